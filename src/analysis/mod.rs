@@ -1,0 +1,33 @@
+//! Pure functions over the model: first each rank alone, then the summaries together.
+
+pub mod cluster;
+pub mod device;
+pub mod intervals;
+pub mod stats;
+mod summary;
+
+pub use summary::summarise;
+
+use crate::model::{Hints, Rank};
+
+/// The summaries of all ranks, joined.
+pub struct Job {
+    /// By id.
+    pub ranks: Vec<Rank>,
+    pub cluster: cluster::Cluster,
+    /// The mean step time over all ranks and steps.
+    pub step_ns: Option<f64>,
+}
+
+impl Job {
+    pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
+        ranks.sort_by_key(|rank| rank.id);
+        let cluster = cluster::join(&mut ranks, hints);
+        let spans = ranks.iter().flat_map(|rank| &rank.steps.span_ns).map(|&span| span as f64);
+        Job { step_ns: stats::mean(spans).filter(|&step| step > 0.0), ranks, cluster }
+    }
+
+    pub fn rank(&self, id: u32) -> Option<&Rank> {
+        self.ranks.binary_search_by_key(&id, |rank| rank.id).ok().map(|index| &self.ranks[index])
+    }
+}

@@ -1,0 +1,1 @@
+//! The model written out: the vendor's tables, traces, bundles, links and Markdown.

@@ -1,0 +1,76 @@
+//! Dropped files, folders and archives as one tree of `Read + Seek`.
+
+#[cfg(not(target_arch = "wasm32"))]
+mod disk;
+
+use std::io::{self, Cursor, Read, Seek};
+use std::sync::Arc;
+
+/// An open file. Reads are buffered, and the buffer survives short seeks.
+pub trait Reader: Read + Seek {}
+impl<T: Read + Seek> Reader for T {}
+
+/// Where a file's bytes are. It can be opened any number of times.
+pub trait Source: Send + Sync {
+    fn open(&self) -> io::Result<Box<dyn Reader>>;
+}
+
+impl Source for Arc<[u8]> {
+    fn open(&self) -> io::Result<Box<dyn Reader>> {
+        Ok(Box::new(Cursor::new(self.clone())))
+    }
+}
+
+/// One file of a [`Tree`].
+#[derive(Clone)]
+pub struct File {
+    /// Relative, with `/` between folders.
+    pub path: String,
+    pub size: u64,
+    source: Arc<dyn Source>,
+}
+
+impl File {
+    pub fn new(path: impl Into<String>, size: u64, source: impl Source + 'static) -> Self {
+        File { path: path.into(), size, source: Arc::new(source) }
+    }
+
+    pub fn in_memory(path: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        let bytes = bytes.into();
+        File::new(path, bytes.len() as u64, bytes)
+    }
+
+    pub fn open(&self) -> io::Result<Box<dyn Reader>> {
+        self.source.open()
+    }
+
+    /// The last part of the path.
+    pub fn name(&self) -> &str {
+        self.path.rsplit_once('/').map_or(&self.path, |(_, name)| name)
+    }
+
+    /// The path without the name; empty at the top.
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+}
+
+/// All files that were given, by path.
+#[derive(Clone, Default)]
+pub struct Tree {
+    files: Vec<File>,
+}
+
+impl Tree {
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+}
+
+impl FromIterator<File> for Tree {
+    fn from_iter<I: IntoIterator<Item = File>>(files: I) -> Self {
+        let mut files: Vec<File> = files.into_iter().collect();
+        files.sort_by(|left, right| left.path.cmp(&right.path));
+        Tree { files }
+    }
+}

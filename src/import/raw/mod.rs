@@ -1,0 +1,10 @@
+//! Raw captures: `PROF_*` folders, and the `FRAMEWORK` folder beside them.
+
+use super::Log;
+use crate::files::File;
+use crate::model::Profile;
+
+/// One profile per device, from the raw files among those of one process.
+pub fn read(_folder: &str, _files: &[File], _log: &mut Log) -> Vec<Profile> {
+    Vec::new()
+}

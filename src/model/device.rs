@@ -1,0 +1,132 @@
+//! What ran on the device.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ns, Sym, table};
+
+table! {
+    /// One run of a compute operator. Collectives have their own table.
+    Kernel in Kernels {
+        /// The step in which it started.
+        step: Option<i32>,
+        /// The operator's name.
+        name: Sym,
+        /// The operator's type, such as `MatMulV2`.
+        op_type: Sym,
+        /// What ran it: `AI_CORE`, `AI_VECTOR_CORE`, `MIX_AIC`, `MIX_AIV`, `AI_CPU` and so on.
+        core: Sym,
+        /// The device stream.
+        stream: Option<u32>,
+        /// The task id within the stream.
+        task: Option<u32>,
+        /// When it started.
+        start_ns: Ns,
+        /// How long it ran.
+        dur_ns: Ns => dur_us / 1e3,
+        /// The number of blocks that the work was cut into.
+        blocks: Option<u32>,
+        /// Blocks on the other core type, for a MIX kernel.
+        mix_blocks: Option<u32>,
+        /// Tensors split by `;`, dimensions by `,`.
+        input_shapes: Sym,
+        /// One per input.
+        input_dtypes: Sym,
+        /// One per input.
+        input_formats: Sym,
+        /// Tensors split by `;`, dimensions by `,`.
+        output_shapes: Sym,
+        /// One per output.
+        output_dtypes: Sym,
+        /// One per output.
+        output_formats: Sym,
+        /// `dynamic` or `static`.
+        state: Sym,
+        /// Whether HF32 may be used.
+        hf32: Option<bool>,
+        /// The graph that it belongs to.
+        model_id: Option<u32>,
+        /// The FFTS+ context.
+        context: Option<u32>,
+        /// The `id` of the lowest host call that launched it.
+        launch_id: Option<u32>,
+        /// The `id` of the framework operator that asked for it.
+        operator_id: Option<u32>,
+    }
+    internal {
+        /// Its row in [`Counters`].
+        counter_row: Option<u32>,
+    }
+}
+
+table! {
+    /// One device task, control tasks too.
+    Task in Tasks {
+        /// The operator's name, if it has one.
+        name: Sym,
+        /// Such as `AI_CORE`, `EVENT_WAIT` or `MEMCPY_ASYNC`.
+        task_type: Sym,
+        /// The device stream.
+        stream: Option<u32>,
+        /// The task id within the stream.
+        task: Option<u32>,
+        /// When it started.
+        start_ns: Ns,
+        /// How long it ran.
+        dur_ns: Ns => dur_us / 1e3,
+        /// The `id` of the host call that launched it.
+        launch_id: Option<u32>,
+    }
+}
+
+table! {
+    /// One reading of the AI Core clock, which holds until the next.
+    FrequencySample in FrequencySamples {
+        /// When it was read.
+        start_ns: Ns,
+        /// The clock in MHz.
+        mhz: u32,
+    }
+}
+
+/// Hardware counters of kernels. Which ones exist depends on the capture's metric group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counters {
+    /// The vendor's headers, such as `aic_mac_time(us)`.
+    pub headers: Vec<String>,
+    /// One `Vec` per header, all of one length; NaN is unknown.
+    pub values: Vec<Vec<f64>>,
+}
+
+impl Counters {
+    pub fn new(headers: Vec<String>) -> Self {
+        Counters { values: vec![Vec::new(); headers.len()], headers }
+    }
+
+    /// Adds one kernel's values, in header order, and returns its `counter_row`.
+    pub fn push(&mut self, values: impl IntoIterator<Item = f64>) -> Option<u32> {
+        let row = self.values.first()?.len() as u32;
+        let padded = values.into_iter().chain(std::iter::repeat(f64::NAN));
+        self.values.iter_mut().zip(padded).for_each(|(column, value)| column.push(value));
+        Some(row)
+    }
+
+    /// The SQL name of a header: `aiv_time(us)` is `aiv_time_us`, `…_bw(GB/s)` is `…_bw_gbps`, and `(%)` is dropped.
+    pub fn column_name(header: &str) -> String {
+        let lower = header.to_lowercase().replace("gb/s", "gbps");
+        let parts: Vec<&str> = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|p| !p.is_empty()).collect();
+        parts.join("_")
+    }
+
+    /// The position of a counter, by its SQL name.
+    pub fn position(&self, column_name: &str) -> Option<usize> {
+        self.headers.iter().position(|header| Self::column_name(header) == column_name)
+    }
+
+    pub fn get(&self, position: usize, counter_row: Option<u32>) -> Option<f64> {
+        self.values.get(position)?.get(counter_row? as usize).copied().filter(|value| value.is_finite())
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.values.iter().map(|column| column.capacity() * size_of::<f64>()).sum()
+    }
+}

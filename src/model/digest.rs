@@ -1,0 +1,29 @@
+//! What is kept of a rank's detail, so that the analyses never need the detail itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceDigest, Ns, WorkDigest};
+
+/// Derived from a rank's detail when it is imported.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Digest {
+    pub kernel_count: u64,
+    /// The SQL names of the kernels' counters.
+    pub counter_columns: Vec<String>,
+    /// The earliest start and latest end of anything recorded.
+    pub extent: Option<(Ns, Ns)>,
+    /// For each collective, by row, how it lies against the kernels; empty without a kernel table.
+    pub overlaps: Vec<CollectiveOverlap>,
+    pub work: WorkDigest,
+    pub device: DeviceDigest,
+}
+
+/// How one collective lies against the rank's kernels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CollectiveOverlap {
+    /// Its time with no kernel running.
+    pub exposed_ns: Ns,
+    /// Its time under matrix multiplications, which compete with it for memory bandwidth.
+    pub under_matmul_ns: Ns,
+}

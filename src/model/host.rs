@@ -1,0 +1,59 @@
+//! What ran on the host.
+
+use super::{Ns, Sym, table, words};
+
+words! {
+    /// Where in the software stack a host call was made, from the top down.
+    Layer {
+        /// A user's mark or range (mstx).
+        Mark = "mark",
+        /// A Python function or module call.
+        Python = "python",
+        /// A pause of Python's garbage collector.
+        Gc = "gc",
+        /// A framework operator or annotation, such as `aten::mm` or `ProfilerStep#3`.
+        Framework = "framework",
+        /// The framework handing an operator to its launch thread.
+        Enqueue = "enqueue",
+        /// The launch thread working on an operator.
+        Dequeue = "dequeue",
+        Acl = "acl",
+        Model = "model",
+        Node = "node",
+        Communication = "communication",
+        Runtime = "runtime",
+        Other = "other",
+    }
+}
+
+table! {
+    /// One API call, framework operator or mark on the host.
+    HostCall in HostCalls {
+        /// Its number within the rank, from 0; device work names it in `launch_id` and `operator_id`.
+        id: u32,
+        /// The thread id.
+        thread: u32,
+        /// From the top down: `mark`, `python`, `gc`, `framework`, `enqueue`, `dequeue`, `acl`, `model`, `node`,
+        /// `communication`, `runtime`. Layers nest, so do not sum across them.
+        layer: Layer,
+        /// The call's name, without a layer prefix.
+        name: Sym,
+        /// When it began.
+        start_ns: Ns,
+        /// How long it took, nested calls included.
+        dur_ns: Ns => dur_us / 1e3,
+        /// A framework operator's input shapes.
+        input_shapes: Sym,
+        /// The Python call stack, one frame a line, innermost first.
+        stack: Sym,
+    }
+}
+
+impl HostCalls {
+    /// Adds a call and returns its id, which is its row: host calls are never reordered.
+    pub fn add(&mut self, call: HostCall) -> u32 {
+        let id = self.len() as u32;
+        self.push(HostCall { id, ..call });
+        id
+    }
+}

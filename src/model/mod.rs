@@ -1,0 +1,38 @@
+//! One rank's profile as typed columns, and the types in which results are told. It knows no input format.
+//!
+//! Times are `i64` nanoseconds (Unix time as recorded), sizes are bytes, and text is interned per rank as [`Sym`].
+
+mod cluster;
+mod comm;
+mod device;
+mod device_digest;
+mod digest;
+mod host;
+mod memory;
+mod notice;
+mod rank;
+mod report;
+mod steps;
+mod strings;
+mod table;
+mod text;
+
+pub use cluster::*;
+pub use comm::*;
+pub use device::*;
+pub use device_digest::*;
+pub use digest::*;
+pub use host::*;
+pub use memory::*;
+pub use notice::*;
+pub use rank::*;
+pub use report::*;
+pub use steps::*;
+pub use strings::*;
+pub use table::{Cell, Column, Columns, Field, Kind};
+pub use text::*;
+
+pub(crate) use table::{table, words};
+
+/// A time or a duration in nanoseconds. An `f64` steps by 0.25 µs at today's epoch, so times never pass through one.
+pub type Ns = i64;

@@ -1,0 +1,160 @@
+//! One device of one process: the small part that always stays in memory, and the detail that may be read again.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+/// All that is known about one rank.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    pub rank: Rank,
+    pub detail: Detail,
+}
+
+/// The summary of a rank. Cross-rank analysis and the rules read nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rank {
+    /// The job's rank, or a number given in folder order where none is recorded.
+    pub id: u32,
+    pub meta: Meta,
+    /// The texts of both the summary and the detail.
+    pub strings: Strings,
+    pub steps: Steps,
+    pub step_marks: StepMarks,
+    /// By start time.
+    pub collectives: Collectives,
+    pub packets: Packets,
+    pub groups: Vec<Group>,
+    pub links: Links,
+    pub graph_comms: GraphComms,
+    pub parallel_steps: ParallelSteps,
+    pub hccl_op_info: HcclOpInfos,
+    pub dpu_hccl_tasks: DpuHcclTasks,
+    pub dpu_tasks: DpuTasks,
+    pub static_memory: StaticBlocks,
+    /// What the analyses need from the detail.
+    pub digest: Digest,
+}
+
+/// The large tables of a rank. Their symbols are in the rank's [`Strings`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    /// By start time.
+    pub kernels: Kernels,
+    pub counters: Counters,
+    pub tasks: Tasks,
+    pub host_calls: HostCalls,
+    pub comm_tasks: CommTasks,
+    pub memory: MemorySamples,
+    pub allocations: Allocations,
+    pub frequency: FrequencySamples,
+}
+
+impl Detail {
+    pub fn heap_bytes(&self) -> usize {
+        self.kernels.heap_bytes()
+            + self.counters.heap_bytes()
+            + self.tasks.heap_bytes()
+            + self.host_calls.heap_bytes()
+            + self.comm_tasks.heap_bytes()
+            + self.memory.heap_bytes()
+            + self.allocations.heap_bytes()
+            + self.frequency.heap_bytes()
+    }
+}
+
+/// Where and how a rank was captured.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Meta {
+    /// The rank as the capture records it.
+    pub recorded_rank: Option<u32>,
+    pub device: Option<u32>,
+    /// The host's name, or its id where only that is recorded.
+    pub host: Option<String>,
+    /// The capture's folder within what was dropped.
+    pub folder: String,
+    /// The pipeline stage, recorded or derived.
+    pub stage: Option<u32>,
+    pub chip: Chip,
+    pub framework: Option<Framework>,
+    pub settings: CaptureSettings,
+    pub graph_strategy: Option<GraphStrategy>,
+    pub parallel_sizes: Option<ParallelSizes>,
+    /// Recorded environment variables; the empty text means unset.
+    pub environment: BTreeMap<String, String>,
+    /// For each kind of data that the rank has, the file or folder that it came from.
+    pub sources: BTreeMap<DataKind, String>,
+}
+
+words! {
+    /// A kind of data that a capture may or may not hold.
+    DataKind {
+        Steps = "steps",
+        Kernels = "kernels",
+        Tasks = "tasks",
+        HostCalls = "host_calls",
+        Collectives = "collectives",
+        CommTasks = "comm_tasks",
+        Links = "links",
+        Memory = "memory",
+        Allocations = "allocations",
+        StaticMemory = "static_memory",
+    }
+}
+
+words! {
+    /// The framework whose profiler made the capture.
+    Framework { PyTorch = "pytorch", MindSpore = "mindspore", }
+}
+
+/// The device's hardware, as far as it is recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Chip {
+    /// Such as `Ascend910B`.
+    pub name: Option<String>,
+    pub cube_cores: Option<u32>,
+    pub vector_cores: Option<u32>,
+    /// The rated AI Core clock.
+    pub mhz: Option<u32>,
+}
+
+/// The profiler's options, as far as they are recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CaptureSettings {
+    /// 0, 1 or 2.
+    pub level: Option<u8>,
+    pub record_shapes: Option<bool>,
+    pub profile_memory: Option<bool>,
+    pub with_stack: Option<bool>,
+    pub with_modules: Option<bool>,
+    pub cann_version: Option<String>,
+}
+
+/// The parallel strategy that a graph-mode job recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GraphStrategy {
+    /// `stand_alone`, `data_parallel`, `auto_parallel`, `semi_auto_parallel`…; may be empty.
+    pub parallel_type: String,
+    /// 0 where it is missing.
+    pub stages: u32,
+}
+
+/// The parallel sizes that a training framework recorded; a size that it leaves out is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParallelSizes {
+    pub tensor: u32,
+    pub pipeline: u32,
+    pub data: u32,
+    pub context: u32,
+    pub expert: u32,
+    pub world: Option<u32>,
+}

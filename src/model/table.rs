@@ -1,0 +1,246 @@
+//! The `table!` macro: one declaration gives a row type, its column store and its SQL schema with documentation.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::{Strings, Sym};
+
+/// The SQL type of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Int,
+    Float,
+    Text,
+    Bool,
+}
+
+/// One value as SQL sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell<'a> {
+    Null,
+    Int(i64),
+    Float(f64),
+    Text(Cow<'a, str>),
+    Bool(bool),
+}
+
+impl Cell<'_> {
+    /// Converts a stored unit (ns, bytes) to the one in the column's name.
+    pub fn divided_by(self, divisor: f64) -> Self {
+        match self {
+            Cell::Int(value) => Cell::Float(value as f64 / divisor),
+            Cell::Float(value) => Cell::Float(value / divisor),
+            other => other,
+        }
+    }
+}
+
+/// A column's public name, type and meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub doc: &'static str,
+}
+
+/// A table read cell by cell, without knowing its row type.
+pub trait Columns {
+    fn rows(&self) -> usize;
+    /// `column` is a position in the table's `COLUMNS`.
+    fn cell<'a>(&'a self, column: usize, row: usize, strings: &'a Strings) -> Cell<'a>;
+}
+
+/// A type that a column can hold.
+pub trait Field: Copy + Default {
+    const KIND: Kind;
+    fn cell(self, strings: &Strings) -> Cell<'_>;
+}
+
+macro_rules! integer_fields {
+    ($($integer:ty),*) => {$(
+        impl Field for $integer {
+            const KIND: Kind = Kind::Int;
+            fn cell(self, _: &Strings) -> Cell<'_> {
+                Cell::Int(self.into())
+            }
+        }
+    )*};
+}
+integer_fields!(u8, u16, u32, i32, i64);
+
+/// Hashes and addresses exceed both `i64` and JavaScript's integers, so they show as decimal text.
+impl Field for u64 {
+    const KIND: Kind = Kind::Text;
+    fn cell(self, _: &Strings) -> Cell<'_> {
+        Cell::Text(self.to_string().into())
+    }
+}
+
+impl Field for f64 {
+    const KIND: Kind = Kind::Float;
+    fn cell(self, _: &Strings) -> Cell<'_> {
+        if self.is_finite() { Cell::Float(self) } else { Cell::Null }
+    }
+}
+
+impl Field for bool {
+    const KIND: Kind = Kind::Bool;
+    fn cell(self, _: &Strings) -> Cell<'_> {
+        Cell::Bool(self)
+    }
+}
+
+impl Field for Sym {
+    const KIND: Kind = Kind::Text;
+    fn cell(self, strings: &Strings) -> Cell<'_> {
+        strings.get(self).map_or(Cell::Null, |text| Cell::Text(text.into()))
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    const KIND: Kind = T::KIND;
+    fn cell(self, strings: &Strings) -> Cell<'_> {
+        self.map_or(Cell::Null, |value| value.cell(strings))
+    }
+}
+
+/// Declares `Row in Table`. A field shows in SQL under its own name, or with `=> name / divisor` as a float in another
+/// unit. Doc comments become the SQL reference. Fields after `internal` stay out of SQL.
+macro_rules! table {
+    (
+        $(#[doc = $table_doc:literal])+
+        $row:ident in $table:ident {
+            $($(#[doc = $doc:literal])+ $field:ident: $ty:ty $(=> $public:ident / $divisor:literal)?,)+
+        }
+        $(internal { $($(#[doc = $internal_doc:literal])+ $internal:ident: $internal_ty:ty,)+ })?
+    ) => {
+        $crate::model::table! {
+            @store $(#[doc = $table_doc])+ $row $table
+            $($(#[doc = $doc])+ $field: $ty,)+ $($($(#[doc = $internal_doc])+ $internal: $internal_ty,)+)?
+        }
+
+        impl $table {
+            /// What one row is.
+            pub const DOC: &str = concat!($($table_doc),+);
+            /// The columns that SQL sees.
+            pub const COLUMNS: &[$crate::model::Column] = &[$($crate::model::Column {
+                name: $crate::model::table!(@name $field $($public)?),
+                kind: $crate::model::table!(@kind $ty $(, $divisor)?),
+                doc: concat!($($doc),+),
+            }),+];
+        }
+
+        impl $crate::model::Columns for $table {
+            fn rows(&self) -> usize {
+                self.len()
+            }
+
+            fn cell<'a>(
+                &'a self,
+                column: usize,
+                row: usize,
+                strings: &'a $crate::model::Strings,
+            ) -> $crate::model::Cell<'a> {
+                type Read = for<'s> fn(&$table, usize, &'s $crate::model::Strings) -> $crate::model::Cell<'s>;
+                const READERS: &[Read] = &[$(|table, row, strings| {
+                    $crate::model::Field::cell(table.$field[row], strings)$(.divided_by($divisor))?
+                }),+];
+                READERS[column](self, row, strings)
+            }
+        }
+    };
+    (@name $field:ident) => { stringify!($field) };
+    (@name $field:ident $public:ident) => { stringify!($public) };
+    (@kind $ty:ty) => { <$ty as $crate::model::Field>::KIND };
+    (@kind $ty:ty, $divisor:literal) => { $crate::model::Kind::Float };
+    (@store $(#[doc = $table_doc:literal])+ $row:ident $table:ident $($(#[doc = $doc:literal])+ $field:ident: $ty:ty,)+) => {
+        $(#[doc = $table_doc])+
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub struct $row { $($(#[doc = $doc])+ pub $field: $ty,)+ }
+
+        #[doc = concat!("[`", stringify!($row), "`] rows, one `Vec` per column.")]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default)]
+        pub struct $table { $($(#[doc = $doc])+ pub $field: Vec<$ty>,)+ }
+
+        impl $table {
+            pub fn len(&self) -> usize {
+                [$(self.$field.len()),+][0]
+            }
+
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            pub fn push(&mut self, row: $row) {
+                $(self.$field.push(row.$field);)+
+            }
+
+            #[inline]
+            pub fn get(&self, index: usize) -> $row {
+                $row { $($field: self.$field[index],)+ }
+            }
+
+            pub fn iter(&self) -> impl ExactSizeIterator<Item = $row> + DoubleEndedIterator + Clone + '_ {
+                (0..self.len()).map(|index| self.get(index))
+            }
+
+            /// Keeps the rows at `indices`, in that order.
+            pub fn select(&mut self, indices: &[usize]) {
+                $(self.$field = indices.iter().map(|&index| self.$field[index]).collect();)+
+            }
+
+            pub fn heap_bytes(&self) -> usize {
+                0 $(+ self.$field.capacity() * size_of::<$ty>())+
+            }
+        }
+
+        impl FromIterator<$row> for $table {
+            fn from_iter<I: IntoIterator<Item = $row>>(rows: I) -> Self {
+                let mut table = Self::default();
+                rows.into_iter().for_each(|row| table.push(row));
+                table
+            }
+        }
+    };
+}
+pub(crate) use table;
+
+/// Declares an enum whose variants are known by fixed words, in SQL and JSON alike. The first is the default.
+macro_rules! words {
+    (
+        $(#[$meta:meta])* $name:ident {
+            $(#[$first_meta:meta])* $first:ident = $first_word:literal,
+            $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $(#[$first_meta])* #[default] #[serde(rename = $first_word)] $first,
+            $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[Self::$first, $(Self::$variant),+];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    Self::$first => $first_word,
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl $crate::model::Field for $name {
+            const KIND: $crate::model::Kind = $crate::model::Kind::Text;
+            fn cell(self, _: &$crate::model::Strings) -> $crate::model::Cell<'_> {
+                $crate::model::Cell::Text(self.word().into())
+            }
+        }
+    };
+}
+pub(crate) use words;

@@ -1,0 +1,99 @@
+//! Text for people, in both languages, and the one way to write each unit in it.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::words;
+
+words! {
+    /// A language of the page and the findings.
+    Lang { En = "en", Zh = "zh", }
+}
+
+/// A message in English and Simplified Chinese. Make one with [`text!`](crate::text).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    pub en: String,
+    pub zh: String,
+}
+
+impl Text {
+    pub fn get(&self, lang: Lang) -> &str {
+        match lang {
+            Lang::En => &self.en,
+            Lang::Zh => &self.zh,
+        }
+    }
+
+    /// This text followed by further sentences.
+    pub fn then(self, next: Text) -> Text {
+        Text { en: format!("{} {}", self.en, next.en), zh: self.zh + &next.zh }
+    }
+}
+
+impl std::fmt::Display for Text {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.en)
+    }
+}
+
+/// A [`Text`] from an English and a Chinese format string. `name = value` arguments are themselves `Text`s, and each
+/// string gets its own language of them: `text!("{who} is late", "{who} 迟到", who = ranks_text(&ranks))`.
+#[macro_export]
+macro_rules! text {
+    ($en:literal, $zh:literal $(, $name:ident = $value:expr)* $(,)?) => {{
+        $(let $name: &$crate::model::Text = &$value;)*
+        $crate::model::Text { en: format!($en $(, $name = $name.en)*), zh: format!($zh $(, $name = $name.zh)*) }
+    }};
+}
+
+fn three_digits(value: f64) -> String {
+    let decimals = match value.abs() {
+        0.0 | 99.95.. => 0,
+        9.995.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
+}
+
+/// `1.20 ms`, from nanoseconds.
+pub fn format_duration(ns: f64) -> String {
+    let (scale, unit) = match ns.abs() {
+        999.5e6.. => (1e9, "s"),
+        999.5e3.. => (1e6, "ms"),
+        _ => (1e3, "µs"),
+    };
+    format!("{} {unit}", three_digits(ns / scale))
+}
+
+/// `65.1 MB`, in powers of ten.
+pub fn format_bytes(bytes: f64) -> String {
+    match bytes.abs() {
+        999.5e6.. => format!("{} GB", three_digits(bytes / 1e9)),
+        999.5e3.. => format!("{} MB", three_digits(bytes / 1e6)),
+        999.5.. => format!("{} kB", three_digits(bytes / 1e3)),
+        _ => format!("{bytes:.0} B"),
+    }
+}
+
+/// `24.0%`, from a ratio of 0 to 1.
+pub fn format_percent(ratio: f64) -> String {
+    format!("{:.1}%", ratio * 100.0)
+}
+
+/// `0–3, 8, 9`, from ascending ranks. A long list ends in an ellipsis.
+pub fn format_ranks(ranks: &[u32]) -> String {
+    const MOST_RUNS: usize = 8;
+    let runs = ranks.chunk_by(|left, right| left.checked_add(1) == Some(*right)).map(|run| match run {
+        [first, _, .., last] => format!("{first}–{last}"),
+        short => short.iter().join(", "),
+    });
+    let listed = runs.clone().take(MOST_RUNS).join(", ");
+    if runs.count() > MOST_RUNS { listed + ", …" } else { listed }
+}
+
+/// `rank 2` or `ranks 0–3`, from ascending ranks.
+pub fn ranks_text(ranks: &[u32]) -> Text {
+    let (list, plural) = (format_ranks(ranks), if ranks.len() == 1 { "" } else { "s" });
+    text!("rank{plural} {list}", "Rank {list}")
+}

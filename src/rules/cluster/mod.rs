@@ -1,0 +1,5 @@
+//! Rules that compare ranks with each other.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];

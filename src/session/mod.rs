@@ -1,0 +1,55 @@
+//! The one API over an opened job, for the page and the command line alike.
+
+mod details;
+mod open;
+
+use std::sync::Arc;
+
+pub use details::DetailError;
+pub use open::OpenError;
+
+use crate::analysis::Job;
+use crate::import::Log;
+use crate::model::{Detail, FileStatus, Hints, Report};
+use crate::rules;
+use details::Details;
+
+/// An opened job.
+pub struct Session {
+    job: Job,
+    report: Report,
+    hints: Hints,
+    log: Log,
+    details: Details,
+}
+
+impl Session {
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// What became of each file, by path.
+    pub fn files(&self) -> impl Iterator<Item = &FileStatus> {
+        self.log.files.values()
+    }
+
+    /// A rank's large tables, read again from its files if they are no longer in memory.
+    pub fn detail(&self, rank: u32) -> Result<Arc<Detail>, DetailError> {
+        self.details.get(rank)
+    }
+
+    pub fn hints(&self) -> &Hints {
+        &self.hints
+    }
+
+    /// Analyses the job again with what the user has stated about it.
+    pub fn set_hints(&mut self, hints: Hints) {
+        self.job = Job::join(std::mem::take(&mut self.job.ranks), &hints);
+        self.report = rules::report(&self.job, self.log.notices.clone());
+        self.hints = hints;
+    }
+}

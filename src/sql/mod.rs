@@ -1,0 +1,1 @@
+//! A read-only gluesql database over the model's columns.

@@ -1,0 +1,1 @@
+//! The session as the page's worker sees it.

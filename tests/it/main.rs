@@ -1,0 +1,14 @@
+//! All integration tests, in one binary so that they link once.
+
+mod cli;
+mod cluster;
+mod device;
+mod export;
+mod formats;
+mod raw;
+mod rules;
+mod share;
+mod simulate;
+mod sql;
+pub mod support;
+mod timeline;
