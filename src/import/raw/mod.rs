@@ -1,5 +1,7 @@
 //! Raw captures: `PROF_*` folders, and the `FRAMEWORK` folder beside them.
 
+pub mod records;
+
 use super::Log;
 use crate::files::File;
 use crate::model::Profile;

@@ -1,0 +1,106 @@
+//! The names of enumerated values.
+
+/// Runs of comma-separated names, each numbered consecutively from the number before it.
+#[derive(Clone, Copy)]
+pub struct Names(&'static [(u32, &'static str)]);
+
+impl Names {
+    pub fn iter(self) -> impl Iterator<Item = (u32, &'static str)> {
+        self.0.iter().flat_map(|&(first, run)| (first..=u32::MAX).zip(run.split(',')))
+    }
+
+    pub fn name(self, value: u32) -> Option<&'static str> {
+        self.iter().find(|&(known, _)| known == value).map(|(_, name)| name)
+    }
+
+    pub fn value(self, name: &str) -> Option<u32> {
+        self.iter().find(|&(_, known)| known == name).map(|(value, _)| value)
+    }
+}
+
+const RESERVED: (u32, &str) = (255, "RESERVED");
+const INVALID: (u32, &str) = (u32::MAX, "INVALID_TYPE");
+
+pub const HCCL_DATA_TYPE: Names = Names(&[
+    (0, "INT8,INT16,INT32,FP16,FP32,INT64,UINT64,UINT8,UINT16,UINT32,FP64,BFP16,INT128"),
+    (14, "HIF8,FP8E4M3,FP8E5M2,FP8E8M0"),
+    RESERVED,
+    INVALID,
+]);
+pub const REDUCTION: Names = Names(&[(0, "SUM,MUL,MAX,MIN"), RESERVED, INVALID]);
+pub const LINK: Names = Names(&[(0, "ON_CHIP,HCCS,PCIE,ROCE,SIO,HCCS_SW,STANDARD_ROCE,UB,UBoE"), RESERVED, INVALID]);
+pub const TRANSPORT: Names = Names(&[(0, "SDMA,RDMA,LOCAL,UB,ROCE"), RESERVED, INVALID]);
+pub const RDMA_TYPE: Names = Names(&[(0, "RDMA_SEND_NOTIFY,RDMA_SEND_PAYLOAD"), RESERVED, INVALID]);
+pub const ROLE: Names = Names(&[(0, "DST,SRC"), RESERVED, INVALID]);
+pub const ALGORITHM_PHASE: Names = Names(&[(0, "NONE,MESH,RING,NB,HD,NHR,PIPELINE,PAIRWISE,STAR")]);
+
+pub const NODE_TASK_TYPE: Names = Names(&[(
+    0,
+    "AI_CORE,AI_CPU,AI_VECTOR_CORE,WRITE_BACK,MIX_AIC,MIX_AIV,FFTS_PLUS,DSA_SQE,DVPP,COMMUNICATION,FUSION,INVALID",
+)]);
+
+/// For types that a capture's own dictionary lacks.
+pub const RUNTIME_TASK_TYPE: Names = Names(&[
+    (0, "KERNEL_AICORE,KERNEL_AICPU,EVENT_RECORD,EVENT_WAIT"),
+    (5, "MEMCPY_ASYNC,MAINTENANCE"),
+    (13, "MODEL_EXECUTE,NOTIFY_WAIT,NOTIFY_RECORD,RDMA_SEND"),
+    (26, "PROFILER_TRACE_EX"),
+    (50, "STARS_COMMON"),
+    (52, "FFTS_PLUS"),
+    (64, "PROFILING_ENABLE,PROFILING_DISABLE,KERNEL_AIVEC"),
+    (98, "FLIP_TASK"),
+    (108, "KERNEL_MIX_AIC"),
+]);
+
+const SQE_CORES: (u32, &str) = (0, "AI_CORE,AI_CPU,AIV_SQE,PLACE_HOLDER_SQE,EVENT_RECORD_SQE,EVENT_WAIT_SQE");
+const SQE_NOTIFIES: (u32, &str) = (6, "NOTIFY_RECORD_SQE,NOTIFY_WAIT_SQE,WRITE_VALUE_SQE");
+const SQE_ENGINES: (u32, &str) = (11, "SDMA_SQE,VPC_SQE,JPEGE_SQE,JPEGD_SQE");
+
+pub const SQE_TYPE: Names = Names(&[
+    SQE_CORES,
+    SQE_NOTIFIES,
+    (9, "VQ6_SQE,TOF_SQE"),
+    SQE_ENGINES,
+    (15, "DSA_SQE,ROCCE_SQE,PCIE_DMA_SQE,HOST_CPU_SQE,CDQM_SQE,C_CORE_SQE"),
+]);
+pub const HWTS_TASK_TYPE: Names = Names(&[SQE_CORES, SQE_NOTIFIES, (9, "SDMA_SQE")]);
+pub const SQE_TYPE_V6: Names = Names(&[
+    (0, "AI_CORE,AIV_SQE,FUSION,PLACE_HOLDER_SQE,AICPU_H,AICPU_D"),
+    SQE_NOTIFIES,
+    (9, "UBDMA,ASYNCDMA"),
+    SQE_ENGINES,
+    (15, "CMO_SQE,CCU_SQE"),
+    (20, "CONDITION_SQE,END_SQE"),
+]);
+
+pub const SUBTASK_TYPE: Names = Names(&[
+    (0, "AIC,AIV"),
+    (3, "Notify Wait,Notify Record,Write Value,MIX_AIC,MIX_AIV,SDMA,Data Context,Invalidate Data Context"),
+    (11, "Writeback Data Context,AI_CPU,Load Context"),
+    (15, "DSA"),
+]);
+
+pub const TENSOR_DTYPE: Names = Names(&[
+    (0, "FLOAT,FLOAT16,INT8,INT32,UINT8"),
+    (6, "INT16,UINT16,UINT32,INT64,UINT64,DOUBLE,BOOL,STRING,DUAL_SUB_INT8,DUAL_SUB_UINT8,COMPLEX64,COMPLEX128"),
+    (18, "QINT8,QINT16,QINT32,QUINT8,QUINT16,RESOURCE,STRING_REF,DUAL"),
+    (26, "DT_VARIANT,DT_BF16,DT_UNDEFINED,DT_INT4,DT_UINT1,DT_INT2,DT_UINT2,DT_COMPLEX32,DT_HIFLOAT8,DT_FLOAT8_E5M2"),
+    (36, "DT_FLOAT8_E4M3FN,DT_FLOAT8_E8M0,DT_FLOAT6_E3M2,DT_FLOAT6_E2M3,DT_FLOAT4_E2M1,DT_FLOAT4_E1M2,DT_MAX"),
+    (229, "NUMBER_TYPE_BEGIN_,BOOL_,INT_,INT8_,INT16_,INT32_,INT64_,UINT_,UINT8_,UINT16_,UINT32_,UINT64_"),
+    (241, "FLOAT_,FLOAT16_,FLOAT32_,FLOAT64_,COMPLEX_,NUMBER_TYPE_END_"),
+]);
+
+pub const TENSOR_FORMAT: Names = Names(&[
+    (0, "NCHW,NHWC,ND,NC1HWC0,FRACTAL_Z,NC1C0HWPAD,NHWC1C0,FSR_NCHW,FRACTAL_DECONV,C1HWNC0"),
+    (10, "FRACTAL_DECONV_TRANSPOSE,FRACTAL_DECONV_SP_STRIDE_TRANS,NC1HWC0_C04,FRACTAL_Z_C04,CHWN"),
+    (15, "FRACTAL_DECONV_SP_STRIDE8_TRANS,HWCN,NC1KHKWHWC0,BN_WEIGHT,FILTER_HWCK"),
+    (20, "HASHTABLE_LOOKUP_LOOKUPS,HASHTABLE_LOOKUP_KEYS,HASHTABLE_LOOKUP_VALUE,HASHTABLE_LOOKUP_OUTPUT"),
+    (24, "HASHTABLE_LOOKUP_HITS,C1HWNCoC0,MD,NDHWC,FRACTAL_ZZ,FRACTAL_NZ"),
+    (30, "NCDHW,DHWCN,NDC1HWC0,FRACTAL_Z_3D,CN,NC,DHWNC,FRACTAL_Z_3D_TRANSPOSE,FRACTAL_ZN_LSTM,FRACTAL_Z_G"),
+    (40, "RESERVED,ALL,NULL,ND_RNN_BIAS,FRACTAL_ZN_RNN,NYUV,NYUV_A,NCL,FRACTAL_Z_WINO,C1HWC0"),
+    (50, "FRACTAL_NZ_C0_16,FRACTAL_NZ_C0_32,FRACTAL_NZ_C0_2,FRACTAL_NZ_C0_4,FRACTAL_NZ_C0_8,END"),
+    (200, "UNKNOWN_,DEFAULT_,NC1KHKWHWC0_,ND_,NCHW_,NHWC_,HWCN_,NC1HWC0_,FRAC_Z_,C1HWNCOC0_,FRAC_NZ_,NC1HWC0_C04_"),
+    (212, "FRACTAL_Z_C04_,NDHWC_,FRACTAL_ZN_LSTM_,FRACTAL_ZN_RNN_,ND_RNN_BIAS_,NDC1HWC0_,NCDHW_,FRACTAL_Z_3D_"),
+    (220, "DHWNC_,DHWCN_"),
+    (255, "MAX"),
+]);
