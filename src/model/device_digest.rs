@@ -2,7 +2,316 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Layer, MemorySamples, Ns, Sym, Text, table, words};
+use crate::text;
+
 /// What explains one device: idle time, kernels and memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct DeviceDigest {}
+pub struct DeviceDigest {
+    pub seen: Seen,
+    pub idle: IdleTimes,
+    pub idle_gaps: IdleGaps,
+    pub idle_calls: IdleCalls,
+    pub host_totals: HostTotals,
+    /// By falling total time.
+    pub kernel_groups: KernelGroups,
+    pub savings: KernelSavings,
+    pub memory: MemoryDigest,
+}
+
+/// What the detail held, so that a rule can tell "nothing wrong" from "not recorded".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Seen {
+    /// Calls of the framework or of Python.
+    pub framework_calls: bool,
+    /// Calls of CANN's own layers.
+    pub cann_calls: bool,
+    pub python_calls: bool,
+    pub gc_pauses: bool,
+    /// Device work that names the host call which launched it.
+    pub launches: bool,
+    pub core_types: bool,
+    pub shapes: bool,
+    pub pipe_ratios: bool,
+    /// Block counts, and the number of cores that they are spread over.
+    pub blocks: bool,
+    pub clock: bool,
+}
+
+words! {
+    /// Why a device ran neither a kernel nor a collective.
+    IdleCause {
+        Unknown = "unknown",
+        Launch = "launch",
+        Sync = "sync",
+        Compile = "compile",
+        Gc = "gc",
+        Data = "data",
+        Allocate = "allocate",
+        Pause = "pause",
+        Profiler = "profiler",
+        Copy = "copy",
+        Queued = "queued",
+    }
+}
+
+impl IdleCause {
+    pub fn label(self) -> Text {
+        match self {
+            IdleCause::Unknown => text!("Unknown", "原因未知"),
+            IdleCause::Launch => text!("Slow launching", "下发慢"),
+            IdleCause::Sync => text!("Synchronising", "同步"),
+            IdleCause::Compile => text!("Compiling", "算子编译"),
+            IdleCause::Gc => text!("Garbage collection", "垃圾回收"),
+            IdleCause::Data => text!("Loading data", "数据加载"),
+            IdleCause::Allocate => text!("Allocating memory", "内存申请与释放"),
+            IdleCause::Pause => text!("Other host work", "其他 Host 处理"),
+            IdleCause::Profiler => text!("The profiler", "Profiler 自身"),
+            IdleCause::Copy => text!("Memory copies", "内存拷贝"),
+            IdleCause::Queued => text!("Launched, not yet started", "已下发未执行"),
+        }
+    }
+}
+
+table! {
+    /// The idle time of one step that has one cause. A step's rows add up to its `free_us`.
+    IdleTime in IdleTimes {
+        /// The step.
+        step: Option<i32>,
+        /// `launch`, `sync`, `compile`, `gc`, `data`, `allocate`, `pause`, `profiler`, `copy`, `queued` or `unknown`.
+        cause: IdleCause,
+        /// The idle time.
+        idle_ns: Ns => idle_us / 1e3,
+        /// The number of gaps that it has a part in.
+        gaps: u32,
+        /// The number of those parts that last from 10 µs to 10 ms.
+        short_gaps: u32,
+        /// Their time.
+        short_ns: Ns => short_us / 1e3,
+        /// The time of the parts that last longer.
+        long_ns: Ns => long_us / 1e3,
+    }
+}
+
+table! {
+    /// One of the longest gaps of each cause.
+    IdleGap in IdleGaps {
+        /// The step.
+        step: Option<i32>,
+        /// As in `idle_time`.
+        cause: IdleCause,
+        /// When the device fell idle.
+        start_ns: Ns,
+        /// The whole gap.
+        dur_ns: Ns => dur_us / 1e3,
+        /// The part of it that has this cause.
+        idle_ns: Ns => idle_us / 1e3,
+        /// The kernel or collective that ended it.
+        next_name: Sym,
+    }
+}
+
+table! {
+    /// One of the host calls behind the most idle time of each cause, over all steps.
+    IdleCall in IdleCalls {
+        /// As in `idle_time`.
+        cause: IdleCause,
+        /// The call that held the host up; for `launch` and `pause`, the one that came late.
+        name: Sym,
+        /// The framework operator around it.
+        op_name: Sym,
+        /// The innermost line of the user's Python code around it.
+        source: Sym,
+        /// The number of gaps.
+        gaps: u32,
+        /// Their idle time.
+        idle_ns: Ns => idle_us / 1e3,
+    }
+}
+
+table! {
+    /// One of the host calls that take the most time, over the whole capture. Python frames are left out.
+    HostTotal in HostTotals {
+        /// As in `host_calls`. Layers nest, so do not sum across them.
+        layer: Layer,
+        /// The call's name.
+        name: Sym,
+        /// How often it was made.
+        calls: u32,
+        /// Its time, nested calls included.
+        total_ns: Ns => total_us / 1e3,
+    }
+}
+
+words! {
+    /// A unit of an AI Core that works alongside the others.
+    Pipe {
+        Cube = "cube",
+        Vector = "vector",
+        Scalar = "scalar",
+        /// From the L1 buffer to the cube unit.
+        Mte1 = "mte1",
+        /// Reads from device memory.
+        Mte2 = "mte2",
+        /// Writes to device memory.
+        Mte3 = "mte3",
+        /// Writes the cube unit's results.
+        Fixpipe = "fixpipe",
+    }
+}
+
+table! {
+    /// The kernels of one type, shape and data type, over the whole capture.
+    KernelGroup in KernelGroups {
+        /// The operator's type, taken from its name where none is recorded.
+        op_type: Sym,
+        /// What ran it.
+        core: Sym,
+        /// Tensors split by `;`, dimensions by `,`.
+        input_shapes: Sym,
+        /// One per input.
+        input_dtypes: Sym,
+        /// Tensors split by `;`, dimensions by `,`.
+        output_shapes: Sym,
+        /// Whether this row stands for all of the type's shapes that are not among the 400 costliest groups.
+        other_shapes: bool,
+        /// The number of kernels.
+        runs: u32,
+        /// Their time.
+        total_ns: Ns => total_us / 1e3,
+        /// The median duration.
+        p50_ns: Ns => p50_us / 1e3,
+        /// The duration that 99% of them stay within.
+        p99_ns: Ns => p99_us / 1e3,
+        /// The busiest pipe: `cube`, `vector`, `scalar`, `mte1`, `mte2` (reads), `mte3` or `fixpipe` (writes).
+        pipe: Option<Pipe>,
+        /// The share of the time in which it was busy; from 0.8 it bounds the kernel.
+        pipe_ratio: Option<f64>,
+        /// For matrix multiplication and attention, 10^12 operations a second, from the shapes.
+        tflops: Option<f64>,
+        /// `tflops` as a share of the cube units' peak for the data type.
+        peak_ratio: Option<f64>,
+    }
+}
+
+words! {
+    /// A way in which kernels take longer than they need to.
+    Waste {
+        AiCpu = "ai_cpu",
+        /// An operator that waits for the input pipeline.
+        DataWait = "data_wait",
+        Unfused = "unfused",
+        Format = "format",
+        Cast = "cast",
+        Unaligned = "unaligned",
+        Blocks = "blocks",
+        Underused = "underused",
+        Clock = "clock",
+        SyncBatchNorm = "sync_batch_norm",
+    }
+}
+
+table! {
+    /// Device time that one change could save, over all steps. No time is in two rows' `saving_us`.
+    KernelSaving in KernelSavings {
+        /// `ai_cpu`, `data_wait`, `unfused`, `format`, `cast`, `unaligned`, `blocks`, `underused`, `clock` or
+        /// `sync_batch_norm`.
+        kind: Waste,
+        /// The operator's type, or the name of an unfused sequence; NULL for the sum of the kind's smaller rows.
+        op_type: Sym,
+        /// The input shapes; of a sequence, those of its longest kernel.
+        input_shapes: Sym,
+        /// One per input.
+        input_dtypes: Sym,
+        /// The number of kernels or sequences.
+        runs: u32,
+        /// Their time.
+        total_ns: Ns => total_us / 1e3,
+        /// The estimated saving.
+        saving_ns: Ns => saving_us / 1e3,
+        /// What was found: TFLOPS for `unaligned`, the block count for `blocks`, the busiest pipe's ratio for
+        /// `underused`, MHz for `clock`, the number of kernels for `unfused`.
+        measured: Option<f64>,
+        /// What it is held against: aligned shapes' TFLOPS, the core count, a bound pipe's ratio, the rated MHz.
+        expected: Option<f64>,
+        /// When the run with the largest saving started.
+        start_ns: Ns,
+        /// How long that run took.
+        dur_ns: Ns => dur_us / 1e3,
+    }
+}
+
+/// A device's memory over the capture.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MemoryDigest {
+    /// The framework's pool, where it was recorded.
+    pub pool: Option<Pool>,
+    /// The most that the whole process held.
+    pub process_bytes: Option<i64>,
+    /// The pools' and the process's samples, thinned so that peaks and troughs survive; by component, then time.
+    pub curves: MemorySamples,
+    pub steps: MemorySteps,
+    /// By falling size.
+    pub owners: MemoryOwners,
+    /// By falling size.
+    pub components: MemoryComponents,
+}
+
+/// The caching allocator from which tensors come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pool {
+    pub component: Sym,
+    pub peak_allocated_bytes: i64,
+    pub peak_ns: Ns,
+    pub peak_reserved_bytes: Option<i64>,
+    /// What tensors stay within for nine tenths of the time.
+    pub usual_allocated_bytes: i64,
+    /// How much the reserved total rose during the capture.
+    pub reserved_growth_bytes: i64,
+    /// The most that the process held beyond all of its pools.
+    pub outside_bytes: Option<i64>,
+}
+
+table! {
+    /// The memory that tensors held during one step.
+    MemoryStep in MemorySteps {
+        /// The step.
+        step: Option<i32>,
+        /// The least.
+        floor_bytes: i64 => floor_mb / 1e6,
+        /// The most.
+        peak_bytes: i64 => peak_mb / 1e6,
+        /// The most that the pool had taken from the device.
+        reserved_bytes: Option<i64> => reserved_mb / 1e6,
+    }
+}
+
+table! {
+    /// One operator's allocations that were alive at the pool's peak.
+    MemoryOwner in MemoryOwners {
+        /// The operator; NULL for the rest, mostly what was allocated before the capture, such as weights.
+        name: Sym,
+        /// The number of allocations.
+        allocations: Option<u32>,
+        /// Their size.
+        bytes: i64 => size_mb / 1e6,
+    }
+}
+
+table! {
+    /// The most device memory that one component held.
+    MemoryComponent in MemoryComponents {
+        /// As in `memory`.
+        component: Sym,
+        /// Whether the component is a CANN module's share of the process.
+        is_module: bool,
+        /// The most that its tensors held.
+        allocated_bytes: Option<i64> => allocated_mb / 1e6,
+        /// The most that it had taken from the device.
+        reserved_bytes: Option<i64> => reserved_mb / 1e6,
+    }
+}

@@ -135,6 +135,8 @@ pub struct CaptureSettings {
     pub profile_memory: Option<bool>,
     pub with_stack: Option<bool>,
     pub with_modules: Option<bool>,
+    /// Whether L2 cache counters were read for each kernel.
+    pub l2_cache: Option<bool>,
     pub cann_version: Option<String>,
 }
 

@@ -1,0 +1,174 @@
+//! What the views show of one device. Times are µs and sizes MB (10^6 bytes), as floats.
+
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::model::{IdleCause, Ns, Pipe, Rank, Status, Sym, Text};
+use crate::text;
+
+/// The ids of the rules that judge a rank's memory start with this.
+const MEMORY_RULES: &str = "memory-";
+
+/// The part of a step's idle time that has one cause.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct IdleShare {
+    pub cause: IdleCause,
+    pub label: Text,
+    /// The mean per step.
+    pub idle_us: f64,
+}
+
+/// A row of `kernel_groups`.
+#[derive(Clone, Debug, Serialize)]
+pub struct KernelGroupView {
+    pub op_type: Option<String>,
+    pub core: Option<String>,
+    pub input_shapes: Option<String>,
+    pub input_dtypes: Option<String>,
+    pub other_shapes: bool,
+    pub runs: u32,
+    pub total_us: f64,
+    pub p50_us: f64,
+    pub p99_us: f64,
+    pub pipe: Option<Pipe>,
+    pub pipe_ratio: Option<f64>,
+    pub tflops: Option<f64>,
+    pub peak_ratio: Option<f64>,
+}
+
+/// One rank's memory.
+#[derive(Clone, Debug, Serialize)]
+pub struct MemoryView {
+    pub curves: Vec<MemoryCurve>,
+    /// The pool's peak, as a point of its allocated curve.
+    pub peak: Option<(f64, f64)>,
+    /// Who held the peak; the parts add up to it.
+    pub owners: Vec<MemoryPart>,
+    /// The most that each CANN module held, or without modules each pool.
+    pub components: Vec<MemoryPart>,
+    /// The rules whose findings name this rank.
+    pub verdict_rules: Vec<String>,
+    /// Their titles, or that nothing is wrong; `None` where nothing could be judged.
+    pub verdict: Option<Text>,
+}
+
+/// A value that holds from each point to the next.
+#[derive(Clone, Debug, Serialize)]
+pub struct MemoryCurve {
+    pub label: Text,
+    /// µs since the rank's first sample, and MB.
+    pub points: Vec<(f64, f64)>,
+}
+
+/// A named amount of memory.
+#[derive(Clone, Debug, Serialize)]
+pub struct MemoryPart {
+    pub label: Text,
+    pub size_mb: f64,
+}
+
+impl Session {
+    /// The idle time of a rank, or the mean of all ranks, by falling size. It adds up to the mean `free_us`.
+    pub fn idle_split(&self, rank: Option<u32>) -> Vec<IdleShare> {
+        let ranks = self.job().ranks.iter().filter(|each| rank.is_none_or(|id| id == each.id));
+        let steps: usize = ranks.clone().map(|rank| rank.steps.len()).sum();
+        let share = |&cause: &IdleCause| {
+            let rows = ranks.clone().flat_map(|rank| rank.digest.device.idle.iter());
+            let total: f64 = rows.filter(|row| row.cause == cause).map(|row| micros(row.idle_ns)).sum();
+            IdleShare { cause, label: cause.label(), idle_us: total / steps.max(1) as f64 }
+        };
+        let mut shares: Vec<IdleShare> = IdleCause::ALL.iter().map(share).filter(|part| part.idle_us > 0.0).collect();
+        shares.sort_by(|left, right| right.idle_us.total_cmp(&left.idle_us));
+        shares
+    }
+
+    /// A rank's kernels by type, shape and data type, by falling total time.
+    pub fn kernel_groups(&self, rank: u32) -> Vec<KernelGroupView> {
+        let Some(rank) = self.job().rank(rank) else { return Vec::new() };
+        let text = |sym: Sym| rank.strings.get(sym).map(str::to_owned);
+        let groups = rank.digest.device.kernel_groups.iter().map(|group| KernelGroupView {
+            op_type: text(group.op_type),
+            core: text(group.core),
+            input_shapes: text(group.input_shapes),
+            input_dtypes: text(group.input_dtypes),
+            other_shapes: group.other_shapes,
+            runs: group.runs,
+            total_us: micros(group.total_ns),
+            p50_us: micros(group.p50_ns),
+            p99_us: micros(group.p99_ns),
+            pipe: group.pipe,
+            pipe_ratio: group.pipe_ratio,
+            tflops: group.tflops,
+            peak_ratio: group.peak_ratio,
+        });
+        groups.collect()
+    }
+
+    /// `None` for a rank without memory samples.
+    pub fn memory_view(&self, rank: u32) -> Option<MemoryView> {
+        let rank = self.job().rank(rank)?;
+        let memory = &rank.digest.device.memory;
+        if memory.curves.is_empty() && memory.components.is_empty() {
+            return None;
+        }
+        let origin = memory.curves.start_ns.iter().copied().min().unwrap_or(0);
+        let part = |name: Sym, bytes: i64| {
+            let label = match rank.strings.get(name) {
+                Some(name) => text!("{name}", "{name}"),
+                None => text!("Allocated before the capture, and others", "采集前已分配及其他"),
+            };
+            MemoryPart { label, size_mb: megabytes(bytes) }
+        };
+        let has_modules = memory.components.is_module.contains(&true);
+        let components = memory.components.iter().filter(|row| row.is_module == has_modules);
+        let (verdict_rules, verdict) = self.memory_verdict(rank.id);
+        Some(MemoryView {
+            curves: curves(rank, origin),
+            peak: memory.pool.map(|pool| point(pool.peak_ns, origin, pool.peak_allocated_bytes)),
+            owners: memory.owners.iter().map(|owner| part(owner.name, owner.bytes)).collect(),
+            components: components.filter_map(|row| Some(part(row.component, row.reserved_bytes?))).collect(),
+            verdict_rules,
+            verdict: verdict.filter(|_| memory.pool.is_some()),
+        })
+    }
+
+    fn memory_verdict(&self, rank: u32) -> (Vec<String>, Option<Text>) {
+        let report = self.report();
+        let found = report.findings.iter().filter(|it| it.rule.starts_with(MEMORY_RULES) && it.ranks.contains(&rank));
+        let judged = report.checks.iter().any(|it| it.rule.starts_with(MEMORY_RULES) && it.status != Status::Skipped);
+        let healthy =
+            judged.then(|| text!("The memory checks found nothing to change.", "内存检查未发现需要调整之处。"));
+        let sentences = found.clone().map(|finding| text!("{title}.", "{title}。", title = finding.title));
+        (found.map(|finding| finding.rule.clone()).collect(), sentences.reduce(Text::then).or(healthy))
+    }
+}
+
+fn curves(rank: &Rank, origin: Ns) -> Vec<MemoryCurve> {
+    let samples: Vec<_> = rank.digest.device.memory.curves.iter().collect();
+    let mut curves = Vec::new();
+    for samples in samples.chunk_by(|left, right| left.component == right.component) {
+        let name = &rank.strings[samples[0].component];
+        let reserved_label = match name {
+            "APP" => text!("Whole process", "整个进程"),
+            _ => text!("{name} reserved", "{name} 已预留"),
+        };
+        let allocated = samples.iter().filter_map(|it| Some(point(it.start_ns, origin, it.allocated_bytes?)));
+        let reserved = samples.iter().filter_map(|it| Some(point(it.start_ns, origin, it.reserved_bytes?)));
+        curves.push(MemoryCurve { label: text!("{name} allocated", "{name} 已分配"), points: allocated.collect() });
+        curves.push(MemoryCurve { label: reserved_label, points: reserved.collect() });
+    }
+    curves.retain(|curve| !curve.points.is_empty());
+    curves
+}
+
+fn point(time: Ns, origin: Ns, bytes: i64) -> (f64, f64) {
+    (micros(time.saturating_sub(origin)), megabytes(bytes))
+}
+
+fn micros(ns: Ns) -> f64 {
+    ns as f64 / 1e3
+}
+
+fn megabytes(bytes: i64) -> f64 {
+    bytes as f64 / 1e6
+}
