@@ -16,6 +16,7 @@ mod steps;
 mod strings;
 mod table;
 mod text;
+mod traffic;
 
 pub use cluster::*;
 pub use comm::*;
@@ -31,6 +32,7 @@ pub use steps::*;
 pub use strings::*;
 pub use table::{Cell, Column, Columns, Field, Kind};
 pub use text::*;
+pub use traffic::*;
 
 pub(crate) use table::{table, words};
 
