@@ -3,7 +3,10 @@
 pub mod cluster;
 pub mod device;
 pub mod intervals;
+pub mod parallel;
+pub mod static_memory;
 pub mod stats;
+mod steps;
 mod summary;
 
 pub use summary::summarise;
@@ -15,6 +18,8 @@ pub struct Job {
     /// By id.
     pub ranks: Vec<Rank>,
     pub cluster: cluster::Cluster,
+    /// The parallel strategy that the capture records.
+    pub strategy: Option<parallel::Strategy>,
     /// The mean step time over all ranks and steps.
     pub step_ns: Option<f64>,
 }
@@ -22,9 +27,14 @@ pub struct Job {
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
         ranks.sort_by_key(|rank| rank.id);
+        let strategy = parallel::Strategy::of(&ranks);
         let cluster = cluster::join(&mut ranks, hints);
         let spans = ranks.iter().flat_map(|rank| &rank.steps.span_ns).map(|&span| span as f64);
-        Job { step_ns: stats::mean(spans).filter(|&step| step > 0.0), ranks, cluster }
+        Job { step_ns: stats::mean(spans).filter(|&step| step > 0.0), ranks, cluster, strategy }
+    }
+
+    pub fn rank_ids(&self) -> Vec<u32> {
+        self.ranks.iter().map(|rank| rank.id).collect()
     }
 
     pub fn rank(&self, id: u32) -> Option<&Rank> {

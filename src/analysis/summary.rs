@@ -1,12 +1,76 @@
 //! Completes a freshly imported rank and digests its detail.
 
-use super::{cluster, device};
-use crate::model::{Counters, Profile};
+use super::intervals::Union;
+use super::{cluster, device, parallel, steps};
+use crate::model::{CollectiveOverlap, Counters, Detail, Ns, Profile, Rank, Sym};
 
+/// Sorts the rank's work, gives it steps and derives everything that later analyses need from the detail.
 pub fn summarise(profile: &mut Profile) {
     let Profile { rank, detail } = profile;
+    if let Some(order) = time_order(&detail.kernels.start_ns) {
+        detail.kernels.select(&order);
+    }
+    if let Some(order) = time_order(&rank.collectives.start_ns) {
+        rank.collectives.select(&order);
+    }
+    // Steps that nothing marks are inferred here, into `rank.step_marks`, before work is assigned to them.
+    steps::assign(rank, detail);
+
+    let compute = Union::of_columns(&detail.kernels.start_ns, &detail.kernels.dur_ns);
+    steps::complete(rank, detail, &compute);
+    if rank.parallel_steps.is_empty() {
+        rank.parallel_steps = parallel::split_steps(rank, &compute);
+    }
+
     rank.digest.kernel_count = detail.kernels.len() as u64;
+    rank.digest.host_call_count = detail.host_calls.len() as u64;
+    rank.digest.task_count = detail.tasks.len() as u64;
     rank.digest.counter_columns = detail.counters.headers.iter().map(|header| Counters::column_name(header)).collect();
+    rank.digest.extent = extent(rank, detail);
+    rank.digest.overlaps = overlaps(rank, detail, &compute);
     rank.digest.work = cluster::digest(rank, detail);
     rank.digest.device = device::digest(rank, detail);
+}
+
+/// The rows by start time, unless they are in that order already.
+fn time_order(starts: &[Ns]) -> Option<Vec<usize>> {
+    (!starts.is_sorted()).then(|| {
+        let mut order: Vec<usize> = (0..starts.len()).collect();
+        order.sort_by_key(|&row| starts[row]);
+        order
+    })
+}
+
+fn extent(rank: &Rank, detail: &Detail) -> Option<(Ns, Ns)> {
+    let timed = [
+        (&detail.kernels.start_ns, &detail.kernels.dur_ns),
+        (&detail.tasks.start_ns, &detail.tasks.dur_ns),
+        (&detail.host_calls.start_ns, &detail.host_calls.dur_ns),
+        (&rank.collectives.start_ns, &rank.collectives.dur_ns),
+        (&rank.dpu_hccl_tasks.start_ns, &rank.dpu_hccl_tasks.dur_ns),
+        (&rank.dpu_tasks.start_ns, &rank.dpu_tasks.dur_ns),
+    ];
+    let spans = timed.into_iter().flat_map(|(starts, durations)| starts.iter().zip(durations));
+    spans.map(|(&start, &duration)| (start, start + duration)).reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)))
+}
+
+fn overlaps(rank: &Rank, detail: &Detail, compute: &Union) -> Vec<CollectiveOverlap> {
+    if detail.kernels.is_empty() || rank.collectives.is_empty() {
+        return Vec::new();
+    }
+    let says_matmul = |text: &str| text.as_bytes().windows(6).any(|part| part.eq_ignore_ascii_case(b"matmul"));
+    let names: Vec<Sym> = rank.strings.iter().filter(|(_, text)| says_matmul(text)).map(|(sym, _)| sym).collect();
+    let is_matmul = |sym: Sym| names.binary_search(&sym).is_ok();
+    let matmuls = detail.kernels.iter().filter(|kernel| is_matmul(kernel.name) || is_matmul(kernel.op_type));
+    let matmuls: Union = matmuls.map(|kernel| (kernel.start_ns, kernel.start_ns + kernel.dur_ns)).collect();
+    let overlap = rank.collectives.iter().map(|op| {
+        let end = op.start_ns + op.dur_ns;
+        // Waiting comes first in a collective, so its copies lie at the end.
+        let copying = op.sdma_ns.unwrap_or(0).min(op.dur_ns);
+        CollectiveOverlap {
+            exposed_ns: op.dur_ns - compute.within(op.start_ns, end),
+            under_matmul_ns: matmuls.within(end - copying, end),
+        }
+    });
+    overlap.collect()
 }

@@ -9,6 +9,8 @@ use super::{DeviceDigest, Ns, WorkDigest};
 #[serde(default)]
 pub struct Digest {
     pub kernel_count: u64,
+    pub task_count: u64,
+    pub host_call_count: u64,
     /// The SQL names of the kernels' counters.
     pub counter_columns: Vec<String>,
     /// The earliest start and latest end of anything recorded.
@@ -24,6 +26,6 @@ pub struct Digest {
 pub struct CollectiveOverlap {
     /// Its time with no kernel running.
     pub exposed_ns: Ns,
-    /// Its time under matrix multiplications, which compete with it for memory bandwidth.
+    /// The time in which its SDMA copies ran under matrix multiplications, which compete with it for memory bandwidth.
     pub under_matmul_ns: Ns,
 }

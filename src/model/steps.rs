@@ -43,8 +43,10 @@ table! {
         start_ns: Ns,
         /// The end of the window.
         end_ns: Ns,
-        /// When the host began the step.
+        /// When the host began the step; NULL if the device timed the step itself.
         host_start_ns: Option<Ns>,
+        /// Whether the step was found from the repeating kernel sequence rather than marked.
+        inferred: bool,
     }
 }
 

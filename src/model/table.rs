@@ -235,6 +235,15 @@ macro_rules! words {
             }
         }
 
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                let known = Self::ALL.iter().copied().find(|variant| variant.word().eq_ignore_ascii_case(word));
+                known.ok_or_else(|| format!("expected one of: {}", [$first_word, $($word),+].join(", ")))
+            }
+        }
+
         impl $crate::model::Field for $name {
             const KIND: $crate::model::Kind = $crate::model::Kind::Text;
             fn cell(self, _: &$crate::model::Strings) -> $crate::model::Cell<'_> {

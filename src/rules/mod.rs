@@ -3,11 +3,17 @@
 mod cluster;
 mod device;
 mod outcome;
+mod static_memory_peak;
+mod strategy;
+mod transport;
 
 pub use outcome::Outcome;
 
+use itertools::Itertools;
+
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Report, Text};
+use crate::model::{Check, Finding, Notice, Rank, Report, Text, ranks_text};
+use crate::text;
 
 /// A question asked of every job.
 pub struct Rule {
@@ -23,7 +29,9 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [cluster::RULES, device::RULES].into_iter().flatten()
+    [cluster::RULES, strategy::RULES, transport::RULES, device::RULES, &[static_memory_peak::RULE]]
+        .into_iter()
+        .flatten()
 }
 
 /// Runs every rule. `notices` are those of the import.
@@ -41,6 +49,7 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     }
     let cost = |finding: &Finding| finding.cost_us.unwrap_or(f64::NEG_INFINITY);
     findings.sort_by(|left, right| cost(right).total_cmp(&cost(left)).then(right.severity.cmp(&left.severity)));
+    notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     Report { step_us: job.step_ns.map(|step| step / 1e3), findings, checks, notices }
 }
@@ -48,4 +57,27 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query.
 pub fn sql_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+/// Ranks as the inside of an SQL `IN (…)`.
+pub fn sql_list(ranks: &[u32]) -> String {
+    ranks.iter().join(", ")
+}
+
+/// A device that left no records is unknown, not idle, and that matters more than any other notice.
+fn no_device_data(job: &Job) -> Option<Notice> {
+    let is_host_only = |rank: &&Rank| {
+        let device_rows = rank.steps.len() + rank.collectives.len() + rank.dpu_hccl_tasks.len() + rank.dpu_tasks.len();
+        rank.digest.host_call_count > 0 && rank.digest.kernel_count + rank.digest.task_count == 0 && device_rows == 0
+    };
+    let ranks: Vec<u32> = job.ranks.iter().filter(is_host_only).map(|rank| rank.id).collect();
+    let message = text!(
+        "The capture of {who} has host calls but nothing from the device, so its step time is unknown. Add \
+         ProfilerActivity.NPU to the activities, let the profiler stop cleanly, and copy the device_* folders too.",
+        "{who} 只有 Host 侧数据，没有 Device 侧数据，无法得知 step 耗时。请在 activities 中加入 ProfilerActivity.NPU，\
+         让 profiler 正常结束，并一并拷贝 device_* 目录。",
+        who = ranks_text(&ranks)
+    );
+    let rank = ranks.iter().copied().exactly_one().ok();
+    (!ranks.is_empty()).then(|| Notice { rank, ..Notice::new("no-device-data", message).counted(ranks.len() as u64) })
 }

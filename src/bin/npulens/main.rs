@@ -1,1 +1,37 @@
-fn main() {}
+//! The command line: a thin shell over [`npulens::Session`], for data that sits on a server.
+
+mod input;
+mod report;
+mod terminal;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tables and ranked tuning suggestions from Huawei Ascend NPU profiles.
+#[derive(Parser)]
+#[command(name = "npulens", version, after_help = EXIT_STATUS)]
+enum Command {
+    /// Print the overview and the findings
+    Report(report::Args),
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 done, also with notices; 1 nothing readable, or a refused query; 2 usage; 3 a finding reached --fail-on";
+
+/// What a subcommand returns; an error is printed and ends in status 1.
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Report(args) => report::run(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader that has seen enough, such as `head`, is no failure.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("npulens: {}", terminal::plain_lines(&error.to_string()));
+        ExitCode::FAILURE
+    })
+}

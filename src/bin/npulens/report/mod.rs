@@ -1,0 +1,44 @@
+//! `npulens report`.
+
+mod json;
+mod text;
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use npulens::model::{Lang, Severity};
+
+use crate::{Outcome, input};
+
+const FINDING_REACHED_LIMIT: u8 = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Folders, files, archives or bundles of one job
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// The language of the findings: en or zh
+    #[arg(long, default_value = "en")]
+    lang: Lang,
+    /// Exit with status 3 if a finding is this severe or worse: low, medium or high
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let session = input::open(&args.paths, args.lang)?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    if args.json {
+        writeln!(out, "{:#}", json::report(session.report(), args.lang))?;
+    } else {
+        text::write(&mut out, &session, args.lang)?;
+    }
+    out.flush()?;
+    let worst = session.report().findings.iter().map(|finding| finding.severity).max();
+    let failed = args.fail_on.is_some_and(|limit| worst >= Some(limit));
+    Ok(if failed { FINDING_REACHED_LIMIT.into() } else { ExitCode::SUCCESS })
+}

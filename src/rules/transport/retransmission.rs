@@ -1,0 +1,138 @@
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{RDMA, Transfer, focus_on, without_sizes};
+use crate::analysis::Job;
+use crate::analysis::stats::median;
+use crate::model::{Figures, Finding, GroupId, Ns, Rank, Severity, figures, format_duration, ranks_text};
+use crate::rules::{Outcome, Rule, sql_list};
+use crate::text;
+
+/// With the default `HCCL_RDMA_TIMEOUT`, a lost packet is sent again after a little more than this.
+const DEFAULT_TIMEOUT_NS: Ns = 4_000_000_000;
+/// A shorter stall counts if the transfer takes this many times as long as it should.
+const STALL_FACTOR: f64 = 10.0;
+/// Shorter hold-ups are ordinary congestion.
+const LEAST_STALL_NS: f64 = 10e6;
+/// With fewer equal transfers on a rank, the rated bandwidth says how long one should take.
+const LEAST_PEERS: usize = 3;
+
+pub const RULE: Rule = Rule {
+    id: "rdma-retransmission",
+    name: || text!("RDMA retransmission", "RDMA 重传"),
+    test: || {
+        format!(
+            "A collective's RDMA time is over {timeout} and it lasts that long on every rank (always high). Also a \
+             shorter stall, of at least {least} on every rank, in which RDMA takes {STALL_FACTOR} times the median of \
+             the rank's equal transfers (with under {LEAST_PEERS} of those: the time at {gbps} GB/s). The cost is the \
+             stalled time.",
+            timeout = format_duration(DEFAULT_TIMEOUT_NS as f64),
+            least = format_duration(LEAST_STALL_NS),
+            gbps = RDMA.least_rated_gbps
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+/// One collective, across ranks.
+type Key<'a> = (Option<GroupId>, Option<i32>, &'a str);
+
+fn key(rank: &Rank, row: usize) -> Key<'_> {
+    (rank.collectives.group_id[row], rank.collectives.step[row], &rank.strings[rank.collectives.name[row]])
+}
+
+struct Stall<'a> {
+    transfer: Transfer<'a>,
+    ns: f64,
+    timed_out: bool,
+}
+
+fn stalls(job: &Job) -> Vec<Stall<'_>> {
+    let suspects = job.ranks.iter().flat_map(|rank| {
+        let by_size = RDMA.transfers(std::slice::from_ref(rank)).into_group_map_by(|transfer| transfer.bytes);
+        by_size.into_values().flat_map(|equal| {
+            let usual =
+                median(equal.iter().map(|transfer| transfer.time_ns as f64)).filter(|_| equal.len() >= LEAST_PEERS);
+            let rated = equal[0].bytes as f64 / RDMA.least_rated_gbps;
+            // When most transfers time out, their median is no measure of how long one should take.
+            let expected = usual.filter(|&usual| usual < DEFAULT_TIMEOUT_NS as f64).unwrap_or(rated);
+            let is_slow =
+                move |ns: Ns| ns > DEFAULT_TIMEOUT_NS || ns as f64 >= (STALL_FACTOR * expected).max(LEAST_STALL_NS);
+            equal
+                .into_iter()
+                .filter(move |transfer| is_slow(transfer.time_ns))
+                .map(move |transfer| (transfer, expected))
+        })
+    });
+    let suspects: Vec<(Transfer, f64)> =
+        suspects.sorted_by_key(|(transfer, _)| (transfer.rank.id, transfer.row)).collect();
+    if suspects.is_empty() {
+        return Vec::new();
+    }
+
+    // RDMA time includes waiting for a late peer. A real stall holds up that peer too.
+    let mut shortest: FxHashMap<Key, Ns> = suspects.iter().map(|(one, _)| (key(one.rank, one.row), Ns::MAX)).collect();
+    for rank in &job.ranks {
+        for (row, op) in rank.collectives.iter().enumerate() {
+            shortest.entry(key(rank, row)).and_modify(|ns| *ns = op.transfer_ns.unwrap_or(op.dur_ns).min(*ns));
+        }
+    }
+    let stalls = suspects.into_iter().filter_map(|(transfer, expected)| {
+        let held_ns = shortest[&key(transfer.rank, transfer.row)];
+        let timed_out = held_ns >= DEFAULT_TIMEOUT_NS && transfer.time_ns > DEFAULT_TIMEOUT_NS;
+        let stalled_ns = held_ns.min(transfer.time_ns) as f64;
+        let is_stall = timed_out || stalled_ns >= (STALL_FACTOR * expected).max(LEAST_STALL_NS);
+        is_stall.then_some(Stall { transfer, ns: (stalled_ns - expected).max(0.0), timed_out })
+    });
+    stalls.collect()
+}
+
+fn run(job: &Job) -> Outcome {
+    if let Some(skipped) = without_sizes(&job.ranks) {
+        return skipped;
+    }
+    let stalls = stalls(job);
+    let Some(worst) = stalls.iter().max_by(|left, right| left.ns.total_cmp(&right.ns)) else {
+        let reason = match RDMA.transfers(&job.ranks).count() {
+            0 => text!("No data went over RDMA.", "没有经过 RDMA 的通信。"),
+            count => text!("None of {count} RDMA transfers stalled.", "{count} 次 RDMA 传输均未出现停顿。"),
+        };
+        return Outcome::passed(reason, Figures::new());
+    };
+    let ranks: Vec<u32> = stalls.iter().map(|stall| stall.transfer.rank.id).dedup().collect();
+    let count = stalls.iter().map(|stall| key(stall.transfer.rank, stall.transfer.row)).unique().count();
+    // Ranks stall together, so the job loses what its worst rank loses.
+    let by_rank = stalls.chunk_by(|left, right| left.transfer.rank.id == right.transfer.rank.id);
+    let cost_ns =
+        by_rank.map(|own| own.iter().map(|stall| stall.transfer.per_step(stall.ns)).sum()).fold(0.0, f64::max);
+    let (longest, plural) = (format_duration(worst.ns), if count == 1 { "" } else { "s" });
+    let finding = Finding {
+        figures: figures([("collectives", count as f64), ("longest_stall_us", worst.ns / 1e3)]),
+        title: text!(
+            "RDMA stalled for up to {longest} in {count} collective{plural} on {who}, as it does when packets are lost",
+            "{who} 有 {count} 个通信算子的 RDMA 传输停顿，最长 {longest}，符合丢包重传的特征",
+            who = ranks_text(&ranks)
+        ),
+        advice: text!(
+            "Read the drop and retry counters of these cards (hccn_tool -i <device> -stat -g) and of their switch ports. \
+             The usual cause is flow control that does not match: PFC must be on for the queue that HCCL_RDMA_TC and \
+             HCCL_RDMA_SL select, on both the cards and the switches. Otherwise check the optical modules and cables.",
+            "请查看这些卡（hccn_tool -i <device> -stat -g）及其交换机端口的丢包与重传计数。常见原因是流控配置不一致：\
+             HCCL_RDMA_TC 和 HCCL_RDMA_SL 所选的队列必须在网卡和交换机两侧都开启 PFC。否则请检查光模块和线缆。"
+        ),
+        evidence: format!(
+            "SELECT rank, step, name, dur_us, rdma_mb, rdma_ms, rdma_mb / rdma_ms AS gbps\nFROM collectives\n\
+             WHERE rank IN ({}) AND rdma_ms > 0\nORDER BY rdma_ms DESC LIMIT 100",
+            sql_list(&ranks)
+        ),
+        focus: focus_on(worst.transfer.rank, &worst.transfer.op()),
+        ranks,
+        ..Finding::default()
+    };
+    if stalls.iter().any(|stall| stall.timed_out) {
+        let cost_us = Some(cost_ns.min(job.step_ns.unwrap_or(cost_ns)) / 1e3);
+        return Outcome::fired(Finding { severity: Severity::High, cost_us, ..finding });
+    }
+    Outcome::priced(job, cost_ns, finding)
+}
