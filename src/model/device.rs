@@ -94,6 +94,7 @@ pub struct Counters {
     /// The vendor's headers, such as `aic_mac_time(us)`.
     pub headers: Vec<String>,
     /// One `Vec` per header, all of one length; NaN is unknown.
+    #[serde(with = "super::packed::float_columns")]
     pub values: Vec<Vec<f64>>,
 }
 

@@ -10,6 +10,7 @@ mod digest;
 mod host;
 mod memory;
 mod notice;
+mod packed;
 mod rank;
 mod report;
 mod steps;
@@ -26,6 +27,7 @@ pub use digest::*;
 pub use host::*;
 pub use memory::*;
 pub use notice::*;
+pub use packed::{Class, DecodeError, PackedColumn, Stored, decode, encode};
 pub use rank::*;
 pub use report::*;
 pub use steps::*;
@@ -34,6 +36,7 @@ pub use table::{Cell, Column, Columns, Field, Kind};
 pub use text::*;
 pub use traffic::*;
 
+pub(crate) use packed::PackedTable;
 pub(crate) use table::{table, words};
 
 /// A time or a duration in nanoseconds. An `f64` steps by 0.25 µs at today's epoch, so times never pass through one.

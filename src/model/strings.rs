@@ -4,6 +4,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
 
+use super::{Class, Stored};
+
 /// A text in one rank's [`Strings`]. The default is [`Sym::NONE`]. Symbols of different ranks do not compare.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Sym(u32);
@@ -14,6 +16,19 @@ impl Sym {
 
     pub fn is_none(self) -> bool {
         self == Sym::NONE
+    }
+}
+
+impl Stored for Sym {
+    const CLASS: Class = Class::Symbol;
+    const UNKNOWN: Option<Self> = Some(Sym::NONE);
+
+    fn pack(self) -> Option<i64> {
+        Some(self.0.into())
+    }
+
+    fn unpack(bits: i64) -> Option<Self> {
+        bits.try_into().ok().map(Sym)
     }
 }
 

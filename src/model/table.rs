@@ -1,4 +1,4 @@
-//! The `table!` macro: one declaration gives a row type, its column store and its SQL schema with documentation.
+//! The `table!` macro: one declaration gives a row type, its column store, its packed form and its SQL schema.
 
 use std::borrow::Cow;
 
@@ -121,6 +121,11 @@ macro_rules! table {
             $($(#[doc = $doc])+ $field: $ty,)+ $($($(#[doc = $internal_doc])+ $internal: $internal_ty,)+)?
         }
 
+        $crate::model::table! {
+            @packed $row $table
+            $($field: $crate::model::table!(@has_unit $($divisor)?),)+ $($($internal: false,)+)?
+        }
+
         impl $table {
             /// What one row is.
             pub const DOC: &str = concat!($($table_doc),+);
@@ -155,14 +160,43 @@ macro_rules! table {
     (@name $field:ident $public:ident) => { stringify!($public) };
     (@kind $ty:ty) => { <$ty as $crate::model::Field>::KIND };
     (@kind $ty:ty, $divisor:literal) => { $crate::model::Kind::Float };
+    (@has_unit) => { false };
+    (@has_unit $divisor:literal) => { true };
+    (@packed $row:ident $table:ident $($field:ident: $has_unit:expr,)+) => {
+        /// Plain arrays for JSON and JavaScript, packed columns otherwise.
+        impl serde::Serialize for $table {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                use serde::ser::SerializeStruct;
+                if serializer.is_human_readable() {
+                    let mut plain = serializer.serialize_struct(stringify!($table), [$($has_unit),+].len())?;
+                    $(plain.serialize_field(stringify!($field), &self.$field)?;)+
+                    return plain.end();
+                }
+                let mut packed = $crate::model::PackedTable::default();
+                $(packed.put(stringify!($field), &self.$field, $has_unit);)+
+                serde::Serialize::serialize(&packed, serializer)
+            }
+        }
+
+        /// From packed columns only.
+        impl<'de> serde::Deserialize<'de> for $table {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                fn unpack(packed: $crate::model::PackedTable) -> Result<$table, $crate::model::DecodeError> {
+                    let rows = packed.rows(size_of::<$row>())?;
+                    Ok($table { $($field: packed.take(stringify!($field), rows, $has_unit)?,)+ })
+                }
+                unpack(serde::Deserialize::deserialize(deserializer)?)
+                    .map_err(|cause| serde::de::Error::custom(format_args!("{}: {cause}", stringify!($table))))
+            }
+        }
+    };
     (@store $(#[doc = $table_doc:literal])+ $row:ident $table:ident $($(#[doc = $doc:literal])+ $field:ident: $ty:ty,)+) => {
         $(#[doc = $table_doc])+
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub struct $row { $($(#[doc = $doc])+ pub $field: $ty,)+ }
 
         #[doc = concat!("[`", stringify!($row), "`] rows, one `Vec` per column.")]
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(default)]
+        #[derive(Clone, Debug, Default, PartialEq)]
         pub struct $table { $($(#[doc = $doc])+ pub $field: Vec<$ty>,)+ }
 
         impl $table {
@@ -241,6 +275,19 @@ macro_rules! words {
             fn from_str(word: &str) -> Result<Self, String> {
                 let known = Self::ALL.iter().copied().find(|variant| variant.word().eq_ignore_ascii_case(word));
                 known.ok_or_else(|| format!("expected one of: {}", [$first_word, $($word),+].join(", ")))
+            }
+        }
+
+        impl $crate::model::Stored for $name {
+            const CLASS: $crate::model::Class = $crate::model::Class::Word;
+            const WORDS: &[&str] = &[$first_word, $($word),+];
+
+            fn pack(self) -> Option<i64> {
+                Some(self as i64)
+            }
+
+            fn unpack(bits: i64) -> Option<Self> {
+                Self::ALL.get(usize::try_from(bits).ok()?).copied()
             }
         }
 

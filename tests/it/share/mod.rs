@@ -1,1 +1,3 @@
-//! Tests: share.
+//! Bundles, links, Markdown and the comparison of two runs.
+
+mod packed;
