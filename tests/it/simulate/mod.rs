@@ -1,1 +1,3 @@
-//! Tests: simulate.
+//! The simulator.
+
+mod job;

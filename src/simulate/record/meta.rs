@@ -1,0 +1,89 @@
+//! What a rank records about itself.
+
+use crate::model::*;
+use crate::simulate::kernels::{CLOCK_MHZ, CUBE_CORES, VECTOR_CORES};
+use crate::simulate::layout::{Dimension, Team};
+use crate::simulate::{MARKER_VARIABLE, Spec};
+
+const ENVIRONMENT: [(&str, &str); 5] = [
+    (MARKER_VARIABLE, "1"),
+    ("ASCEND_GLOBAL_LOG_LEVEL", "3"),
+    ("ASCEND_LAUNCH_BLOCKING", ""),
+    ("HCCL_ALGO", ""),
+    ("PYTORCH_NPU_ALLOC_CONF", "expandable_segments:True"),
+];
+
+/// A profile with no rows yet. Its groups are in the order of [`Dimension::ALL`].
+pub fn blank_profile(spec: &Spec, rank: u32) -> Profile {
+    let mut profile = Profile::default();
+    profile.rank.id = rank;
+    profile.rank.meta = meta(spec, rank);
+    profile.rank.groups = Dimension::ALL.map(|dimension| group(spec, Team::of(spec, dimension, rank), rank)).into();
+    if spec.counters {
+        profile.detail.counters = Counters::new(super::compute::COUNTER_HEADERS.map(String::from).into());
+    }
+    profile
+}
+
+fn meta(spec: &Spec, rank: u32) -> Meta {
+    let folder = format!("rank{rank}_ascend_pt");
+    let communicates = spec.ranks() > 1;
+    let kinds = [
+        (DataKind::Steps, spec.step_marks),
+        (DataKind::Kernels, true),
+        (DataKind::Tasks, true),
+        (DataKind::HostCalls, spec.host_calls),
+        (DataKind::Collectives, communicates),
+        (DataKind::CommTasks, communicates && spec.comm_tasks),
+        (DataKind::Links, communicates),
+        (DataKind::Memory, spec.memory),
+        (DataKind::Allocations, spec.memory),
+    ];
+    Meta {
+        recorded_rank: Some(rank),
+        device: Some(rank % spec.ranks_per_host),
+        host: Some(format!("simulated-{}", spec.host_of(rank))),
+        chip: Chip {
+            name: Some("Ascend910B".into()),
+            cube_cores: Some(CUBE_CORES),
+            vector_cores: Some(VECTOR_CORES),
+            mhz: Some(CLOCK_MHZ),
+        },
+        framework: Some(Framework::PyTorch),
+        settings: CaptureSettings {
+            level: Some(1),
+            record_shapes: Some(true),
+            profile_memory: Some(spec.memory),
+            with_stack: Some(spec.stack_depth > 0),
+            with_modules: Some(false),
+            ..CaptureSettings::default()
+        },
+        parallel_sizes: spec.metadata.then_some(ParallelSizes {
+            tensor: spec.tensor,
+            pipeline: spec.pipeline,
+            data: spec.data,
+            context: 1,
+            expert: 1,
+            world: Some(spec.ranks()),
+        }),
+        environment: ENVIRONMENT.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        sources: kinds.into_iter().filter(|&(_, present)| present).map(|(kind, _)| (kind, folder.clone())).collect(),
+        folder,
+        ..Meta::default()
+    }
+}
+
+fn group(spec: &Spec, team: Team, rank: u32) -> Group {
+    let name = team.name(spec);
+    let bare = Group { id: group_hash(&name), position: Some(team.position(rank)), ..Group::default() };
+    if !spec.metadata {
+        return bare;
+    }
+    let role = Some(team.dimension.role().into());
+    Group { name: Some(name), role, size: Some(team.size), members: team.members().collect(), ..bare }
+}
+
+fn group_hash(name: &str) -> GroupId {
+    let fold = |prime: u32| name.bytes().fold(0, |hash: u32, byte| hash.wrapping_mul(prime).wrapping_add(byte.into()));
+    u64::from(fold(29)) << 32 | u64::from(fold(131))
+}

@@ -1,0 +1,102 @@
+//! One rank's run, taken down as a profiler would.
+
+mod comm;
+mod compute;
+mod host;
+mod memory;
+mod meta;
+
+use super::layout::Dimension;
+use super::program::Plan;
+use super::runner::{Event, Meeting, Runner, Span};
+use crate::model::{CommTasks, Ns, Profile, StepMark, derive_traffic};
+
+/// 2026-01-01 00:00:01 UTC, and a little, so that no time survives a detour through `f64`.
+pub const JOB_START_NS: Ns = 1_767_225_601_000_000_020;
+const COMPUTE_STREAM: u32 = 2;
+
+/// Task ids on each stream, which wrap as the device's do.
+#[derive(Default)]
+struct TaskIds(rustc_hash::FxHashMap<u32, u16>);
+
+impl TaskIds {
+    fn next(&mut self, stream: u32) -> u32 {
+        let id = self.0.entry(stream).or_default();
+        std::mem::replace(id, id.wrapping_add(1)).into()
+    }
+}
+
+struct Recorder<'a> {
+    plan: &'a Plan,
+    rank: u32,
+    /// The rank's clock when the job began.
+    origin_ns: Ns,
+    profile: Profile,
+    task_ids: TaskIds,
+    /// By position in the plan's works, then by load; made on first use.
+    templates: Vec<[Option<compute::Template>; 2]>,
+    /// The number of collectives so far in each group.
+    sequences: [u32; Dimension::ALL.len()],
+    frames: host::Frames,
+    pool: memory::Pool,
+}
+
+pub fn record(plan: &Plan, meetings: &[Meeting], rank: u32, clock_offset_ns: Ns) -> Profile {
+    let mut profile = meta::blank_profile(&plan.spec, rank);
+    let mut recorder = Recorder {
+        plan,
+        rank,
+        origin_ns: JOB_START_NS + clock_offset_ns,
+        task_ids: TaskIds::default(),
+        templates: plan.works.iter().map(|_| [None, None]).collect(),
+        sequences: Default::default(),
+        frames: host::Frames::new(plan.spec.stack_depth, &mut profile.rank.strings),
+        pool: memory::Pool::new(plan, rank),
+        profile,
+    };
+    let mut runner = Runner::new(plan, rank);
+    let mut meetings = meetings.iter();
+    while let Some(arrival) = runner.advance(|event| recorder.observe(event)) {
+        let meeting = *meetings.next().expect("the schedule has every collective");
+        let end_ns = runner.leave(&arrival, meeting);
+        recorder.collective(&arrival, meeting, end_ns);
+    }
+    recorder.finish()
+}
+
+impl Recorder<'_> {
+    fn observe(&mut self, event: Event) {
+        match event {
+            Event::Kernel { work, load, call, run } => self.kernel(work, load, call, run),
+            Event::Stall { cause, span } => self.stall(cause, span),
+            Event::Keep { micro_batch, at_ns } => self.keep(micro_batch, at_ns),
+            Event::Release { micro_batch, at_ns } => self.release(micro_batch, at_ns),
+            Event::Step { step, span, synchronize } => self.step(step, span, synchronize),
+        }
+    }
+
+    fn step(&mut self, step: u32, span: Span, synchronize: Span) {
+        self.synchronize(synchronize);
+        self.sample_process(span.1);
+        if self.plan.spec.step_marks {
+            self.mark_step(step, span);
+            let (start_ns, end_ns) = (self.origin_ns + span.0, self.origin_ns + span.1);
+            let mark =
+                StepMark { step: step as i32, start_ns, end_ns, host_start_ns: Some(start_ns), ..StepMark::default() };
+            self.profile.rank.step_marks.push(mark);
+        }
+    }
+
+    fn finish(self) -> Profile {
+        let mut profile = self.profile;
+        derive_traffic(&mut profile.rank, &profile.detail.comm_tasks);
+        if !self.plan.spec.comm_tasks {
+            profile.detail.comm_tasks = CommTasks::default();
+        }
+        let collectives = &profile.rank.collectives;
+        if !self.plan.spec.metadata {
+            profile.rank.groups.retain(|group| collectives.group_id.contains(&Some(group.id)));
+        }
+        profile
+    }
+}
