@@ -2,6 +2,7 @@
 
 mod details;
 mod open;
+pub mod views;
 
 use std::sync::Arc;
 

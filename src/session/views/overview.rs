@@ -1,0 +1,81 @@
+//! The job at a glance: its size, and where each rank's step goes.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::Session;
+use crate::analysis::stats::mean;
+use crate::model::{Framework, Ns, Rank, Step};
+
+/// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overview {
+    pub ranks: u32,
+    pub kernels: u64,
+    pub collectives: u64,
+    /// The numbers of the steps, ascending; empty where the capture has none.
+    pub steps: Vec<i32>,
+    /// Whether the steps were found from the repeating kernel sequence rather than marked.
+    pub steps_inferred: bool,
+    pub chip: Option<String>,
+    pub framework: Option<Framework>,
+    /// One per rank. A link may keep only some.
+    pub times: Vec<RankTime>,
+}
+
+/// One rank's mean step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RankTime {
+    pub rank: u32,
+    pub stage: Option<u32>,
+    /// `None` for a rank without step data.
+    pub step_us: Option<f64>,
+    /// Includes `overlapped_us`.
+    pub compute_us: f64,
+    pub overlapped_us: f64,
+    pub exposed_comm_us: f64,
+    /// The part of `exposed_comm_us` spent waiting for other ranks; the rest is transfer.
+    pub exposed_wait_us: Option<f64>,
+    pub free_us: f64,
+}
+
+impl Session {
+    /// The overview of one step, or of the mean over all.
+    pub fn overview(&self, step: Option<i32>) -> Overview {
+        let ranks = &self.job.ranks;
+        Overview {
+            ranks: ranks.len() as u32,
+            kernels: ranks.iter().map(|rank| rank.digest.kernel_count).sum(),
+            collectives: ranks.iter().map(|rank| rank.collectives.len() as u64).sum(),
+            steps: ranks.iter().flat_map(|rank| &rank.steps.step).flatten().copied().unique().sorted().collect(),
+            steps_inferred: ranks.iter().any(|rank| rank.steps.inferred.contains(&true)),
+            chip: ranks.iter().find_map(|rank| rank.meta.chip.name.clone()),
+            framework: ranks.iter().find_map(|rank| rank.meta.framework),
+            times: ranks.iter().map(|rank| rank_time(rank, step)).collect(),
+        }
+    }
+}
+
+fn rank_time(rank: &Rank, only: Option<i32>) -> RankTime {
+    let steps = rank.steps.iter().filter(|row| only.is_none() || row.step == only);
+    let mean_us = |part: fn(Step) -> Ns| mean(steps.clone().map(|row| part(row) as f64 / 1e3));
+    let waits: Option<Vec<f64>> = steps.clone().map(exposed_wait_us).collect();
+    RankTime {
+        rank: rank.id,
+        stage: rank.meta.stage,
+        step_us: mean_us(|row| row.span_ns),
+        compute_us: mean_us(|row| row.compute_ns).unwrap_or(0.0),
+        overlapped_us: mean_us(|row| row.overlapped_ns).unwrap_or(0.0),
+        exposed_comm_us: mean_us(|row| row.exposed_comm_ns).unwrap_or(0.0),
+        exposed_wait_us: waits.and_then(mean),
+        free_us: mean_us(|row| row.free_ns).unwrap_or(0.0),
+    }
+}
+
+/// Exposed communication is divided as the step's collectives are as a whole.
+fn exposed_wait_us(step: Step) -> Option<f64> {
+    let (wait, transfer) = (step.wait_ns? as f64, step.transfer_ns? as f64);
+    Some(step.exposed_comm_ns as f64 / 1e3 * wait / (wait + transfer).max(1.0))
+}

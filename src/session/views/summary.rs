@@ -1,0 +1,36 @@
+//! The overview and the report together: all that the first screen needs.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Overview;
+use crate::model::{Focus, Ns, Report, Text};
+use crate::rules;
+
+/// The largest integer that JavaScript holds exactly.
+const MAX_SAFE_INTEGER: Ns = (1 << 53) - 1;
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub overview: Overview,
+    /// Each finding's focus counts from the origin.
+    pub report: Report,
+    /// By rule id.
+    pub rule_names: BTreeMap<&'static str, Text>,
+    /// Decimal text.
+    pub origin_ns: String,
+}
+
+impl Summary {
+    pub fn new(overview: Overview, mut report: Report, origin_ns: Ns) -> Summary {
+        let relative = |time: Ns| time.checked_sub(origin_ns).filter(|ns| ns.unsigned_abs() <= MAX_SAFE_INTEGER as u64);
+        for finding in &mut report.findings {
+            finding.focus = finding.focus.take().and_then(|focus| {
+                Some(Focus { start_ns: relative(focus.start_ns)?, end_ns: relative(focus.end_ns)?, ..focus })
+            });
+        }
+        let rule_names = rules::all().map(|rule| (rule.id, (rule.name)())).collect();
+        Summary { overview, report, rule_names, origin_ns: origin_ns.to_string() }
+    }
+}

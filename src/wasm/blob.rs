@@ -1,0 +1,127 @@
+//! Dropped files, read in large blocks: each `FileReaderSync` call costs as much as some hundred kilobytes.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use js_sys::{Function, Uint8Array};
+use wasm_bindgen::prelude::*;
+use web_sys::{Blob, FileReaderSync};
+
+use crate::files::{File, Reader, Source, Tree};
+
+const BLOCK_BYTES: u64 = 4 << 20;
+/// Enough for a database's index pages to stay while its tables are scanned.
+const CACHED_BLOCKS: usize = 16;
+
+#[wasm_bindgen]
+extern "C" {
+    /// A file and its path within what was dropped.
+    pub type DroppedFile;
+    #[wasm_bindgen(method, getter)]
+    fn path(this: &DroppedFile) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn blob(this: &DroppedFile) -> Blob;
+}
+
+/// The files as a tree. `on_read(path, bytes)` is called for each block that is fetched.
+pub fn tree(files: &[DroppedFile], on_read: &Function) -> Tree {
+    static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+    let file = |dropped: &DroppedFile| {
+        let (path, blob) = (dropped.path(), dropped.blob());
+        let (id, size) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), blob.size() as u64);
+        let on_read = on_read.bind1(&JsValue::NULL, &JsValue::from_str(&path)).unchecked_into();
+        File::new(path, size, BlobSource { id, size, blob, on_read })
+    };
+    files.iter().map(file).collect()
+}
+
+struct Block {
+    file: u32,
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+thread_local! {
+    /// Shared by all readers, so that it survives both seeks and reopening. The most recently used block is last.
+    static CACHE: RefCell<VecDeque<Rc<Block>>> = RefCell::default();
+}
+
+#[derive(Clone)]
+struct BlobSource {
+    id: u32,
+    size: u64,
+    blob: Blob,
+    on_read: Function,
+}
+
+impl BlobSource {
+    fn block(&self, start: u64) -> io::Result<Rc<Block>> {
+        CACHE.with_borrow_mut(|cache| {
+            let cached = cache.iter().position(|block| block.file == self.id && block.start == start);
+            let block = match cached.and_then(|index| cache.remove(index)) {
+                Some(block) => block,
+                None => Rc::new(Block { file: self.id, start, bytes: self.fetch(start).map_err(unreadable)? }),
+            };
+            if cache.len() == CACHED_BLOCKS {
+                cache.pop_front();
+            }
+            cache.push_back(block.clone());
+            Ok(block)
+        })
+    }
+
+    fn fetch(&self, start: u64) -> Result<Vec<u8>, JsValue> {
+        let slice = self.blob.slice_with_f64_and_f64(start as f64, (start + BLOCK_BYTES) as f64)?;
+        let buffer = FileReaderSync::new()?.read_as_array_buffer(&slice)?;
+        self.on_read.call1(&JsValue::NULL, &buffer.byte_length().into())?;
+        Ok(Uint8Array::new(&buffer).to_vec())
+    }
+}
+
+fn unreadable(_: JsValue) -> io::Error {
+    io::Error::other("the file was changed, moved or deleted after it was dropped")
+}
+
+impl Source for BlobSource {
+    fn open(&self) -> io::Result<Box<dyn Reader>> {
+        Ok(Box::new(BlobReader { source: self.clone(), position: 0, current: None }))
+    }
+}
+
+struct BlobReader {
+    source: BlobSource,
+    position: u64,
+    current: Option<Rc<Block>>,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.position >= self.source.size {
+            return Ok(0);
+        }
+        let offset = self.position % BLOCK_BYTES;
+        let start = self.position - offset;
+        let block = match &self.current {
+            Some(block) if block.start == start => block,
+            _ => self.current.insert(self.source.block(start)?),
+        };
+        let count = block.bytes.get(offset as usize..).unwrap_or_default().read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for BlobReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(offset) => self.source.size.checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}

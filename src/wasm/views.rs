@@ -1,0 +1,33 @@
+//! The data of the built-in views.
+
+use wasm_bindgen::prelude::*;
+
+use super::{Answer, WasmSession, failure, from_js, to_js};
+use crate::session::DetailError;
+use crate::session::views::Summary;
+
+#[wasm_bindgen]
+impl WasmSession {
+    pub fn summary(&self) -> Answer {
+        to_js(&Summary::new(self.session.overview(None), self.session.report().clone(), self.session.origin_ns()))
+    }
+
+    pub fn overview(&self, step: Option<i32>) -> Answer {
+        to_js(&self.session.overview(step))
+    }
+
+    pub fn files(&self) -> Answer {
+        to_js(&self.session.files_view())
+    }
+
+    pub fn set_hints(&mut self, hints: JsValue) -> Result<(), JsValue> {
+        self.session.set_hints(from_js(hints)?);
+        Ok(())
+    }
+}
+
+impl From<DetailError> for JsValue {
+    fn from(DetailError(message): DetailError) -> JsValue {
+        failure(message)
+    }
+}

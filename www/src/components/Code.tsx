@@ -1,0 +1,3 @@
+export function Code({ children }: { children: string }) {
+  return <pre class="code">{children}</pre>;
+}

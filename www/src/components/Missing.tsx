@@ -1,0 +1,79 @@
+/** For each kind of data, the file that holds it and the capture setting that makes the profiler write it. */
+
+import { t } from '../i18n';
+import { Empty } from './Empty';
+
+const NPU = 'activities=[p.ProfilerActivity.CPU, p.ProfilerActivity.NPU],';
+const LEVEL_1 = 'experimental_config=p._ExperimentalConfig(profiler_level=p.ProfilerLevel.Level1),';
+const MEMORY = 'profile_memory=True,';
+const SCHEDULE = 'schedule=p.schedule(wait=0, warmup=1, active=3, repeat=1),  # and prof.step() after each step';
+
+const torch = (...lines: string[]) =>
+  ['from torch_npu import profiler as p', 'p.profile(', ...lines.map((line) => `    ${line}`), '    ...', ')'].join(
+    '\n',
+  );
+
+const KINDS = {
+  steps: () => ({
+    name: t('Steps', 'Step'),
+    files: 'step_trace_time.csv, kernel_details.csv',
+    code: torch(NPU, SCHEDULE),
+  }),
+  kernels: () => ({
+    name: t('Kernels', '计算算子'),
+    files: 'kernel_details.csv, op_summary*.csv',
+    code: torch(NPU, LEVEL_1, 'record_shapes=True,'),
+  }),
+  tasks: () => ({ name: t('Tasks', '设备任务'), files: 'task_time*.csv, trace_view.json', code: torch(NPU) }),
+  host_calls: () => ({
+    name: t('Host calls', 'Host 调用'),
+    files: 'trace_view.json, ascend_pytorch_profiler*.db',
+    code: torch(NPU),
+  }),
+  collectives: () => ({
+    name: t('Collectives', '通信算子'),
+    files: 'communication.json, kernel_details.csv',
+    code: torch(NPU, LEVEL_1),
+  }),
+  comm_tasks: () => ({
+    name: t('Comm. tasks', '通信任务'),
+    files: 'trace_view.json, ascend_pytorch_profiler*.db',
+    code: torch(NPU, LEVEL_1),
+  }),
+  links: () => ({
+    name: t('Links', '链路'),
+    files: 'communication_matrix.json, analysis.db',
+    code: torch(NPU, LEVEL_1),
+  }),
+  memory: () => ({ name: t('Memory', '内存曲线'), files: 'memory_record.csv, npu_mem*.csv', code: torch(MEMORY) }),
+  allocations: () => ({ name: t('Allocations', '内存分配'), files: 'operator_memory.csv', code: torch(MEMORY) }),
+  static_memory: () => ({
+    name: t('Static memory', '静态图内存'),
+    files: 'static_op_mem*.csv',
+    code: `${t('# Written for static graphs only', '# 仅静态图会生成')}\nmindspore.profiler.profile(profile_memory=True, ...)`,
+  }),
+};
+
+export type DataKind = keyof typeof KINDS;
+export const DATA_KINDS = Object.keys(KINDS) as DataKind[];
+
+export function kindName(kind: DataKind): string {
+  return KINDS[kind]().name;
+}
+
+/** `rank` names the one that lacks the data, where others may have it. */
+export function Missing({ kind, rank = null }: { kind: DataKind; rank?: number | null }) {
+  const { name, files, code } = KINDS[kind]();
+  const title =
+    rank === null
+      ? t(`${name}: none in this capture`, `此次采集没有${name}数据`)
+      : t(`${name}: none for rank ${rank}`, `Rank ${rank} 没有${name}数据`);
+  return (
+    <Empty title={title} code={code}>
+      {t(
+        `They come from ${files.replace(', ', ' or ')}. If the capture has such a file, drop it with the rest; if not, capture again with:`,
+        `该数据来自 ${files.replace(', ', ' 或 ')}。如果采集结果中有此文件，请一并拖入；否则请用以下设置重新采集：`,
+      )}
+    </Empty>
+  );
+}

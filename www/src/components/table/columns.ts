@@ -1,0 +1,19 @@
+/** Columns in the page's units. */
+
+import { bytes, count, duration, percent } from '../../format';
+import type { ListColumn } from './ListTable';
+
+function measure(format: (value: number) => string, unit?: string) {
+  return <Row>(header: string, value: (row: Row) => number | null, hint?: string): ListColumn<Row> => ({
+    header,
+    value,
+    format,
+    unit,
+    hint,
+  });
+}
+
+export const durationColumn = measure(duration, 'µs');
+export const bytesColumn = measure(bytes, 'B');
+export const percentColumn = measure(percent);
+export const countColumn = measure(count);

@@ -1,0 +1,29 @@
+import { computed, effect } from '@preact/signals';
+import { preference } from './preference';
+
+/** A message in both languages, as the Rust side writes it. */
+export interface Text {
+  en: string;
+  zh: string;
+}
+
+const chosen = preference('lang', ['en', 'zh']);
+
+export const lang = computed(() => chosen.value ?? (navigator.language.startsWith('zh') ? 'zh' : 'en'));
+
+export function switchLang() {
+  chosen.value = lang.value === 'en' ? 'zh' : 'en';
+}
+
+/** The reader's version of a message. A component that calls this is redrawn when the language changes. */
+export function t(en: string, zh: string): string {
+  return lang.value === 'zh' ? zh : en;
+}
+
+export function say(text: Text): string {
+  return text[lang.value];
+}
+
+effect(() => {
+  document.documentElement.lang = t('en', 'zh-CN');
+});

@@ -1,0 +1,35 @@
+/** Opening files. */
+
+import { navigate, route } from '../route';
+import type { DroppedFile } from '../worker/calls';
+import { failure } from '../worker/failure';
+import { job, type Loader, load, type Opened } from './state';
+
+/** Kept when the first files arrive, so that dropping them again after a reload restores the view. */
+const VIEW_KEYS = ['view', 'rank', 'step', 'tab', 'sort', 'filter', 'pick', 'q', 'ranks', 'from', 'to'];
+
+export async function readFiles({ engine, report }: Loader, files: DroppedFile[]): Promise<Opened> {
+  if (files.length === 0) throw failure('That folder is empty.', '该文件夹是空的。');
+  const total = files.reduce((sum, file) => sum + file.blob.size, 0);
+  await engine.open(files, (progress) => report({ ...progress, total }));
+  return { name: nameOf(files), summary: await engine.call('summary') };
+}
+
+/** Opens what the user chose, in place of whatever the address named. */
+export function openChosen(open: (loader: Loader) => Promise<Opened>) {
+  return load(async (loader) => {
+    const opened = await open(loader);
+    const stale = Object.keys(route.value).filter((key) => job.value || !VIEW_KEYS.includes(key));
+    if (stale.length > 0) navigate(Object.fromEntries(stale.map((key) => [key, null])), { replace: true });
+    return opened;
+  });
+}
+
+export function openFiles(files: DroppedFile[] | Promise<DroppedFile[]>) {
+  return openChosen(async (loader) => readFiles(loader, await files));
+}
+
+function nameOf(files: DroppedFile[]): string {
+  const [first = '', ...others] = new Set(files.map((file) => file.path.split('/')[0]));
+  return others.length > 0 ? `${first} +${others.length}` : first;
+}

@@ -1,0 +1,91 @@
+/** What is open, and the one way to open something else. */
+
+import { batch, computed, signal } from '@preact/signals';
+import { Engine } from '../worker/engine';
+import { type Failure, toFailure } from '../worker/failure';
+import type { Summary } from './types';
+
+export interface Opened {
+  name: string;
+  summary: Summary;
+  /** Only the overview and the findings are here, as from a link. */
+  reportOnly?: boolean;
+  simulated?: boolean;
+}
+
+export interface Job extends Opened {
+  engine: Engine;
+}
+
+export interface Progress {
+  /** The file or address being read. */
+  path?: string;
+  bytes?: number;
+  total?: number;
+}
+
+/** What a way of opening works with: a fresh engine, a progress report and the Cancel button's signal. */
+export interface Loader {
+  engine: Engine;
+  report(progress: Progress): void;
+  abort: AbortSignal;
+}
+
+export const job = signal<Job | null>(null);
+export const loading = signal<Progress | null>(null);
+export const openFailure = signal<Failure | null>(null);
+
+export const pageState = computed(() => {
+  if (loading.value) return 'loading';
+  if (openFailure.value) return 'failed';
+  return job.value ? 'ready' : 'empty';
+});
+
+let current: AbortController | null = null;
+
+/** The open job, for views, which are drawn only while there is one. */
+export function openJob(): Job {
+  if (!job.value) throw new Error('no job is open');
+  return job.value;
+}
+
+/** Opens a job in a new worker. The old one stays until this succeeds, so Cancel and failure cost nothing. */
+export async function load(open: (loader: Loader) => Promise<Opened>) {
+  current?.abort();
+  current = new AbortController();
+  const abort = current.signal;
+  const engine = new Engine();
+  abort.addEventListener('abort', () => engine.close());
+  const report = (progress: Progress) => {
+    if (!abort.aborted) loading.value = progress;
+  };
+  batch(() => {
+    openFailure.value = null;
+    report({});
+  });
+  try {
+    const opened = await open({ engine, report, abort });
+    if (abort.aborted) return;
+    job.value?.engine.close();
+    job.value = { ...opened, engine };
+  } catch (thrown) {
+    if (abort.aborted) return;
+    engine.close();
+    openFailure.value = toFailure(thrown);
+  }
+  current = null;
+  loading.value = null;
+}
+
+export function cancelLoad() {
+  current?.abort();
+  current = null;
+  loading.value = null;
+}
+
+/** Redraws every view, after a call that changed the session. */
+export async function refresh() {
+  const before = openJob();
+  const summary = await before.engine.call('summary');
+  if (job.value?.engine === before.engine) job.value = { ...job.value, summary };
+}

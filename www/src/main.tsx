@@ -1,0 +1,6 @@
+import { render } from 'preact';
+import './styles/theme.css';
+import './styles/base.css';
+import { App } from './shell/App';
+
+render(<App />, document.body);

@@ -1,0 +1,65 @@
+import { Banner } from '../components/Banner';
+import { NoticeList } from '../components/Notices';
+import { bytes, count } from '../format';
+import { say, t } from '../i18n';
+import { cancelLoad, job, loading, openFailure } from '../job/state';
+import type { FileStatus } from '../job/types';
+
+const LISTED_FILES = 8;
+
+export function LoadProgress() {
+  if (!loading.value) return null;
+  const { path, bytes: read, total } = loading.value;
+  const share = read !== undefined && total ? Math.min(read / total, 1) : undefined;
+  return (
+    <div class="panel load">
+      <div class="load-text">
+        <strong role="status">{t('Opening…', '正在打开…')}</strong>
+        <span class="muted ellipsis">{path}</span>
+        {read !== undefined && (
+          <span class="muted">{total && read <= total ? `${bytes(read)} / ${bytes(total)}` : bytes(read)}</span>
+        )}
+      </div>
+      {share === undefined ? (
+        <progress key="unknown" aria-label={t('Progress', '进度')} />
+      ) : (
+        <progress key="known" aria-label={t('Progress', '进度')} value={share} />
+      )}
+      <button type="button" onClick={cancelLoad}>
+        {t('Cancel', '取消')}
+      </button>
+    </div>
+  );
+}
+
+export function OpenFailure() {
+  if (!openFailure.value) return null;
+  const { message, files = [], notices = [] } = openFailure.value;
+  const dismiss = (
+    <button type="button" onClick={() => (openFailure.value = null)}>
+      {t('Dismiss', '关闭')}
+    </button>
+  );
+  return (
+    <Banner tone="error" action={dismiss}>
+      <strong>{say(message)}</strong>
+      {notices.length > 0 ? <NoticeList notices={notices} /> : <FileNotes files={files} />}
+      {job.value && <p>{t(`${job.value.name} is still open.`, `${job.value.name} 仍处于打开状态。`)}</p>}
+    </Banner>
+  );
+}
+
+function FileNotes({ files }: { files: FileStatus[] }) {
+  const more = files.length - LISTED_FILES;
+  if (files.length === 0) return null;
+  return (
+    <ul class="notices">
+      {files.slice(0, LISTED_FILES).map((file) => (
+        <li key={file.path}>
+          <code>{file.path}</code> {say(file.note)}
+        </li>
+      ))}
+      {more > 0 && <li>{t(`and ${count(more)} more`, `另有 ${count(more)} 个文件`)}</li>}
+    </ul>
+  );
+}

@@ -1,0 +1,48 @@
+import { Panel } from '../../components/Panel';
+import { say, t } from '../../i18n';
+import type { Check, Summary } from '../../job/types';
+import { FigureList, ruleName } from './Figures';
+
+/** The rules without a finding of their own. */
+export function Checks({ summary }: { summary: Summary }) {
+  const { checks } = summary.report;
+  const groups = [
+    {
+      name: t('Same cause as a finding', '与已有诊断同因'),
+      tone: 'medium',
+      checks: checks.filter((check) => check.explained_by),
+    },
+    { name: t('Passed', '通过'), tone: 'good', checks: checks.filter((check) => check.status === 'passed') },
+    { name: t('Skipped', '跳过'), tone: 'plain', checks: checks.filter((check) => check.status === 'skipped') },
+  ].filter((group) => group.checks.length > 0);
+  if (groups.length === 0) return null;
+  return (
+    <Panel title={t('Checks', '检查项')}>
+      {groups.map((group) => (
+        <details key={group.tone} class="checks" open>
+          <summary>
+            {group.name} <span class={`tag tag-${group.tone}`}>{group.checks.length}</span>
+          </summary>
+          <ul>
+            {group.checks.map((check) => (
+              <CheckItem key={check.rule} check={check} summary={summary} />
+            ))}
+          </ul>
+        </details>
+      ))}
+    </Panel>
+  );
+}
+
+function CheckItem({ check, summary }: { check: Check; summary: Summary }) {
+  const cause = check.explained_by && ruleName(summary, check.explained_by);
+  return (
+    <li data-check={check.rule} data-status={check.status}>
+      <span title={check.rule}>{ruleName(summary, check.rule)}</span>
+      <div class="muted">
+        {say(check.reason)} {cause && t(`See “${cause}” above.`, `见上文“${cause}”。`)}
+        <FigureList figures={check.figures} />
+      </div>
+    </li>
+  );
+}

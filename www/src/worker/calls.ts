@@ -1,0 +1,29 @@
+import type { Overview, Summary } from '../job/types';
+
+/**
+ * The exports of `src/wasm/`, by their Rust names. Each part of the page declares those that it uses:
+ *
+ *     declare module '../worker/calls' {
+ *       interface Calls { files(): FilesView }
+ *     }
+ */
+export interface Calls {
+  summary(): Summary;
+  overview(step: number | null): Overview;
+}
+
+export type CallName = keyof Calls;
+export type Args<Name extends CallName> = Parameters<Calls[Name]>;
+export type Result<Name extends CallName> = ReturnType<Calls[Name]>;
+
+/** A file and its path within what was dropped. */
+export interface DroppedFile {
+  path: string;
+  blob: Blob;
+}
+
+export interface ReadProgress {
+  path: string;
+  /** Read so far, from all files. */
+  bytes: number;
+}

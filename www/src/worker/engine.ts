@@ -1,0 +1,98 @@
+import { signal } from '@preact/signals';
+import type { Remote } from 'comlink';
+import type { Args, CallName, DroppedFile, ReadProgress, Result } from './calls';
+import { Connection } from './connection';
+import { CANCELLED } from './failure';
+import type { WorkerApi } from './worker';
+
+type Request = (remote: Remote<WorkerApi>) => Promise<unknown>;
+
+/** How long cancelled work may take to notice, before its worker is replaced. */
+const GRACE_MS = 2000;
+
+/** The session of one job. When its worker ends, the next call starts another and brings it to the same state. */
+export class Engine {
+  /** Whether the files are being read again after a restart. */
+  readonly reopening = signal(false);
+  readonly #history = new Map<string, Request>();
+  #onProgress: ((progress: ReadProgress) => void) | null = null;
+  #connection = this.#connect();
+  #restored: Promise<unknown> = Promise.resolve();
+  #closed = false;
+
+  async open(files: DroppedFile[], onProgress: (progress: ReadProgress) => void) {
+    this.#onProgress = onProgress;
+    await this.#record('open', (remote) => remote.open(files));
+    this.#onProgress = null;
+  }
+
+  call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
+    return this.#send((remote) => remote.call(name, args)) as Promise<Result<Name>>;
+  }
+
+  /** A call that changes the session. The latest of each name is repeated after a restart. */
+  change<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
+    return this.#record(name, (remote) => remote.call(name, args)) as Promise<Result<Name>>;
+  }
+
+  /**
+   * Runs a call that takes a cancel token. A busy worker hears no messages, but it can see that a `blob:` address has
+   * been revoked. With `force`, work that does not notice loses its worker.
+   */
+  async cancellable<T>(abort: AbortSignal, force: boolean, run: (token: string) => Promise<T>): Promise<T> {
+    if (abort.aborted) throw CANCELLED;
+    const token = URL.createObjectURL(new Blob(['running']));
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const cancel = () => {
+      URL.revokeObjectURL(token);
+      if (force) timer = setTimeout(() => this.#restart(), GRACE_MS);
+    };
+    abort.addEventListener('abort', cancel);
+    try {
+      return await run(token);
+    } catch (thrown) {
+      throw abort.aborted ? CANCELLED : thrown;
+    } finally {
+      abort.removeEventListener('abort', cancel);
+      clearTimeout(timer);
+      URL.revokeObjectURL(token);
+    }
+  }
+
+  close() {
+    this.#closed = true;
+    this.#connection.end(CANCELLED);
+  }
+
+  async #record(name: string, request: Request) {
+    const answer = await this.#send(request);
+    this.#history.set(name, request);
+    return answer;
+  }
+
+  async #send(request: Request) {
+    if (this.#connection.ended) this.#restart();
+    const connection = this.#connection;
+    await this.#restored;
+    return connection.request(request);
+  }
+
+  #connect() {
+    return new Connection((progress) => this.#onProgress?.(progress));
+  }
+
+  #restart() {
+    if (this.#closed) return;
+    this.#connection.end(CANCELLED);
+    this.#connection = this.#connect();
+    this.#restored = this.#replay(this.#connection);
+  }
+
+  async #replay(connection: Connection) {
+    this.reopening.value = true;
+    for (const request of this.#history.values()) {
+      await connection.request(request).catch((reason) => connection.end(reason));
+    }
+    if (connection === this.#connection) this.reopening.value = false;
+  }
+}

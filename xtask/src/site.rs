@@ -1,0 +1,54 @@
+//! The static site: the crate as WebAssembly, its JavaScript bindings, and the page around them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use wasm_bindgen_cli_support::Bindgen;
+
+use crate::setup::{self, WASM_TARGET};
+use crate::{npm, root, run, www};
+
+/// Query planning recurses deeply, and the linker's default is 1 MiB.
+const STACK_BYTES: u32 = 8 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Dev,
+    Optimised,
+}
+
+pub fn build(profile: Profile) -> Result<()> {
+    setup::npm_packages()?;
+    bind(&compile(profile)?)?;
+    run(npm().args(["run", "--silent", "build"]))?;
+    eprintln!("The site is in {}", www().join("dist").display());
+    Ok(())
+}
+
+fn compile(profile: Profile) -> Result<PathBuf> {
+    let (name, folder) = match profile {
+        Profile::Dev => ("dev", "debug"),
+        Profile::Optimised => ("wasm", "wasm"),
+    };
+    let target = root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+    let mut cargo = setup::wasm_cargo()?;
+    cargo.args(["rustc", "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", name]);
+    run(cargo.arg("--target-dir").arg(&target).arg("--").arg(format!("-Clink-arg=-zstack-size={STACK_BYTES}")))?;
+    Ok(target.join(WASM_TARGET).join(folder).join("npulens.wasm"))
+}
+
+/// Bindings are kept beside the module that they were made from, because making them is slow.
+fn bind(module: &Path) -> Result<()> {
+    let bindings = module.with_file_name("bindings");
+    if !setup::is_newer(&bindings.join("npulens.js"), module) {
+        let mut bindgen = Bindgen::new();
+        bindgen.input_path(module).web(true)?.omit_default_module_path(true).remove_name_section(true).demangle(false);
+        bindgen.generate(&bindings)?;
+    }
+    let generated = www().join("generated");
+    std::fs::create_dir_all(&generated)?;
+    for name in ["npulens.js", "npulens_bg.wasm"] {
+        std::fs::copy(bindings.join(name), generated.join(name))?;
+    }
+    Ok(())
+}
