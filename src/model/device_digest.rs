@@ -11,6 +11,8 @@ use crate::text;
 pub struct DeviceDigest {
     pub seen: Seen,
     pub idle: IdleTimes,
+    /// The idle time that leads up to each step but is outside every step's span.
+    pub idle_before_steps: IdleTimes,
     pub idle_gaps: IdleGaps,
     pub idle_calls: IdleCalls,
     pub host_totals: HostTotals,
@@ -18,6 +20,13 @@ pub struct DeviceDigest {
     pub kernel_groups: KernelGroups,
     pub savings: KernelSavings,
     pub memory: MemoryDigest,
+}
+
+impl DeviceDigest {
+    /// The idle time within the steps and before them.
+    pub fn all_idle(&self) -> impl Iterator<Item = IdleTime> + '_ {
+        self.idle.iter().chain(self.idle_before_steps.iter())
+    }
 }
 
 /// What the detail held, so that a rule can tell "nothing wrong" from "not recorded".
@@ -219,9 +228,9 @@ table! {
         /// `ai_cpu`, `data_wait`, `unfused`, `format`, `cast`, `unaligned`, `blocks`, `underused`, `clock` or
         /// `sync_batch_norm`.
         kind: Waste,
-        /// The operator's type, or the name of an unfused sequence; NULL for the sum of the kind's smaller rows.
+        /// The operator's type, or the name of an unfused sequence.
         op_type: Sym,
-        /// The input shapes; of a sequence, those of its longest kernel.
+        /// The input shapes; of a sequence, those of its longest kernel. NULL for the sum of a type's smaller rows.
         input_shapes: Sym,
         /// One per input.
         input_dtypes: Sym,
