@@ -3,8 +3,15 @@
 #[cfg(not(target_arch = "wasm32"))]
 mod disk;
 
+use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek};
 use std::sync::Arc;
+
+#[cfg(not(target_arch = "wasm32"))]
+pub use disk::resolve;
+
+/// Above the raw captures of several thousand ranks.
+pub const MOST_FILES: usize = 2_000_000;
 
 /// An open file. Reads are buffered, and the buffer survives short seeks.
 pub trait Reader: Read + Seek {}
@@ -55,22 +62,48 @@ impl File {
     }
 }
 
+/// A file or folder that could not be listed or unpacked, in whole or in part.
+#[derive(Clone)]
+pub struct Problem {
+    pub file: File,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    Unreadable(String),
+}
+
 /// All files that were given, by path.
 #[derive(Clone, Default)]
 pub struct Tree {
     files: Vec<File>,
+    problems: Vec<Problem>,
 }
 
 impl Tree {
     pub fn files(&self) -> &[File] {
         &self.files
     }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
 }
 
+/// Files that share a path come from different places, so the second goes into a folder `(2)`, and so on.
 impl FromIterator<File> for Tree {
     fn from_iter<I: IntoIterator<Item = File>>(files: I) -> Self {
         let mut files: Vec<File> = files.into_iter().collect();
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for file in &mut files {
+            let count = seen.entry(file.path.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                file.path = format!("({count})/{}", file.path);
+            }
+        }
         files.sort_by(|left, right| left.path.cmp(&right.path));
-        Tree { files }
+        Tree { files, ..Tree::default() }
     }
 }

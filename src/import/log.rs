@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Run;
 use crate::files::File;
 use crate::model::{FileState, FileStatus, Notice, Text};
+use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Log {
     pub notices: Vec<Notice>,
     /// By path.
     pub files: BTreeMap<String, FileStatus>,
+    /// The runs among the files that were not opened; newest first.
+    #[serde(default)]
+    pub other_runs: Vec<Run>,
 }
 
 impl Log {
@@ -22,6 +27,15 @@ impl Log {
 
     pub fn ignored(&mut self, file: &File, why: Text) {
         self.mark(file, FileState::Ignored, why);
+    }
+
+    /// `file` was not needed because the file called `source` has the same data.
+    pub fn repeats(&mut self, file: &File, source: &str) {
+        self.ignored(file, text!("The same data is taken from {source}.", "相同的数据已从 {source} 读取。"));
+    }
+
+    pub fn is_damaged(&self, file: &File) -> bool {
+        self.files.get(&file.path).is_some_and(|status| status.state == FileState::Damaged)
     }
 
     /// All or part of `file` was lost.
@@ -38,9 +52,24 @@ impl Log {
         }
     }
 
+    /// Adds what reading the same files again has shown.
+    pub fn add_new(&mut self, again: Log) {
+        let new: Vec<Notice> = again.notices.into_iter().filter(|notice| !self.notices.contains(notice)).collect();
+        self.notices.extend(new);
+        for (path, status) in again.files {
+            if self.files.get(&path).is_none_or(|known| known.state < status.state) {
+                self.files.insert(path, status);
+            }
+        }
+    }
+
     /// Adds the log of one capture, whose entries are about `rank` if it holds just one.
     pub fn absorb(&mut self, capture: Log, rank: Option<u32>) {
         self.notices.extend(capture.notices.into_iter().map(|notice| Notice { rank: notice.rank.or(rank), ..notice }));
-        self.files.extend(capture.files.into_iter().map(|(path, status)| (path, FileStatus { rank, ..status })));
+        for (path, status) in capture.files {
+            // The first reason for ignoring a file is the specific one.
+            let known = self.files.remove(&path).filter(|known| known.state >= status.state);
+            self.files.insert(path, FileStatus { rank, ..known.unwrap_or(status) });
+        }
     }
 }

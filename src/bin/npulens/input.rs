@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use npulens::Session;
-use npulens::files::Tree;
+use npulens::import;
 use npulens::model::{Lang, Notice};
 
 use crate::terminal::plain;
@@ -14,7 +14,7 @@ const MOST_NOTICES: usize = 50;
 
 /// Opens `paths` as one job. Notices go to standard error.
 pub fn open(paths: &[PathBuf], lang: Lang) -> Result<Session, Box<dyn Error>> {
-    match Session::open(&Tree::from_disk(paths)?) {
+    match Session::open(&import::from_disk(paths)?) {
         Ok(session) => {
             print_notices(&session.report().notices, lang);
             Ok(session)

@@ -1,1 +1,3 @@
-//! Tests: formats.
+//! Every form in which a profile arrives.
+
+mod text;

@@ -1,0 +1,119 @@
+//! Joins two sources' accounts of the same kernels and collectives, so that each is one row.
+
+use std::cmp::Ordering;
+use std::mem::take;
+
+use crate::model::{Collective, Detail, Kernel, Ns, Profile, Rank, Sym};
+
+/// How far two sources' times for one piece of work may be apart. Some round theirs, and the profiler's own
+/// conversion of clocks differs from an exact one by a few µs.
+const TOLERANCE_NS: u64 = 20_000;
+
+/// For each row of `theirs`, the row of `ours` with the same name and start.
+fn pair(ours: (&[Sym], &[Ns]), theirs: (&[Sym], &[Ns])) -> Vec<Option<usize>> {
+    let sorted = |(names, starts): (&[Sym], &[Ns])| {
+        let mut rows: Vec<(Sym, Ns, usize)> = (0..names.len()).map(|row| (names[row], starts[row], row)).collect();
+        rows.sort_unstable();
+        rows.into_iter().peekable()
+    };
+    let mut pairs = vec![None; theirs.0.len()];
+    if pairs.is_empty() {
+        return pairs;
+    }
+    let (mut ours, mut theirs) = (sorted(ours), sorted(theirs));
+    while let (Some(&(our_name, our_start, our_row)), Some(&(name, start, row))) = (ours.peek(), theirs.peek()) {
+        let is_same = our_name == name && our_start.abs_diff(start) <= TOLERANCE_NS;
+        let order = if is_same { Ordering::Equal } else { (our_name, our_start).cmp(&(name, start)) };
+        pairs[row] = is_same.then_some(our_row);
+        ours.next_if(|_| order.is_le());
+        theirs.next_if(|_| order.is_ge());
+    }
+    pairs
+}
+
+/// A value that may be unknown.
+trait Known: Copy + Default + PartialEq {
+    /// Takes `other` if this is unknown, and says whether that changed it.
+    fn learn(&mut self, other: Self) -> bool {
+        let learns = *self == Self::default() && other != Self::default();
+        if learns {
+            *self = other;
+        }
+        learns
+    }
+}
+
+impl<T: Copy + Default + PartialEq> Known for T {}
+
+macro_rules! learn {
+    ($table:expr, $row:expr, $from:expr; $($field:ident),+) => {
+        $($table.$field[$row].learn($from.$field))|+
+    };
+}
+
+/// Links to host calls are void without the calls.
+pub fn forget_launches(Profile { rank, detail }: &mut Profile) {
+    let (kernels, collectives) = (&mut detail.kernels, &mut rank.collectives);
+    let ids =
+        [&mut kernels.launch_id, &mut kernels.operator_id, &mut collectives.launch_id, &mut collectives.operator_id];
+    ids.into_iter().chain([&mut detail.tasks.launch_id]).for_each(|ids| ids.fill(None));
+}
+
+/// Takes the kernels if there are none yet; else fills in what ours lack. Says whether anything was taken.
+pub fn merge_kernels(into: &mut Profile, from: &mut Detail) -> bool {
+    let ours = &mut into.detail;
+    if from.kernels.is_empty() {
+        return false;
+    }
+    if ours.counters.headers.is_empty() {
+        ours.counters = take(&mut from.counters);
+    } else {
+        from.kernels.counter_row.fill(None);
+    }
+    if ours.kernels.is_empty() {
+        ours.kernels = take(&mut from.kernels);
+        return true;
+    }
+    let kernels = &mut ours.kernels;
+    let pairs = pair((&kernels.name, &kernels.start_ns), (&from.kernels.name, &from.kernels.start_ns));
+    let mut changed = false;
+    for (theirs, row) in from.kernels.iter().zip(&pairs).filter_map(|(theirs, row)| Some((theirs, (*row)?))) {
+        // A task's type alone can name the wrong core, so the core comes with the operator's type.
+        if kernels.op_type[row].learn(theirs.op_type) {
+            kernels.core[row] = theirs.core;
+        }
+        changed |= learn!(kernels, row, theirs; step, stream, task, blocks, mix_blocks, state, hf32, model_id, context);
+        changed |= learn!(kernels, row, theirs; input_shapes, input_dtypes, input_formats, counter_row);
+        changed |= learn!(kernels, row, theirs; output_shapes, output_dtypes, output_formats, launch_id, operator_id);
+    }
+    // Kernel tables leave out the unnamed kernels of a replayed graph.
+    let mut starts = kernels.start_ns.clone();
+    starts.sort_unstable();
+    let is_absent = |kernel: &Kernel| kernel.name.is_none() && starts.binary_search(&kernel.start_ns).is_err();
+    for (kernel, _) in from.kernels.iter().zip(&pairs).filter(|(kernel, row)| row.is_none() && is_absent(kernel)) {
+        kernels.push(kernel);
+        changed = true;
+    }
+    changed
+}
+
+/// Fills in what our collectives lack; their times stay, as the more exact. With `adds`, new ones are added too.
+pub fn merge_collectives(into: &mut Rank, from: &Rank, adds: bool) -> bool {
+    let (ours, theirs) = (&mut into.collectives, &from.collectives);
+    let pairs = pair((&ours.name, &ours.start_ns), (&theirs.name, &theirs.start_ns));
+    let mut changed = false;
+    let mut new: Vec<Collective> = Vec::new();
+    for (theirs, row) in theirs.iter().zip(pairs) {
+        let Some(row) = row else {
+            new.extend(adds.then_some(theirs));
+            continue;
+        };
+        changed |= learn!(ours, row, theirs; step, group_id, model_id, peer, peer_position, launch_id, operator_id);
+        changed |= learn!(ours, row, theirs; data_type, algorithm, elements, relay, retry);
+        changed |= learn!(ours, row, theirs; sdma_bytes, sdma_ns, rdma_bytes, rdma_ns);
+        changed |= learn!(ours, row, theirs; plane_transit_ns, plane_wait_ns, plane_sync_ns);
+    }
+    changed |= !new.is_empty();
+    new.into_iter().for_each(|collective| ours.push(collective));
+    changed
+}

@@ -1,0 +1,161 @@
+//! Sorts captures into runs, which are never merged into one job.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::origin::{Origin, SECOND, Seat, Window};
+use crate::import::Capture;
+use crate::model::Ns;
+
+/// How far the hosts' clocks of one job may be apart, where distinct ranks suggest that it is one.
+const CLOCK_SLACK_NS: Ns = 600 * SECOND;
+/// The same without recorded ranks, when only running at the same time makes processes one job.
+const UNRANKED_SLACK_NS: Ns = 5 * SECOND;
+
+/// One profiling run among the files that were given.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The path of its first file, which no other run has.
+    pub id: String,
+    /// The folder that holds all of it, and possibly other runs too.
+    pub folder: String,
+    /// The folders of its captures.
+    pub captures: Vec<String>,
+    /// The ranks that its captures record; ascending.
+    pub ranks: Vec<u32>,
+    /// When it began, in Unix milliseconds.
+    pub start_ms: Option<f64>,
+}
+
+struct Member {
+    capture: Capture,
+    /// Its place in folder order.
+    order: usize,
+    origin: Origin,
+    /// On the one clock by which these captures are compared.
+    window: Option<Window>,
+}
+
+/// Each run with its captures in folder order; the newest run comes first.
+pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
+    let member = |(order, capture)| Member { origin: Origin::of(&capture), capture, order, window: None };
+    let mut members: Vec<Member> = captures.into_iter().enumerate().map(member).collect();
+    set_windows(&mut members);
+    let (mut pending, mut runs) = (vec![members], Vec::new());
+    while let Some(mut members) = pending.pop() {
+        members.sort_by_key(|member| (member.window.map(|window| window.start_ns), member.order));
+        match division(&members) {
+            Some(parts) => {
+                let parts: BTreeMap<_, _> = parts.into_iter().zip(members).into_group_map().into_iter().collect();
+                pending.extend(parts.into_values());
+            }
+            None if members.is_empty() => {}
+            None => runs.push(members),
+        }
+    }
+    runs.sort_by_key(|run| {
+        let start = run.iter().filter_map(|member| member.window).map(|window| window.start_ns).max();
+        let is_detailed = !run[0].capture.is_cluster_result();
+        Reverse((is_detailed, start, run.len(), run.iter().map(|member| member.order).max()))
+    });
+    runs.into_iter().map(describe).collect()
+}
+
+/// Recorded times where any capture has them, else those in the folders' names. A capture without a time goes with
+/// the neighbour whose path is most like its own.
+fn set_windows(members: &mut [Member]) {
+    let any_recorded = members.iter().any(|member| member.origin.window.is_some());
+    for member in members.iter_mut() {
+        let named = member.origin.named_ns.map(|ns| Window { start_ns: ns, end_ns: ns });
+        member.window = if any_recorded { member.origin.window } else { named };
+    }
+    let timed: Vec<usize> = members.iter().positions(|member| member.window.is_some()).collect();
+    for index in 0..members.len() {
+        let next = timed.partition_point(|&other| other < index);
+        let neighbours = timed[next.saturating_sub(1)..].iter().take(2);
+        let folder = |at: usize| members[at].capture.folder.bytes();
+        let likeness = |other: usize| folder(index).zip(folder(other)).take_while(|(own, other)| own == other).count();
+        let nearest = neighbours.max_by_key(|&&other| likeness(other)).and_then(|&other| members[other].window);
+        members[index].window = members[index].window.or(nearest);
+    }
+}
+
+/// For members in time order that cannot be one run, the part that each goes to.
+fn division(members: &[Member]) -> Option<Vec<usize>> {
+    let cut_at = |cut: usize| (0..members.len()).map(|index| usize::from(index >= cut)).collect();
+    let is_whole_job = |member: &Member| member.origin.seat == Some(Seat::WholeJob);
+    if !members.iter().map(is_whole_job).all_equal() {
+        return Some(members.iter().map(|member| usize::from(is_whole_job(member))).collect());
+    }
+    if let Some(cut) = long_pause(members) {
+        return Some(cut_at(cut));
+    }
+    let mut seated = BTreeMap::new();
+    let (first, second) = (0..members.len())
+        .find_map(|index| Some((seated.insert(members[index].origin.seat.as_ref()?, index)?, index)))?;
+    if members[first].window.zip(members[second].window).is_some_and(|(one, other)| one.end_ns < other.start_ns) {
+        let start = |index: usize| members[index].window.map_or(0, |window| window.start_ns);
+        return (first + 1..=second).max_by_key(|&index| start(index) - start(index - 1)).map(cut_at);
+    }
+    let folders = by_folder(members);
+    Some(if folders[first] == folders[second] { by_occurrence(members) } else { folders })
+}
+
+/// The first member that began too long after all before it had ended.
+fn long_pause(members: &[Member]) -> Option<usize> {
+    let is_sure = |member: &Member| {
+        let is_ranked = matches!(member.origin.seat, Some(Seat::Rank(_)));
+        !is_ranked && member.origin.window.is_some_and(|window| window.start_ns < window.end_ns)
+    };
+    let mut latest_end = members.first()?.window?.end_ns;
+    for (index, (previous, member)) in (1..).zip(members.iter().tuple_windows()) {
+        let slack = if is_sure(previous) && is_sure(member) { UNRANKED_SLACK_NS } else { CLOCK_SLACK_NS };
+        if member.window?.start_ns - latest_end > slack {
+            return Some(index);
+        }
+        latest_end = latest_end.max(member.window?.end_ns);
+    }
+    None
+}
+
+/// One part for each sub-folder with several captures, and one for all the rest.
+fn by_folder(members: &[Member]) -> Vec<usize> {
+    let depth = common_folder(members).len();
+    let names = members.iter().map(|member| member.capture.folder.split('/').nth(depth));
+    let places = names.clone().zip(1..).into_group_map();
+    names.map(|name| if let [first, _, ..] = places[&name][..] { first } else { 0 }).collect()
+}
+
+/// The first capture of each seat, then the second, and so on.
+fn by_occurrence(members: &[Member]) -> Vec<usize> {
+    let mut seen = BTreeMap::new();
+    let mut count = |seat| *seen.entry(seat).and_modify(|count| *count += 1).or_insert(0);
+    members.iter().map(|member| member.origin.seat.as_ref().map_or(0, &mut count)).collect()
+}
+
+fn common_folder(members: &[Member]) -> Vec<&str> {
+    let folders = members.iter().map(|member| member.capture.folder.split('/').collect_vec());
+    let shared = |mut all: Vec<_>, one: Vec<_>| {
+        all.truncate(all.iter().zip(&one).take_while(|(left, right)| left == right).count());
+        all
+    };
+    folders.reduce(shared).unwrap_or_default()
+}
+
+fn describe(mut members: Vec<Member>) -> (Run, Vec<Capture>) {
+    members.sort_by_key(|member| member.order);
+    let rank = |member: &Member| if let Some(Seat::Rank(rank)) = member.origin.seat { Some(rank) } else { None };
+    let start_ns = members.iter().filter_map(|member| member.origin.window).map(|window| window.start_ns).min();
+    let first_file = members.iter().find_map(|member| member.capture.files.first());
+    let run = Run {
+        id: first_file.map(|file| file.path.clone()).unwrap_or_default(),
+        folder: common_folder(&members).join("/"),
+        captures: members.iter().map(|member| member.capture.folder.clone()).collect(),
+        ranks: members.iter().filter_map(rank).sorted().collect(),
+        start_ms: start_ns.map(|ns| (ns / 1_000_000) as f64),
+    };
+    (run, members.into_iter().map(|member| member.capture).collect())
+}

@@ -1,0 +1,88 @@
+//! Numbers from decimal text, without a detour through a float.
+
+use crate::model::Ns;
+
+/// The year 2116. With [`LONGEST_NS`] it keeps the sum of a time and a duration from overflowing.
+const LATEST_NS: Ns = 1 << 62;
+/// One day.
+const LONGEST_NS: Ns = 86_400_000_000_000;
+/// 281 TB.
+const MOST_BYTES: i64 = 1 << 48;
+
+/// Powers of ten from a unit to nanoseconds or bytes.
+pub const MICROSECONDS: i32 = 3;
+pub const MILLISECONDS: i32 = 6;
+pub const MEGABYTES: i32 = 6;
+
+/// The decimal number in `text` times 10^`power`, rounded to the nearest integer.
+pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
+    const FULL: u64 = 10u64.pow(18);
+    let (negative, text) = match text {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] => (false, rest),
+        _ => (false, text),
+    };
+    let (mut digits, mut exponent) = (0u64, i64::from(power));
+    let (mut in_fraction, mut any_digit, mut first_dropped) = (false, false, None);
+    for (index, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' if digits < FULL => {
+                digits = digits * 10 + u64::from(byte - b'0');
+                exponent -= i64::from(in_fraction);
+                any_digit = true;
+            }
+            b'0'..=b'9' => {
+                first_dropped.get_or_insert(byte);
+                exponent += i64::from(!in_fraction);
+            }
+            b'.' if !in_fraction => in_fraction = true,
+            b'e' | b'E' => {
+                exponent += i64::from(str::from_utf8(&text[index + 1..]).ok()?.parse::<i16>().ok()?);
+                break;
+            }
+            _ => return None,
+        }
+    }
+    let factor = 10u64.checked_pow(u32::try_from(exponent.unsigned_abs()).ok()?);
+    let magnitude = match exponent {
+        0 => digits + u64::from(first_dropped >= Some(b'5')),
+        1.. => digits.checked_mul(factor?)?,
+        _ => factor.map_or(0, |divisor| digits / divisor + u64::from(digits % divisor >= divisor / 2)),
+    };
+    let value = i64::try_from(magnitude).ok().filter(|_| any_digit)?;
+    Some(if negative { -value } else { value })
+}
+
+/// A point in time, if it can be one. The profiler writes 0 where it has none.
+pub fn instant(ns: Ns) -> Option<Ns> {
+    (1..LATEST_NS).contains(&ns).then_some(ns)
+}
+
+/// A duration, if it can be one.
+pub fn duration(ns: Ns) -> Option<Ns> {
+    (0..=LONGEST_NS).contains(&ns).then_some(ns)
+}
+
+/// A size or an element count, if it can be one.
+pub fn size(bytes: i64) -> Option<i64> {
+    (0..=MOST_BYTES).contains(&bytes).then_some(bytes)
+}
+
+/// An id, unless it is the profiler's mark for none.
+pub fn id(value: i64) -> Option<u32> {
+    u32::try_from(value).ok().filter(|&value| value != u32::MAX)
+}
+
+/// `text` without padding; empty if it is one of the profiler's words for a missing value.
+pub fn known(text: &str) -> &str {
+    match text.trim_ascii() {
+        "N/A" | "n/a" | "#N/A" | "NA" | "NULL" | "null" | "INVALID_TYPE" => "",
+        text => text,
+    }
+}
+
+/// The step in `13` or `step13`.
+pub fn step(text: &str) -> Option<i32> {
+    let digits = text.trim_start_matches(|letter: char| letter.is_ascii_alphabetic()).trim_ascii();
+    scaled(digits.as_bytes(), 0)?.try_into().ok()
+}

@@ -1,0 +1,192 @@
+//! `kernel_details.csv` and `op_summary.csv`: kernels, their counters and collectives. `task_time.csv`: all tasks.
+
+use super::sheet::{BadRow, Column, Row, Sheet};
+use super::{DEVICE, Names};
+use crate::files::File;
+use crate::import::reading::{Devices, Reading};
+use crate::import::work::{self, Role};
+use crate::import::{Log, comm};
+use crate::model::{Collective, Collectives, Counters, Kernel, Ns, Profile, Task};
+
+const NAME: Names = &["Name", "Op Name"];
+const START: Names = &["Start Time(us)", "Task Start Time(us)"];
+const DURATION: Names = &["Duration(us)", "Task Duration(us)"];
+pub const REQUIRED: &[Names] = &[NAME, START, DURATION];
+
+const TASK_TYPE: Names = &["kernel_type"];
+const TASK_START: Names = &["task_start(us)"];
+const TASK_DURATION: Names = &["task_time(us)"];
+pub const TASKS_REQUIRED: &[Names] = &[TASK_TYPE, TASK_START, TASK_DURATION];
+
+/// Every hardware counter has one of these in its name, and no other column does.
+const COUNTER_WORDS: &[&str] =
+    &["aic", "aiv", "_ratio", "_rate", "cycles", "fops", "_bw", "_time_us", "utilization", "memory_bound"];
+
+struct Columns {
+    step: Column,
+    device: Column,
+    model: Column,
+    task: Column,
+    stream: Column,
+    name: Column,
+    op_type: Column,
+    state: Column,
+    core: Column,
+    start: Column,
+    duration: Column,
+    blocks: Column,
+    mix_blocks: Column,
+    hf32: Column,
+    context: Column,
+    /// Shapes, types and formats of the inputs, then of the outputs.
+    tensors: [Column; 6],
+    /// In the order of the capture's counters.
+    counters: Vec<Column>,
+}
+
+impl Columns {
+    fn find(sheet: &Sheet, counters: &Counters) -> Columns {
+        let tensors: [Names; 6] = [
+            &["Input Shapes"],
+            &["Input Data Types"],
+            &["Input Formats"],
+            &["Output Shapes"],
+            &["Output Data Types"],
+            &["Output Formats"],
+        ];
+        let position = |counter: &String| Column(sheet.headers().iter().position(|header| header == counter));
+        Columns {
+            step: sheet.column(&["Step Id", "Infer ID"]),
+            device: sheet.column(DEVICE),
+            model: sheet.column(&["Model ID"]),
+            task: sheet.column(&["Task ID"]),
+            stream: sheet.column(&["Stream ID"]),
+            name: sheet.column(NAME),
+            op_type: sheet.column(&["OP Type", "Type"]),
+            state: sheet.column(&["OP State"]),
+            core: sheet.column(&["Accelerator Core", "Task Type"]),
+            start: sheet.column(START),
+            duration: sheet.column(DURATION),
+            blocks: sheet.column(&["Block Dim", "Block Num"]),
+            mix_blocks: sheet.column(&["Mix Block Dim", "Mix Block Num"]),
+            hf32: sheet.column(&["HF32 Eligible"]),
+            context: sheet.column(&["Context ID"]),
+            tensors: tensors.map(|names| sheet.column(names)),
+            counters: counters.headers.iter().map(position).collect(),
+        }
+    }
+
+    fn kernel(&self, row: &Row, reading: &mut Reading, counters: &mut Counters) -> Result<Kernel, BadRow> {
+        let (start_ns, dur_ns) = (row.instant(self.start)?, row.duration(self.duration)?);
+        let mut text = |column| reading.intern(row.text(column).trim_matches('"'));
+        let [input_shapes, input_dtypes, input_formats, output_shapes, output_dtypes, output_formats] =
+            self.tensors.map(&mut text);
+        let blocks = row.id(self.blocks).filter(|&blocks| blocks > 0);
+        Ok(Kernel {
+            step: row.step(self.step),
+            name: text(self.name),
+            op_type: text(self.op_type),
+            core: text(self.core),
+            state: text(self.state),
+            stream: row.id(self.stream),
+            task: row.id(self.task),
+            start_ns,
+            dur_ns,
+            blocks,
+            mix_blocks: blocks.and(row.id(self.mix_blocks)),
+            input_shapes,
+            input_dtypes,
+            input_formats,
+            output_shapes,
+            output_dtypes,
+            output_formats,
+            hf32: work::yes_or_no(&row.text(self.hf32)),
+            model_id: row.id(self.model),
+            context: row.id(self.context),
+            counter_row: counters.push(self.counters.iter().map(|&column| row.float(column).unwrap_or(f64::NAN))),
+            ..Kernel::default()
+        })
+    }
+
+    fn collective(&self, row: &Row, reading: &mut Reading) -> Result<Collective, BadRow> {
+        Ok(Collective {
+            step: row.step(self.step),
+            start_ns: row.instant(self.start)?,
+            dur_ns: row.duration(self.duration)?,
+            model_id: row.id(self.model),
+            ..comm::named(&row.text(self.name), &row.text(self.op_type), &mut reading.strings)
+        })
+    }
+}
+
+fn is_counter(header: &str) -> bool {
+    let name = Counters::column_name(header);
+    let is_own_time = name.ends_with("start_time_us") || name.ends_with("wait_time_us");
+    !is_own_time && COUNTER_WORDS.iter().any(|word| name.contains(word))
+}
+
+pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
+    let mut part = Profile::default();
+    let mut carriers = Collectives::default();
+    let Profile { rank, detail } = &mut part;
+    for file in slices {
+        let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
+        if detail.kernels.is_empty() {
+            detail.counters = Counters::new(sheet.headers().iter().filter(|name| is_counter(name)).cloned().collect());
+        }
+        let columns = Columns::find(&sheet, &detail.counters);
+        sheet.each(reading, |row, reading| {
+            if !reading.devices.admit(row.id(columns.device)) {
+                return Ok(());
+            }
+            match work::role(&row.text(columns.name), &row.text(columns.core), row.id(columns.stream)) {
+                Role::Kernel => detail.kernels.push(columns.kernel(row, reading, &mut detail.counters)?),
+                Role::Collective => rank.collectives.push(columns.collective(row, reading)?),
+                Role::Carrier => carriers.push(columns.collective(row, reading)?),
+            }
+            Ok(())
+        });
+    }
+    work::add_lone_carriers(&mut rank.collectives, &carriers);
+    part
+}
+
+/// When the first row of a kernel table started.
+pub fn first_start(file: &File) -> Option<Ns> {
+    let mut log = Log::default();
+    let sheet = Sheet::open(file, REQUIRED, &mut log)?.head_only();
+    let (start, mut first) = (sheet.column(START), None);
+    let mut reading = Reading { strings: Default::default(), log: &mut log, devices: Devices::default() };
+    sheet.each(&mut reading, |row, _| {
+        first = first.or_else(|| row.instant(start).ok());
+        Ok(())
+    });
+    first
+}
+
+pub fn read_tasks(slices: &[&File], reading: &mut Reading) -> Profile {
+    let mut part = Profile::default();
+    for file in slices {
+        let Some(sheet) = Sheet::open(file, TASKS_REQUIRED, reading.log) else { continue };
+        let [device, name, task_type, stream, task, start, duration] =
+            [DEVICE, &["kernel_name"], TASK_TYPE, &["stream_id"], &["task_id"], TASK_START, TASK_DURATION]
+                .map(|names| sheet.column(names));
+        sheet.each(reading, |row, reading| {
+            if reading.devices.admit(row.id(device)) {
+                part.detail.tasks.push(Task {
+                    start_ns: row.instant(start)?,
+                    dur_ns: row.duration(duration)?,
+                    name: reading.intern(&row.text(name)),
+                    task_type: reading.intern(&row.text(task_type)),
+                    stream: row.id(stream),
+                    task: row.id(task),
+                    launch_id: None,
+                });
+            }
+            Ok(())
+        });
+    }
+    let tasks = part.detail.tasks.iter();
+    part.detail.kernels = tasks.filter_map(|task| work::kernel_of(task, None, &mut reading.strings)).collect();
+    part
+}

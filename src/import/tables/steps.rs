@@ -1,0 +1,113 @@
+//! `step_trace_time.csv` and its cluster form: how each step's time divides. `step_trace.csv`: a graph's iterations.
+
+use itertools::Itertools;
+
+use super::sheet::{BadRow, Column, Row, Sheet};
+use super::{DEVICE, Names};
+use crate::files::File;
+use crate::import::number;
+use crate::import::reading::Reading;
+use crate::model::{Ns, Profile, Step, StepMark};
+
+const COMPUTING: Names = &["Computing"];
+const EXPOSED: Names = &["Communication(Not Overlapped)"];
+const FREE: Names = &["Free"];
+pub const REQUIRED: &[Names] = &[COMPUTING, EXPOSED, FREE];
+const RANK: Names = &["Index"];
+const ROW_TYPE: Names = &["Type"];
+pub const CLUSTER_REQUIRED: &[Names] = &[RANK, ROW_TYPE, COMPUTING, EXPOSED, FREE];
+
+const ITERATION: Names = &["Iteration ID"];
+const ITERATION_END: Names = &["Iteration End(us)", "Iteration End"];
+const ITERATION_TIME: Names = &["Iteration Time(us)"];
+pub const MARKS_REQUIRED: &[Names] = &[ITERATION, ITERATION_END, ITERATION_TIME];
+
+/// A step from the times that the profiler's step tables have.
+pub fn step_of(step: Option<i32>, [compute_ns, exposed_comm_ns, overlapped_ns, free_ns]: [Ns; 4]) -> Step {
+    let (span_ns, comm_ns) = (compute_ns + exposed_comm_ns + free_ns, exposed_comm_ns + overlapped_ns);
+    Step { step, span_ns, compute_ns, comm_ns, exposed_comm_ns, overlapped_ns, free_ns, ..Step::default() }
+}
+
+struct Columns([Column; 7]);
+
+impl Columns {
+    fn find(sheet: &Sheet) -> Columns {
+        let names: [Names; 7] =
+            [&["Step"], COMPUTING, EXPOSED, &["Overlapped"], &["Communication"], FREE, &["Preparing"]];
+        Columns(names.map(|names| sheet.column(names)))
+    }
+
+    fn step(&self, row: &Row) -> Result<Step, BadRow> {
+        let [step, computing, exposed, overlapped, communication, free, preparing] = self.0;
+        if row.step(step).is_none() && !row.is_missing(step) {
+            return Err(BadRow::Cell(step));
+        }
+        let exposed_ns = row.duration(exposed)?;
+        let overlapped_ns = match overlapped.0 {
+            Some(_) => row.duration(overlapped)?,
+            None => (row.duration(communication)? - exposed_ns).max(0),
+        };
+        let times = [row.duration(computing)?, exposed_ns, overlapped_ns, row.duration(free)?];
+        Ok(Step { preparing_ns: row.duration(preparing).ok(), ..step_of(row.step(step), times) })
+    }
+}
+
+pub fn read(files: &[&File], reading: &mut Reading) -> Profile {
+    let mut rows = Vec::new();
+    for file in files {
+        let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
+        let (columns, device) = (Columns::find(&sheet), sheet.column(DEVICE));
+        sheet.each(reading, |row, _| columns.step(row).map(|step| rows.push((row.id(device), step))));
+    }
+    of_this_device(rows, reading)
+}
+
+/// The steps of the device being read. A table of one device is taken whatever id it gives.
+pub fn of_this_device(rows: Vec<(Option<u32>, Step)>, reading: &mut Reading) -> Profile {
+    let mut part = Profile::default();
+    let devices = &mut reading.devices;
+    if let Ok(device) = rows.iter().map(|(device, _)| *device).all_equal_value() {
+        part.rank.meta.device = device;
+        part.rank.steps = rows.into_iter().filter(|_| devices.owns(device)).map(|(_, step)| step).collect();
+    } else {
+        part.rank.steps = rows.into_iter().filter(|(device, _)| devices.admit(*device)).map(|(_, step)| step).collect();
+    }
+    part
+}
+
+/// The steps of all ranks. The rows of stages hold maxima over ranks, and are left out.
+pub fn read_cluster(file: &File, reading: &mut Reading) -> Vec<(u32, Step)> {
+    let mut steps = Vec::new();
+    let Some(sheet) = Sheet::open(file, CLUSTER_REQUIRED, reading.log) else { return steps };
+    let (columns, row_type, rank) = (Columns::find(&sheet), sheet.column(ROW_TYPE), sheet.column(RANK));
+    sheet.each(reading, |row, _| {
+        if row.text(row_type).eq_ignore_ascii_case("rank") {
+            steps.push((row.id(rank).ok_or(BadRow::Cell(rank))?, columns.step(row)?));
+        }
+        Ok(())
+    });
+    steps
+}
+
+pub fn read_marks(slices: &[&File], reading: &mut Reading) -> Profile {
+    let mut part = Profile::default();
+    for file in slices {
+        let Some(sheet) = Sheet::open(file, MARKS_REQUIRED, reading.log) else { continue };
+        let [device, iteration, end, time, model] =
+            [DEVICE, ITERATION, ITERATION_END, ITERATION_TIME, &["Model ID"]].map(|names| sheet.column(names));
+        sheet.each(reading, |row, reading| {
+            if reading.devices.owns(row.id(device)) && !row.is_missing(time) {
+                let end_ns = row.instant(end)?;
+                part.rank.step_marks.push(StepMark {
+                    step: row.step(iteration).ok_or(BadRow::Cell(iteration))?,
+                    model_id: row.id(model),
+                    start_ns: number::instant(end_ns - row.duration(time)?).ok_or(BadRow::Cell(time))?,
+                    end_ns,
+                    ..StepMark::default()
+                });
+            }
+            Ok(())
+        });
+    }
+    part
+}
