@@ -7,21 +7,27 @@ export interface Part {
 }
 
 export interface Segment extends Part {
-  us: number;
+  value: number;
 }
 
-/** Segments side by side; `scale` is the duration of the full width. */
-export function StackedBar({ segments, scale }: { segments: Segment[]; scale: number }) {
-  const shown = segments.filter((segment) => segment.us > 0);
-  const total = shown.reduce((sum, segment) => sum + segment.us, 0);
-  const describe = (segment: Segment) => `${segment.label}: ${duration(segment.us)} (${percent(segment.us / total)})`;
+interface Props {
+  segments: Segment[];
+  /** The value of the full width. */
+  scale: number;
+  format?(value: number): string;
+}
+
+export function StackedBar({ segments, scale, format = duration }: Props) {
+  const shown = segments.filter((segment) => segment.value > 0);
+  const total = shown.reduce((sum, segment) => sum + segment.value, 0);
+  const describe = (segment: Segment) => `${segment.label}: ${format(segment.value)} (${percent(segment.value / total)})`;
   return (
-    <div class="bar" role="img" aria-label={shown.map(describe).join(', ') || duration(0)}>
+    <div class="bar" role="img" aria-label={shown.map(describe).join(', ') || format(0)}>
       {shown.map((segment) => (
         <span
           key={segment.label}
           title={describe(segment)}
-          style={{ width: `${(segment.us / scale) * 100}%`, background: `var(--${segment.color})` }}
+          style={{ width: `${(segment.value / scale) * 100}%`, background: `var(--${segment.color})` }}
         />
       ))}
     </div>

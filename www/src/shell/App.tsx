@@ -6,7 +6,7 @@ import { job, pageState } from '../job/state';
 import { DropZone } from './DropZone';
 import { Header } from './Header';
 import { Landing } from './Landing';
-import { LoadProgress, OpenFailure } from './Opening';
+import { ActionFailure, LoadProgress, OpenFailure } from './Status';
 import { Pickers } from './Pickers';
 import { ViewHost } from './ViewHost';
 import './shell.css';
@@ -27,6 +27,7 @@ export function App() {
       <main>
         <LoadProgress />
         <OpenFailure />
+        <ActionFailure />
         {job.value?.engine.reopening.value && (
           <Banner>{t('The analysis was restarted. Reading the files again…', '分析已重启，正在重新读取文件…')}</Banner>
         )}

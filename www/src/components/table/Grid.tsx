@@ -1,9 +1,10 @@
 /** A table that draws only the rows in view. */
 
 import type { ComponentChildren } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import './table.css';
 
-export const ROW_PX = 28;
+const ROW_PX = 28;
 const SCROLLBAR_PX = 16;
 /** Browsers cap an element's height, so beyond this a pixel of scrolling stands for more rows. */
 const MOST_SCROLLED_ROWS = 250_000;
@@ -47,8 +48,14 @@ export function Grid({ label, columns, count, first, visible, onScroll, cells, s
   const scrolled = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) =>
     onScroll(Math.max(0, Math.round((scrollTop / Math.max(scrollHeight - clientHeight, 1)) * hidden)));
   const fullHeight = (Math.min(count, MOST_SCROLLED_ROWS) + 1) * ROW_PX;
+  const scroller = useRef<HTMLElement>(null);
+  // When the owner goes back to the top, as after sorting, the scrollbar follows.
+  useLayoutEffect(() => {
+    if (first === 0) scroller.current?.scrollTo({ top: 0 });
+  }, [first]);
   return (
     <section
+      ref={scroller}
       class="grid"
       aria-label={label}
       aria-busy={busy}

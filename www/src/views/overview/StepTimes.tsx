@@ -107,7 +107,7 @@ function RankBars({ times }: { times: RankTime[] }) {
       header: t('Split', '分解'),
       value: (time) => time.step_us,
       render: (time) => (
-        <StackedBar scale={longest} segments={parts.map((part) => ({ ...part, us: us(part, time) ?? 0 }))} />
+        <StackedBar scale={longest} segments={parts.map((part) => ({ ...part, value: us(part, time) ?? 0 }))} />
       ),
       width: 200,
       grow: true,

@@ -1,3 +1,6 @@
+import type { Signal } from '@preact/signals';
+import { actionFailure } from '../job/actions';
+import type { Failure } from '../worker/failure';
 import { Banner } from '../components/Banner';
 import { NoticeList } from '../components/Notices';
 import { bytes, count } from '../format';
@@ -35,17 +38,29 @@ export function LoadProgress() {
 export function OpenFailure() {
   if (!openFailure.value) return null;
   const { message, files = [], notices = [] } = openFailure.value;
-  const dismiss = (
-    <button type="button" onClick={() => (openFailure.value = null)}>
-      {t('Dismiss', '关闭')}
-    </button>
-  );
   return (
-    <Banner tone="error" action={dismiss}>
+    <Banner tone="error" action={<Dismiss failure={openFailure} />}>
       <strong>{say(message)}</strong>
       {notices.length > 0 ? <NoticeList notices={notices} /> : <FileNotes files={files} />}
       {job.value && <p>{t(`${job.value.name} is still open.`, `${job.value.name} 仍处于打开状态。`)}</p>}
     </Banner>
+  );
+}
+
+export function ActionFailure() {
+  if (!actionFailure.value) return null;
+  return (
+    <Banner tone="error" action={<Dismiss failure={actionFailure} />}>
+      {say(actionFailure.value.message)}
+    </Banner>
+  );
+}
+
+function Dismiss({ failure }: { failure: Signal<Failure | null> }) {
+  return (
+    <button type="button" onClick={() => (failure.value = null)}>
+      {t('Dismiss', '关闭')}
+    </button>
   );
 }
 
