@@ -20,6 +20,22 @@ impl WasmSession {
         to_js(&self.session.files_view())
     }
 
+    pub fn operators(&self, rank: Option<u32>) -> Answer {
+        to_js(&self.session.operators_view(rank))
+    }
+
+    pub fn rank_memory(&self, rank: Option<u32>) -> Answer {
+        to_js(&self.session.rank_memory(rank))
+    }
+
+    pub fn link_map(&self, request: JsValue) -> Answer {
+        to_js(&self.session.link_map(&from_js(request)?))
+    }
+
+    pub fn bandwidth_by_size(&self) -> Answer {
+        to_js(&self.session.bandwidth_by_size())
+    }
+
     pub fn set_hints(&mut self, hints: JsValue) -> Result<(), JsValue> {
         self.session.set_hints(from_js(hints)?);
         Ok(())

@@ -18,7 +18,7 @@ export function plainRow(label: string, value: number, color: string): BarRow {
   return { label, segments: [{ label, value, color }] };
 }
 
-export function rowTotal(row: BarRow): number {
+function rowTotal(row: BarRow): number {
   return row.segments.reduce((sum, segment) => sum + segment.value, 0);
 }
 
@@ -27,8 +27,8 @@ export function BarList({ rows, whole, format = duration }: Props) {
   const scale = Math.max(...rows.map(rowTotal));
   return (
     <ul class="bar-list">
-      {rows.map((row) => (
-        <li key={row.label}>
+      {rows.map((row, index) => (
+        <li key={index}>
           <span class="ellipsis" title={row.hint ?? row.label}>
             {row.label}
           </span>

@@ -45,6 +45,7 @@ const KINDS = {
     files: 'communication_matrix.json, analysis.db',
     code: torch(NPU, LEVEL_1),
   }),
+  packets: () => ({ name: t('Message sizes', '包大小'), files: 'communication.json, analysis.db', code: torch(NPU, LEVEL_1) }),
   memory: () => ({ name: t('Memory', '内存曲线'), files: 'memory_record.csv, npu_mem*.csv', code: torch(MEMORY) }),
   allocations: () => ({ name: t('Allocations', '内存分配'), files: 'operator_memory.csv', code: torch(MEMORY) }),
   static_memory: () => ({

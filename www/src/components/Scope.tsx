@@ -4,40 +4,21 @@ import { t } from '../i18n';
 import { rankIds, selectedRank, selectedStep } from '../job/scope';
 import { openJob } from '../job/state';
 import { navigate } from '../route';
+import { Select } from './Select';
 
-interface Props {
-  param: string;
-  label: string;
-  /** The name of choosing none; without it one must be chosen. */
-  all?: string;
-  choices: number[];
-  value: number | null;
-}
-
-function NumberSelect({ param, label, all, choices, value }: Props) {
-  if (choices.length < 2) return null;
-  return (
-    <label class="field">
-      {label}
-      <select value={value ?? ''} onChange={(event) => navigate({ [param]: event.currentTarget.value })}>
-        {all && <option value="">{all}</option>}
-        {choices.map((choice) => (
-          <option key={choice} value={choice}>
-            {choice}
-          </option>
-        ))}
-      </select>
-    </label>
-  );
+/** `all` is the name of choosing none, where that is allowed. */
+function choices(numbers: number[], all: string | null): [string, string][] {
+  const each = numbers.map((number): [string, string] => [`${number}`, `${number}`]);
+  return all !== null && numbers.length > 1 ? [['', all], ...each] : each;
 }
 
 /** With `shown`, the view is about exactly one rank. */
 export function RankSelect({ shown }: { shown?: number }) {
-  const all = shown === undefined ? t('All', '全部') : undefined;
-  return <NumberSelect param="rank" label="Rank" all={all} choices={rankIds()} value={shown ?? selectedRank()} />;
+  const ranks = choices(rankIds(), shown === undefined ? t('All', '全部') : null);
+  return <Select label="Rank" value={shown ?? selectedRank() ?? ''} choices={ranks} onChange={(rank) => navigate({ rank })} />;
 }
 
 export function StepSelect({ all = t('All', '全部') }: { all?: string }) {
-  const { steps } = openJob().summary.overview;
-  return <NumberSelect param="step" label="Step" all={all} choices={steps} value={selectedStep()} />;
+  const steps = choices(openJob().summary.overview.steps, all);
+  return <Select label="Step" value={selectedStep() ?? ''} choices={steps} onChange={(step) => navigate({ step })} />;
 }

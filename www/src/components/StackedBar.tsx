@@ -34,13 +34,13 @@ export function StackedBar({ segments, scale, format = duration }: Props) {
   );
 }
 
-export function Swatch({ color }: { color: string }) {
+function Swatch({ color }: { color: string }) {
   return <span class="swatch" style={{ background: `var(--${color})` }} />;
 }
 
-export function Legend({ parts }: { parts: Part[] }) {
+export function Legend({ title, parts }: { title?: string; parts: Part[] }) {
   return (
-    <ul class="legend">
+    <ul class="legend">{title && <li>{title}</li>}
       {parts.map((part) => (
         <li key={part.label}>
           <Swatch color={part.color} />

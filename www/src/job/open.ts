@@ -1,12 +1,12 @@
 /** Opening files. */
 
-import { navigate, route } from '../route';
+import { LOCAL_KEYS, navigate, route } from '../route';
 import type { DroppedFile } from '../worker/calls';
 import { failure } from '../worker/failure';
 import { job, type Loader, load, type Opened } from './state';
 
 /** Kept when the first files arrive, so that dropping them again after a reload restores the view. */
-const VIEW_KEYS = ['view', 'rank', 'step', 'tab', 'sort', 'filter', 'pick', 'q', 'ranks', 'from', 'to'];
+const VIEW_KEYS = ['view', 'rank', 'step', 'q', 'ranks', 'from', 'to', ...Object.keys(LOCAL_KEYS)];
 
 export async function readFiles({ engine, report }: Loader, files: DroppedFile[]): Promise<Opened> {
   if (files.length === 0) throw failure('That folder is empty.', '该文件夹是空的。');

@@ -60,6 +60,12 @@ export interface RankTime {
   free_us: number;
 }
 
+export interface IdleShare {
+  cause: string;
+  label: Text;
+  idle_us: number;
+}
+
 export interface Overview {
   ranks: number;
   kernels: number;

@@ -17,3 +17,8 @@ export const durationColumn = measure(duration, 'µs');
 export const bytesColumn = measure(bytes, 'B');
 export const percentColumn = measure(percent);
 export const countColumn = measure(count);
+
+/** Leaves out the columns in which no row has a value. */
+export function filled<Row>(columns: ListColumn<Row>[], rows: Row[]): ListColumn<Row>[] {
+  return columns.filter((column) => rows.some((row) => column.value(row) !== null));
+}

@@ -56,7 +56,7 @@ function Totals({ files }: { files: FileStatus[] }) {
 function Sources({ ranks }: { ranks: RankSources[] }) {
   const columns: ListColumn<RankSources>[] = [
     { header: 'Rank', value: (row) => row.rank },
-    ...DATA_KINDS.map((kind) => ({
+    ...DATA_KINDS.filter((kind) => ranks.some((row) => row.sources[kind])).map((kind) => ({
       header: kindName(kind),
       value: (row: RankSources) => row.sources[kind]?.split('/').at(-1) ?? null,
     })),

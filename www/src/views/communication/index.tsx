@@ -1,0 +1,32 @@
+import { TableTabs } from '../../components/table/TableTabs';
+import { t } from '../../i18n';
+import { openJob } from '../../job/state';
+import { useCall } from '../../job/useCall';
+import { BandwidthBySize } from './BandwidthBySize';
+import { LinkMap } from './LinkMap';
+
+export default function CommunicationView() {
+  const filled = useCall('filled_tables').data ?? [];
+  const communicates = openJob().summary.overview.collectives > 0 || filled.includes('links');
+  return (
+    <>
+      {communicates && (
+        <div class="columns">
+          <LinkMap />
+          <BandwidthBySize />
+        </div>
+      )}
+      <TableTabs
+        tabs={[
+          { table: 'collectives', name: t('Collectives', '通信算子'), needs: 'collectives' },
+          { table: 'links', name: t('Links', '链路'), needs: 'links' },
+          { table: 'packets', name: t('Message sizes', '包大小') },
+          { table: 'comm_tasks', name: t('Tasks', '通信任务'), needs: 'comm_tasks' },
+          { table: 'comm_groups', name: t('Group members', '通信域成员') },
+          { table: 'hccl_op_info', name: t('HCCL records', 'HCCL 记录') },
+          { table: 'dpu_hccl_tasks', name: t('DPU tasks', 'DPU 任务') },
+        ]}
+      />
+    </>
+  );
+}

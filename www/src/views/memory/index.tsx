@@ -1,0 +1,110 @@
+import type { ComponentChildren } from 'preact';
+import { Banner } from '../../components/Banner';
+import { BarList, plainRow } from '../../components/BarList';
+import { Loaded } from '../../components/Loaded';
+import { Missing } from '../../components/Missing';
+import { Panel } from '../../components/Panel';
+import { RankSelect } from '../../components/Scope';
+import { Select } from '../../components/Select';
+import { TableTabs } from '../../components/table/TableTabs';
+import { bytes, count, duration } from '../../format';
+import { say, t } from '../../i18n';
+import { selectedRank } from '../../job/scope';
+import { useCall } from '../../job/useCall';
+import { navigate, numberParam } from '../../route';
+import { Curves } from './Curves';
+import type { Graph, MemoryPart, Point, Pools } from './calls';
+
+const BYTES_PER_MB = 1e6;
+const LISTED_PARTS = 10;
+
+export default function MemoryView() {
+  return (
+    <>
+      <Loaded answer={useCall('rank_memory', selectedRank())}>
+        {(view) => {
+          if (!view) return null;
+          const select = <RankSelect shown={view.rank} />;
+          return (
+            <>
+              {view.pools && <OverTime pools={view.pools} select={select} />}
+              {view.graphs.length > 0 && <StaticGraphs graphs={view.graphs} select={!view.pools && select} />}
+            </>
+          );
+        }}
+      </Loaded>
+      <TableTabs
+        tabs={[
+          { table: 'memory', name: t('Samples', '采样点'), needs: 'memory' },
+          { table: 'allocations', name: t('Allocations', '内存分配'), needs: 'allocations' },
+          { table: 'memory_steps', name: t('By step', '按 step') },
+          { table: 'static_memory', name: t('Static graph blocks', '静态图内存块'), needs: 'static_memory' },
+        ]}
+      />
+    </>
+  );
+}
+
+function OverTime({ pools, select }: { pools: Pools; select: ComponentChildren }) {
+  const title = t('Device memory over time', '设备内存随时间变化');
+  const inBytes = ([us, mb]: Point): Point => [us, mb * BYTES_PER_MB];
+  const curves = pools.curves.map(({ label, points }) => ({ name: say(label), points: points.map(inBytes) }));
+  const owned = pools.owners.reduce((sum, part) => sum + part.size_mb * BYTES_PER_MB, 0);
+  return (
+    <>
+      <Panel title={title} actions={select}>
+        {pools.verdict && <Banner tone={pools.verdict_rules.length > 0 ? 'warning' : 'info'}>{say(pools.verdict)}</Banner>}
+        {curves.length > 0 ? <Curves label={title} curves={curves} peak={pools.peak && inBytes(pools.peak)} formatX={duration} /> : <Missing kind="memory" />}
+      </Panel>
+      <div class="columns">
+        <Parts title={t('Who holds the peak', '峰值时的内存归属')} parts={pools.owners} whole={owned} />
+        <Parts title={t('Most held, by component', '各组件的最大占用')} parts={pools.components} />
+      </div>
+    </>
+  );
+}
+
+function Parts({ title, parts, whole }: { title: string; parts: MemoryPart[]; whole?: number }) {
+  const held = parts.filter((part) => part.size_mb > 0).slice(0, LISTED_PARTS);
+  if (held.length === 0) return null;
+  return (
+    <Panel title={title}>
+      <BarList rows={held.map((part) => plainRow(say(part.label), part.size_mb * BYTES_PER_MB, 'series-1'))} whole={whole} format={bytes} />
+    </Panel>
+  );
+}
+
+function graphName({ graph_id, model_name }: Graph): string {
+  return model_name && model_name !== '0' ? `${graph_id} (${model_name})` : `${graph_id}`;
+}
+
+function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentChildren }) {
+  const graph = graphs[numberParam('pick') ?? 0] ?? (graphs[0] as Graph);
+  const [node, peak] = graph.peak;
+  const title = t('Static graph memory by node', '静态图各节点的内存');
+  const [total, blocks] = [bytes(graph.total_bytes), count(graph.blocks_at_peak)];
+  const actions = (
+    <>
+      {select}
+      <Select
+        label={t('Graph', '图')}
+        value={graphs.indexOf(graph)}
+        choices={graphs.map((each, index) => [index, graphName(each)])}
+        onChange={(pick) => navigate({ pick })}
+      />
+    </>
+  );
+  return (
+    <div class="columns">
+      <Panel title={title} note={graph.total_bytes === null ? undefined : t(`The graph allocated ${total}.`, `该图共申请 ${total}。`)} actions={actions}>
+        <Curves label={title} curves={[{ name: t('Alive', '存活内存'), points: graph.curve }]} peak={graph.peak} formatX={(index) => `#${index}`} />
+      </Panel>
+      <Panel
+        title={t('Largest blocks at the peak', '峰值时最大的内存块')}
+        note={t(`Blocks alive at node ${node}: ${blocks}.`, `节点 ${node} 处共有 ${blocks} 个存活的内存块。`)}
+      >
+        <BarList rows={graph.largest.map(([name, size]) => plainRow(name, size, 'series-1'))} whole={peak} format={bytes} />
+      </Panel>
+    </div>
+  );
+}
