@@ -68,6 +68,9 @@ impl Detail {
     }
 }
 
+/// An environment variable that marks a capture as simulated.
+pub const SIMULATED_VARIABLE: &str = "NPULENS_SIMULATED";
+
 /// Where and how a rank was captured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -18,10 +18,10 @@ struct OpenFailure {
     notices: Vec<Notice>,
 }
 
-/// Reads `files`, calling `on_read(path, bytes)` for each block.
+/// Reads one run of `files`, by default the newest, calling `on_read(path, bytes)` for each block.
 #[wasm_bindgen]
-pub fn open(files: Vec<DroppedFile>, on_read: &Function) -> Result<WasmSession, JsValue> {
-    match Session::open(&blob::tree(&files, on_read)) {
+pub fn open(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<WasmSession, JsValue> {
+    match Session::open_run(&blob::tree(&files, on_read), run.as_deref()) {
         Ok(session) => Ok(WasmSession { session }),
         Err(OpenError { message, files, notices }) => Err(to_js(&OpenFailure { message, files, notices })?),
     }

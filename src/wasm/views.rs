@@ -20,6 +20,10 @@ impl WasmSession {
         to_js(&self.session.files_view())
     }
 
+    pub fn other_runs(&self) -> Answer {
+        to_js(&self.session.other_runs())
+    }
+
     pub fn operators(&self, rank: Option<u32>) -> Answer {
         to_js(&self.session.operators_view(rank))
     }

@@ -7,7 +7,15 @@ export type Route = Readonly<Record<string, string | undefined>>;
 export type Patch = Record<string, string | number | null>;
 
 /** Keys that mean something within one view only. */
-export const LOCAL_KEYS: Patch = { tab: null, sort: null, filter: null, pick: null, zoom: null, transport: null, metric: null };
+export const LOCAL_KEYS: Patch = {
+  tab: null,
+  sort: null,
+  filter: null,
+  pick: null,
+  zoom: null,
+  transport: null,
+  metric: null,
+};
 
 const read = (): Route => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

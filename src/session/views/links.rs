@@ -73,9 +73,11 @@ impl Traffic {
 
 impl Session {
     pub fn link_map(&self, request: &LinkMapRequest) -> LinkMap<'_> {
-        let links = self.job.ranks.iter().flat_map(|rank| {
-            rank.links.iter().map(move |link| (rank.id, &rank.strings[link.transport], link))
-        });
+        let links = self
+            .job
+            .ranks
+            .iter()
+            .flat_map(|rank| rank.links.iter().map(move |link| (rank.id, &rank.strings[link.transport], link)));
         let links = links.filter(|&(rank, transport, link)| transport != ON_CHIP && link.peer != Some(rank));
         let transports: Vec<&str> = links.clone().map(|(_, transport, _)| transport).unique().sorted().collect();
         let wanted = request.transport.as_deref().filter(|wanted| transports.contains(wanted));
@@ -121,7 +123,8 @@ fn blocks(ranks: &[u32], window: Option<(u32, u32)>) -> Vec<(u32, u32)> {
 }
 
 fn cells(pairs: &BTreeMap<(u32, u32), Traffic>, senders: &[(u32, u32)], receivers: &[(u32, u32)]) -> Vec<LinkCell> {
-    let block_of = |blocks: &[(u32, u32)], rank| blocks.iter().position(|&(first, last)| (first..=last).contains(&rank));
+    let block_of =
+        |blocks: &[(u32, u32)], rank| blocks.iter().position(|&(first, last)| (first..=last).contains(&rank));
     let mut cells: BTreeMap<(usize, usize), LinkCell> = BTreeMap::new();
     for (&(sender, receiver), traffic) in pairs {
         let Some((row, column)) = block_of(senders, sender).zip(block_of(receivers, receiver)) else { continue };

@@ -34,7 +34,8 @@ pub struct GraphMemory<'a> {
 impl Session {
     /// For `rank`, or else the first that has memory data.
     pub fn rank_memory(&self, rank: Option<u32>) -> Option<RankMemory<'_>> {
-        let rank = self.shown_rank(rank, |rank| !rank.static_memory.is_empty() || self.memory_view(rank.id).is_some())?;
+        let rank =
+            self.shown_rank(rank, |rank| !rank.static_memory.is_empty() || self.memory_view(rank.id).is_some())?;
         let mut graphs = static_memory::graphs(rank);
         graphs.sort_by_key(|graph| std::cmp::Reverse(graph.peak_bytes));
         let graphs = graphs.iter().map(|graph| graph_memory(rank, graph)).collect();

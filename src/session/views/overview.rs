@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::analysis::stats::mean;
-use crate::model::{Framework, Ns, Rank, Step};
+use crate::model::{Framework, Ns, Rank, SIMULATED_VARIABLE, Step};
+use crate::session::device::IdleShare;
 
 /// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub struct Overview {
     pub steps_inferred: bool,
     pub chip: Option<String>,
     pub framework: Option<Framework>,
+    pub simulated: bool,
+    /// The mean over ranks and steps.
+    pub idle: Vec<IdleShare>,
     /// One per rank. A link may keep only some.
     pub times: Vec<RankTime>,
 }
@@ -53,6 +57,8 @@ impl Session {
             steps_inferred: ranks.iter().any(|rank| rank.steps.inferred.contains(&true)),
             chip: ranks.iter().find_map(|rank| rank.meta.chip.name.clone()),
             framework: ranks.iter().find_map(|rank| rank.meta.framework),
+            simulated: ranks.iter().any(|rank| rank.meta.environment.contains_key(SIMULATED_VARIABLE)),
+            idle: self.idle_split(None),
             times: ranks.iter().map(|rank| rank_time(rank, step)).collect(),
         }
     }

@@ -45,7 +45,11 @@ const KINDS = {
     files: 'communication_matrix.json, analysis.db',
     code: torch(NPU, LEVEL_1),
   }),
-  packets: () => ({ name: t('Message sizes', '包大小'), files: 'communication.json, analysis.db', code: torch(NPU, LEVEL_1) }),
+  packets: () => ({
+    name: t('Message sizes', '包大小'),
+    files: 'communication.json, analysis.db',
+    code: torch(NPU, LEVEL_1),
+  }),
   memory: () => ({ name: t('Memory', '内存曲线'), files: 'memory_record.csv, npu_mem*.csv', code: torch(MEMORY) }),
   allocations: () => ({ name: t('Allocations', '内存分配'), files: 'operator_memory.csv', code: torch(MEMORY) }),
   static_memory: () => ({
@@ -56,7 +60,8 @@ const KINDS = {
 };
 
 export type DataKind = keyof typeof KINDS;
-export const DATA_KINDS = Object.keys(KINDS) as DataKind[];
+/** The kinds whose source is recorded for each rank. */
+export const DATA_KINDS = Object.keys(KINDS).filter((kind) => kind !== 'packets') as DataKind[];
 
 export function kindName(kind: DataKind): string {
   return KINDS[kind]().name;

@@ -15,7 +15,14 @@ function choices(numbers: number[], all: string | null): [string, string][] {
 /** With `shown`, the view is about exactly one rank. */
 export function RankSelect({ shown }: { shown?: number }) {
   const ranks = choices(rankIds(), shown === undefined ? t('All', '全部') : null);
-  return <Select label="Rank" value={shown ?? selectedRank() ?? ''} choices={ranks} onChange={(rank) => navigate({ rank })} />;
+  return (
+    <Select
+      label="Rank"
+      value={shown ?? selectedRank() ?? ''}
+      choices={ranks}
+      onChange={(rank) => navigate({ rank })}
+    />
+  );
 }
 
 export function StepSelect({ all = t('All', '全部') }: { all?: string }) {

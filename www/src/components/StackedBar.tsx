@@ -20,7 +20,8 @@ interface Props {
 export function StackedBar({ segments, scale, format = duration }: Props) {
   const shown = segments.filter((segment) => segment.value > 0);
   const total = shown.reduce((sum, segment) => sum + segment.value, 0);
-  const describe = (segment: Segment) => `${segment.label}: ${format(segment.value)} (${percent(segment.value / total)})`;
+  const describe = (segment: Segment) =>
+    `${segment.label}: ${format(segment.value)} (${percent(segment.value / total)})`;
   return (
     <div class="bar" role="img" aria-label={shown.map(describe).join(', ') || format(0)}>
       {shown.map((segment) => (
@@ -40,7 +41,8 @@ function Swatch({ color }: { color: string }) {
 
 export function Legend({ title, parts }: { title?: string; parts: Part[] }) {
   return (
-    <ul class="legend">{title && <li>{title}</li>}
+    <ul class="legend">
+      {title && <li>{title}</li>}
       {parts.map((part) => (
         <li key={part.label}>
           <Swatch color={part.color} />

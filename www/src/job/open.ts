@@ -8,11 +8,16 @@ import { job, type Loader, load, type Opened } from './state';
 /** Kept when the first files arrive, so that dropping them again after a reload restores the view. */
 const VIEW_KEYS = ['view', 'rank', 'step', 'q', 'ranks', 'from', 'to', ...Object.keys(LOCAL_KEYS)];
 
-export async function readFiles({ engine, report }: Loader, files: DroppedFile[]): Promise<Opened> {
+/** `run` is the id of one of several runs among the files; by default the newest opens. */
+export async function readFiles(
+  { engine, report }: Loader,
+  files: DroppedFile[],
+  run: string | null = null,
+): Promise<Opened> {
   if (files.length === 0) throw failure('That folder is empty.', '该文件夹是空的。');
   const total = files.reduce((sum, file) => sum + file.blob.size, 0);
-  await engine.open(files, (progress) => report({ ...progress, total }));
-  return { name: nameOf(files), summary: await engine.call('summary') };
+  await engine.open(files, run, (progress) => report({ ...progress, total }));
+  return { name: nameOf(files), files, summary: await engine.call('summary') };
 }
 
 /** Opens what the user chose, in place of whatever the address named. */

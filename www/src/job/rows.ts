@@ -50,6 +50,8 @@ export function fetchPage(source: Source, offset: number, count: number, abort: 
 
 export async function downloadCsv(source: Source, name: string) {
   const { engine } = openJob();
-  const csv = await engine.cancellable(new AbortController().signal, false, (token) => engine.call('csv', source, token));
+  const csv = await engine.cancellable(new AbortController().signal, false, (token) =>
+    engine.call('csv', source, token),
+  );
   download(`${name}.csv`, csv, 'text/csv');
 }

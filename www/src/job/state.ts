@@ -1,6 +1,7 @@
 /** What is open, and the one way to open something else. */
 
 import { batch, computed, signal } from '@preact/signals';
+import type { DroppedFile } from '../worker/calls';
 import { Engine } from '../worker/engine';
 import { type Failure, toFailure } from '../worker/failure';
 import type { Summary } from './types';
@@ -10,7 +11,8 @@ export interface Opened {
   summary: Summary;
   /** Only the overview and the findings are here, as from a link. */
   reportOnly?: boolean;
-  simulated?: boolean;
+  /** What it was read from. */
+  files?: DroppedFile[];
 }
 
 export interface Job extends Opened {

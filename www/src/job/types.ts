@@ -74,6 +74,8 @@ export interface Overview {
   steps_inferred: boolean;
   chip: string | null;
   framework: 'pytorch' | 'mindspore' | null;
+  simulated: boolean;
+  idle: IdleShare[];
   times: RankTime[];
 }
 

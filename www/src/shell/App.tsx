@@ -6,8 +6,8 @@ import { job, pageState } from '../job/state';
 import { DropZone } from './DropZone';
 import { Header } from './Header';
 import { Landing } from './Landing';
-import { ActionFailure, LoadProgress, OpenFailure } from './Status';
 import { Pickers } from './Pickers';
+import { ActionFailure, LoadProgress, OpenFailure } from './Status';
 import { ViewHost } from './ViewHost';
 import './shell.css';
 

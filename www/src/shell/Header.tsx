@@ -20,7 +20,7 @@ export function Header() {
             {open.name}
           </span>
         )}
-        {open?.simulated && <span class="tag tag-medium">{t('Simulated data', '模拟数据')}</span>}
+        {open?.summary.overview.simulated && <span class="tag tag-medium">{t('Simulated data', '模拟数据')}</span>}
         <div class="actions">
           {open && <JobActions />}
           <button type="button" class="quiet" lang={t('zh-CN', 'en')} onClick={switchLang}>

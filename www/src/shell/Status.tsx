@@ -1,12 +1,12 @@
 import type { Signal } from '@preact/signals';
-import { actionFailure } from '../job/actions';
-import type { Failure } from '../worker/failure';
 import { Banner } from '../components/Banner';
 import { NoticeList } from '../components/Notices';
 import { bytes, count } from '../format';
 import { say, t } from '../i18n';
+import { actionFailure } from '../job/actions';
 import { cancelLoad, job, loading, openFailure } from '../job/state';
 import type { FileStatus } from '../job/types';
+import type { Failure } from '../worker/failure';
 
 const LISTED_FILES = 8;
 

@@ -14,6 +14,15 @@ const OVERVIEW: View = { id: 'overview', name: () => t('Overview', '总览'), co
 
 export const VIEWS: View[] = [
   OVERVIEW,
+  {
+    id: 'communication',
+    name: () => t('Communication', '通信'),
+    content: { load: () => import('../views/communication') },
+  },
+  { id: 'parallel', name: () => t('Parallel', '并行'), content: { load: () => import('../views/parallel') } },
+  { id: 'operators', name: () => t('Operators', '算子'), content: { load: () => import('../views/operators') } },
+  { id: 'memory', name: () => t('Memory', '内存'), content: { load: () => import('../views/memory') } },
+  { id: 'sql', name: () => 'SQL', content: { load: () => import('../views/sql') } },
   { id: 'files', name: () => t('Files', '文件'), content: { load: () => import('../views/files') } },
 ];
 

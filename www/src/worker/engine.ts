@@ -20,9 +20,9 @@ export class Engine {
   #restored: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  async open(files: DroppedFile[], onProgress: (progress: ReadProgress) => void) {
+  async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    await this.#record('open', (remote) => remote.open(files));
+    await this.#record('open', (remote) => remote.open(files, run));
     this.#onProgress = null;
   }
 

@@ -26,8 +26,8 @@ const api = {
     await init({ module_or_path: wasm });
   },
 
-  open(files: DroppedFile[]) {
-    session = exported.open(files, progressReporter());
+  open(files: DroppedFile[], run: string | null) {
+    session = exported.open(files, run, progressReporter());
   },
 
   /** Calls a method of the session, or else a free function of the module. */

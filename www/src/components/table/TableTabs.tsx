@@ -38,7 +38,8 @@ export function TableTabs({ tabs }: { tabs: Tab[] }) {
 
 function Tabs({ tabs, schema, filled }: { tabs: Tab[]; schema: TableSchema[]; filled: string[] }) {
   const shown = tabs.filter((tab) => tab.needs || filled.includes(tab.table));
-  const current = shown.find((tab) => tab.table === route.value.tab) ?? shown.find((tab) => filled.includes(tab.table)) ?? shown[0];
+  const current =
+    shown.find((tab) => tab.table === route.value.tab) ?? shown.find((tab) => filled.includes(tab.table)) ?? shown[0];
   const table = schema.find(({ name }) => name === current?.table);
   if (!current || !table) return null;
   return (
@@ -56,7 +57,11 @@ function Tabs({ tabs, schema, filled }: { tabs: Tab[]; schema: TableSchema[]; fi
           </button>
         ))}
       </div>
-      {current.needs && !filled.includes(current.table) ? <Missing kind={current.needs} /> : <Table key={table.name} tab={current} table={table} />}
+      {current.needs && !filled.includes(current.table) ? (
+        <Missing kind={current.needs} />
+      ) : (
+        <Table key={table.name} tab={current} table={table} />
+      )}
     </>
   );
 }
@@ -72,7 +77,11 @@ function Table({ tab, table }: { tab: Tab; table: TableSchema }) {
     filter,
     sort: hints.has(column) ? { column, descending: sort !== column } : null,
   };
-  const noMatch = <Empty title={t('No rows match', '没有匹配的行')}>{t('Try another rank, step or filter.', '请更换 Rank、step 或筛选条件。')}</Empty>;
+  const noMatch = (
+    <Empty title={t('No rows match', '没有匹配的行')}>
+      {t('Try another rank, step or filter.', '请更换 Rank、step 或筛选条件。')}
+    </Empty>
+  );
   return (
     <WorkerTable
       name={table.name}

@@ -47,11 +47,22 @@ export function WorkerTable(props: Props) {
   const scroll = (row: number) => setScrolled({ identity, first: row });
   return (
     <>
-      <Toolbar filter={filter} onFilter={onFilter} count={answer.data?.total} onDownload={() => attempt(() => downloadCsv(source, name))}>
+      <Toolbar
+        filter={filter}
+        onFilter={onFilter}
+        count={answer.data?.total}
+        onDownload={() => attempt(() => downloadCsv(source, name))}
+      >
         {controls}
       </Toolbar>
       <Loaded answer={answer}>
-        {(page) => (page.total === 0 ? empty : <Rows {...props} page={page} first={first} onScroll={scroll} busy={answer.pending} />)}
+        {(page) =>
+          page.total === 0 ? (
+            empty
+          ) : (
+            <Rows {...props} page={page} first={first} onScroll={scroll} busy={answer.pending} />
+          )
+        }
       </Loaded>
     </>
   );
@@ -75,11 +86,15 @@ function Rows({ name, page, hints, sort, onSort, first, onScroll, busy }: RowsPr
     return { header: column.name, hint: hints?.get(column.name), numeric, width: widths[index] };
   });
   const timed = names.includes('rank') && names.includes('start_ns');
-  const lead: GridColumn[] = timed ? [{ header: <span class="hidden-text">{t('Timeline', '时间线')}</span>, width: 44, sortable: false }] : [];
+  const lead: GridColumn[] = timed
+    ? [{ header: <span class="hidden-text">{t('Timeline', '时间线')}</span>, width: 44, sortable: false }]
+    : [];
   const cells = (index: number) => {
     const row = page.rows[index - page.offset];
     const values = page.columns.map((column, at) => (row ? cellContent(row[at] ?? null, column) : ''));
-    return timed ? [row && <TimelineButton key="timeline" value={(wanted) => row[names.indexOf(wanted)]} />, ...values] : values;
+    return timed
+      ? [row && <TimelineButton key="timeline" value={(wanted) => row[names.indexOf(wanted)]} />, ...values]
+      : values;
   };
   return (
     <Grid
@@ -113,7 +128,13 @@ function TimelineButton({ value }: { value(column: string): Cell | undefined }) 
   const length = Math.round(Number(value('dur_us') ?? value('span_us') ?? 0) * 1e3) || 0;
   const label = t('Show in timeline', '在时间线中查看');
   return (
-    <button type="button" class="inline icon" aria-label={label} title={label} onClick={() => showInTimeline([rank], from, from + length)}>
+    <button
+      type="button"
+      class="inline icon"
+      aria-label={label}
+      title={label}
+      onClick={() => showInTimeline([rank], from, from + length)}
+    >
       <svg viewBox="0 0 16 16" width="14" height="14" aria-hidden="true">
         <path d="M1 3h9M4 8h11M2 13h7" stroke="currentColor" stroke-width="2.5" />
       </svg>

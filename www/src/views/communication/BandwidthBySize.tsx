@@ -24,10 +24,15 @@ declare module '../../worker/calls' {
 
 export function BandwidthBySize() {
   const answer = useCall('bandwidth_by_size');
-  const note = t('The line is the median rank, and a triangle the slowest.', '折线为各 Rank 的中位数，三角形为最慢的 Rank。');
+  const note = t(
+    'The line is the median rank, and a triangle the slowest.',
+    '折线为各 Rank 的中位数，三角形为最慢的 Rank。',
+  );
   return (
     <Panel title={t('Bandwidth against message size', '带宽与包大小')} note={answer.data?.length ? note : undefined}>
-      <Loaded answer={answer}>{(classes) => (classes.length > 0 ? <Plot classes={classes} /> : <Missing kind="packets" />)}</Loaded>
+      <Loaded answer={answer}>
+        {(classes) => (classes.length > 0 ? <Plot classes={classes} /> : <Missing kind="packets" />)}
+      </Loaded>
     </Panel>
   );
 }
@@ -51,7 +56,13 @@ function Plot({ classes }: { classes: SizeClass[] }) {
     const shared = { name, color: color(`series-${index + 1}`), symbolSize: 8 };
     return [
       { ...shared, type: 'line' as const, symbol: 'circle', data: points((size) => size.median_gbps) },
-      { ...shared, type: 'scatter' as const, symbol: 'triangle', symbolRotate: 180, data: points((size) => size.slowest_gbps) },
+      {
+        ...shared,
+        type: 'scatter' as const,
+        symbol: 'triangle',
+        symbolRotate: 180,
+        data: points((size) => size.slowest_gbps),
+      },
     ];
   };
   return (
@@ -61,7 +72,13 @@ function Plot({ classes }: { classes: SizeClass[] }) {
       option={() => ({
         legend: {},
         tooltip: {},
-        xAxis: { type: 'log', name: t('Message size', '包大小'), nameLocation: 'middle', nameGap: 26, axisLabel: { formatter: (size: number) => bytes(size), hideOverlap: true } },
+        xAxis: {
+          type: 'log',
+          name: t('Message size', '包大小'),
+          nameLocation: 'middle',
+          nameGap: 26,
+          axisLabel: { formatter: (size: number) => bytes(size), hideOverlap: true },
+        },
         yAxis: { type: 'value', name: 'GB/s' },
         series: transports.flatMap(series),
       })}

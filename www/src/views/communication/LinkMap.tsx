@@ -59,7 +59,10 @@ export function LinkMap() {
           <Select
             label={t('Show', '显示')}
             value={metric}
-            choices={[['', t('Bandwidth', '带宽')], ['size', t('Data sent', '数据量')]]}
+            choices={[
+              ['', t('Bandwidth', '带宽')],
+              ['size', t('Data sent', '数据量')],
+            ]}
             onChange={(next) => navigate({ metric: next })}
           />
           <Select
@@ -95,7 +98,10 @@ function Content({ map, bySize }: { map: LinkMapData; bySize: boolean }) {
         <p class="muted">
           {bySize
             ? t('A cell sums a block of ranks. Click it to zoom in.', '每格汇总一组 Rank，点击可放大。')
-            : t('A cell shows the slowest link of a block of ranks. Click it to zoom in.', '每格显示一组 Rank 中最慢的链路，点击可放大。')}
+            : t(
+                'A cell shows the slowest link of a block of ranks. Click it to zoom in.',
+                '每格显示一组 Rank 中最慢的链路，点击可放大。',
+              )}
         </p>
       )}
       {map.unplaced > 0 && <p class="muted">{unplaced}</p>}
@@ -108,11 +114,24 @@ function HeatMap({ map: { senders, receivers, cells: all }, bySize }: { map: Lin
   const measure = (cell: LinkCell) => (bySize ? cell.bytes : (cell.gbps ?? 0));
   const most = Math.max(0, ...cells.map(measure));
   const blocks = (cell: LinkCell) => [senders[cell.row], receivers[cell.column]] as [Block, Block];
-  const describe = (cell: LinkCell) => `Rank ${blocks(cell).map(blockName).join(' → ')}\n${bandwidth(cell.gbps)}\n${bytes(cell.bytes)}`;
+  const describe = (cell: LinkCell) =>
+    `Rank ${blocks(cell).map(blockName).join(' → ')}\n${bandwidth(cell.gbps)}\n${bytes(cell.bytes)}`;
   const axis = (name: string, along: Block[]) =>
-    ({ type: 'category', name, nameLocation: 'middle', nameGap: 26, data: along.map(blockName), splitLine: { show: true } }) as const;
+    ({
+      type: 'category',
+      name,
+      nameLocation: 'middle',
+      nameGap: 26,
+      data: along.map(blockName),
+      splitLine: { show: true },
+    }) as const;
   const zoomTo = (cell?: LinkCell) => {
-    if (cell && blocks(cell).some(holdsMany)) navigate({ zoom: blocks(cell).map((block) => block.join('-')).join() });
+    if (cell && blocks(cell).some(holdsMany))
+      navigate({
+        zoom: blocks(cell)
+          .map((block) => block.join('-'))
+          .join(),
+      });
   };
   return (
     <Chart

@@ -1,5 +1,6 @@
 import { Loaded } from '../../components/Loaded';
-import { DATA_KINDS, type DataKind, kindName } from '../../components/Missing';
+import { DATA_KINDS, type DataKind, kindName, Missing } from '../../components/Missing';
+import { OtherRuns } from '../../components/OtherRuns';
 import { Panel } from '../../components/Panel';
 import { Stats } from '../../components/Stats';
 import { bytesColumn, countColumn } from '../../components/table/columns';
@@ -35,6 +36,7 @@ export default function FilesView() {
       {({ files, ranks }) => (
         <>
           <Totals files={files} />
+          <OtherRuns />
           <Sources ranks={ranks} />
           {notices.length > 0 && <Notices notices={notices} />}
           <FileList files={files} />
@@ -54,9 +56,11 @@ function Totals({ files }: { files: FileStatus[] }) {
 }
 
 function Sources({ ranks }: { ranks: RankSources[] }) {
+  const kinds = DATA_KINDS.filter((kind) => ranks.some((row) => row.sources[kind]));
+  const absent = DATA_KINDS.filter((kind) => !kinds.includes(kind));
   const columns: ListColumn<RankSources>[] = [
     { header: 'Rank', value: (row) => row.rank },
-    ...DATA_KINDS.filter((kind) => ranks.some((row) => row.sources[kind])).map((kind) => ({
+    ...kinds.map((kind) => ({
       header: kindName(kind),
       value: (row: RankSources) => row.sources[kind]?.split('/').at(-1) ?? null,
     })),
@@ -67,6 +71,19 @@ function Sources({ ranks }: { ranks: RankSources[] }) {
       note={t(`The source of each kind of data; ${UNKNOWN} means none.`, `各类数据的来源；${UNKNOWN} 表示没有。`)}
     >
       <ListTable label={t('Sources', '数据来源')} columns={columns} rows={ranks} visible={8} />
+      {absent.length > 0 && (
+        <details>
+          <summary>
+            {t('On no rank: ', '所有 Rank 都没有：')}
+            {absent.map(kindName).join(t(', ', '、'))}
+          </summary>
+          <div class="columns">
+            {absent.map((kind) => (
+              <Missing key={kind} kind={kind} />
+            ))}
+          </div>
+        </details>
+      )}
     </Panel>
   );
 }

@@ -15,15 +15,25 @@ interface Props {
 export function Curves({ label, curves, peak, formatX }: Props) {
   const end = Math.max(...curves.map(({ points }) => points.at(-1)?.[0] ?? 0));
   const valueAt = (points: Point[], x: number) => points.findLast((point) => point[0] <= x)?.[1] ?? null;
-  const describe = (x: number) => [formatX(x), ...curves.map(({ name, points }) => `${name}: ${bytes(valueAt(points, x))}`)].join('\n');
+  const describe = (x: number) =>
+    [formatX(x), ...curves.map(({ name, points }) => `${name}: ${bytes(valueAt(points, x))}`)].join('\n');
   return (
     <Chart
       label={label}
       height={280}
       option={() => ({
         legend: { show: curves.length > 1, data: curves.map((curve) => curve.name) },
-        tooltip: { trigger: 'axis', formatter: (hits) => describe(([hits].flat()[0]?.value as Point | undefined)?.[0] ?? 0) },
-        xAxis: { type: 'value', max: 'dataMax', minInterval: 1, splitLine: { show: false }, axisLabel: { formatter: formatX, showMaxLabel: false } },
+        tooltip: {
+          trigger: 'axis',
+          formatter: (hits) => describe(([hits].flat()[0]?.value as Point | undefined)?.[0] ?? 0),
+        },
+        xAxis: {
+          type: 'value',
+          max: 'dataMax',
+          minInterval: 1,
+          splitLine: { show: false },
+          axisLabel: { formatter: formatX, showMaxLabel: false },
+        },
         yAxis: { type: 'value', axisLabel: { formatter: (size: number) => bytes(size) } },
         series: [
           ...curves.map(({ name, points }) => ({
@@ -39,7 +49,12 @@ export function Curves({ label, curves, peak, formatX }: Props) {
             type: 'scatter',
             color: color('text'),
             symbolSize: 7,
-            label: { show: true, position: 'top', color: color('text'), formatter: () => `${t('Peak', '峰值')} ${bytes(peak?.[1] ?? null)}` },
+            label: {
+              show: true,
+              position: 'top',
+              color: color('text'),
+              formatter: () => `${t('Peak', '峰值')} ${bytes(peak?.[1] ?? null)}`,
+            },
             data: peak ? [peak] : [],
           },
         ],

@@ -53,8 +53,14 @@ function OverTime({ pools, select }: { pools: Pools; select: ComponentChildren }
   return (
     <>
       <Panel title={title} actions={select}>
-        {pools.verdict && <Banner tone={pools.verdict_rules.length > 0 ? 'warning' : 'info'}>{say(pools.verdict)}</Banner>}
-        {curves.length > 0 ? <Curves label={title} curves={curves} peak={pools.peak && inBytes(pools.peak)} formatX={duration} /> : <Missing kind="memory" />}
+        {pools.verdict && (
+          <Banner tone={pools.verdict_rules.length > 0 ? 'warning' : 'info'}>{say(pools.verdict)}</Banner>
+        )}
+        {curves.length > 0 ? (
+          <Curves label={title} curves={curves} peak={pools.peak && inBytes(pools.peak)} formatX={duration} />
+        ) : (
+          <Missing kind="memory" />
+        )}
       </Panel>
       <div class="columns">
         <Parts title={t('Who holds the peak', '峰值时的内存归属')} parts={pools.owners} whole={owned} />
@@ -69,7 +75,11 @@ function Parts({ title, parts, whole }: { title: string; parts: MemoryPart[]; wh
   if (held.length === 0) return null;
   return (
     <Panel title={title}>
-      <BarList rows={held.map((part) => plainRow(say(part.label), part.size_mb * BYTES_PER_MB, 'series-1'))} whole={whole} format={bytes} />
+      <BarList
+        rows={held.map((part) => plainRow(say(part.label), part.size_mb * BYTES_PER_MB, 'series-1'))}
+        whole={whole}
+        format={bytes}
+      />
     </Panel>
   );
 }
@@ -96,14 +106,27 @@ function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentCh
   );
   return (
     <div class="columns">
-      <Panel title={title} note={graph.total_bytes === null ? undefined : t(`The graph allocated ${total}.`, `该图共申请 ${total}。`)} actions={actions}>
-        <Curves label={title} curves={[{ name: t('Alive', '存活内存'), points: graph.curve }]} peak={graph.peak} formatX={(index) => `#${index}`} />
+      <Panel
+        title={title}
+        note={graph.total_bytes === null ? undefined : t(`The graph allocated ${total}.`, `该图共申请 ${total}。`)}
+        actions={actions}
+      >
+        <Curves
+          label={title}
+          curves={[{ name: t('Alive', '存活内存'), points: graph.curve }]}
+          peak={graph.peak}
+          formatX={(index) => `#${index}`}
+        />
       </Panel>
       <Panel
         title={t('Largest blocks at the peak', '峰值时最大的内存块')}
         note={t(`Blocks alive at node ${node}: ${blocks}.`, `节点 ${node} 处共有 ${blocks} 个存活的内存块。`)}
       >
-        <BarList rows={graph.largest.map(([name, size]) => plainRow(name, size, 'series-1'))} whole={peak} format={bytes} />
+        <BarList
+          rows={graph.largest.map(([name, size]) => plainRow(name, size, 'series-1'))}
+          whole={peak}
+          format={bytes}
+        />
       </Panel>
     </div>
   );

@@ -11,13 +11,17 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
   const types = [...new Set(measured.map((group) => group.op_type ?? ''))];
   const title = t('Achieved FLOPS', '实际算力');
   const describe = ({ op_type, input_shapes, tflops, peak_ratio, total_us }: KernelGroup) => {
-    const ofPeak = peak_ratio === null ? '' : t(`, ${percent(peak_ratio)} of peak`, `，达峰值的 ${percent(peak_ratio)}`);
+    const ofPeak =
+      peak_ratio === null ? '' : t(`, ${percent(peak_ratio)} of peak`, `，达峰值的 ${percent(peak_ratio)}`);
     return `${op_type}\n${input_shapes}\n${threeDigits(tflops ?? 0)} TFLOPS${ofPeak}\n${duration(total_us)}`;
   };
   return (
     <Panel
       title={title}
-      note={t('One dot per shape. Those at the lower right are slow and matter.', '每个点是一种 shape，右下方的又慢又耗时。')}
+      note={t(
+        'One dot per shape. Those at the lower right are slow and matter.',
+        '每个点是一种 shape，右下方的又慢又耗时。',
+      )}
     >
       <Chart
         label={title}
@@ -25,7 +29,13 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
         option={() => ({
           legend: {},
           tooltip: {},
-          xAxis: { type: 'log', name: t('Total time', '总耗时'), nameLocation: 'middle', nameGap: 26, axisLabel: { formatter: (us: number) => duration(us) } },
+          xAxis: {
+            type: 'log',
+            name: t('Total time', '总耗时'),
+            nameLocation: 'middle',
+            nameGap: 26,
+            axisLabel: { formatter: (us: number) => duration(us) },
+          },
           yAxis: { type: 'value', name: 'TFLOPS' },
           series: types.map((type) => ({
             type: 'scatter',
@@ -33,7 +43,10 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
             symbolSize: 9,
             data: measured
               .filter((group) => (group.op_type ?? '') === type)
-              .map((group) => ({ value: [group.total_us, group.tflops ?? 0], tooltip: { formatter: () => describe(group) } })),
+              .map((group) => ({
+                value: [group.total_us, group.tflops ?? 0],
+                tooltip: { formatter: () => describe(group) },
+              })),
           })),
         })}
       />

@@ -22,13 +22,23 @@ export function Groups({ view: { groups, total_us, rank } }: { view: Operators }
     durationColumn('p50', (group) => group.p50_us),
     durationColumn('p99', (group) => group.p99_us),
     { header: t('Pipe', '流水线'), value: (group) => group.pipe, hint: t('The busiest pipe.', '最忙的流水线。') },
-    percentColumn(t('Busy', '占用率'), (group) => group.pipe_ratio, t('From 80%, that pipe bounds the kernel.', '达到 80% 即为该算子的瓶颈。')),
+    percentColumn(
+      t('Busy', '占用率'),
+      (group) => group.pipe_ratio,
+      t('From 80%, that pipe bounds the kernel.', '达到 80% 即为该算子的瓶颈。'),
+    ),
     { header: 'TFLOPS', value: (group) => group.tflops, format: threeDigits },
     percentColumn(t('Of peak', '占峰值'), (group) => group.peak_ratio),
   ];
   return (
     <Panel title={title}>
-      <ListTable label={title} file={`kernel_groups_rank${rank}`} columns={filled(columns, groups)} rows={groups} visible={10} />
+      <ListTable
+        label={title}
+        file={`kernel_groups_rank${rank}`}
+        columns={filled(columns, groups)}
+        rows={groups}
+        visible={10}
+      />
     </Panel>
   );
 }

@@ -27,7 +27,9 @@ export function Types({ view: { types, total_us } }: { view: Operators }) {
   const rows = listed.map(({ op_type, total_us: us, by_pipe }): BarRow => {
     const label = op_type ?? UNKNOWN;
     const times = new Map(by_pipe);
-    return hasPipes ? { label, segments: parts.map((part) => ({ ...part, value: times.get(part.pipe) ?? 0 })) } : plainRow(label, us, 'compute');
+    return hasPipes
+      ? { label, segments: parts.map((part) => ({ ...part, value: times.get(part.pipe) ?? 0 })) }
+      : plainRow(label, us, 'compute');
   });
   const rest = types.slice(LISTED_TYPES);
   if (rest.length > 0) {

@@ -46,7 +46,9 @@ function OneRank({ view }: { view: Operators }) {
         </Panel>
         <div class="stack">
           <Flops groups={groups} />
-          {idle.some((share) => share.cause !== 'unknown') && <IdleSplit idle={idle} whose={t(`rank ${rank}`, `Rank ${rank}`)} />}
+          {idle.some((share) => share.cause !== 'unknown') && (
+            <IdleSplit idle={idle} whose={t(`rank ${rank}`, `Rank ${rank}`)} />
+          )}
         </div>
       </div>
       {groups.length > 0 && <Groups view={view} />}

@@ -1,5 +1,7 @@
 import { Banner } from '../../components/Banner';
+import { IdleSplit } from '../../components/IdleSplit';
 import { NoticeList } from '../../components/Notices';
+import { OtherRuns } from '../../components/OtherRuns';
 import { Stats } from '../../components/Stats';
 import { count, duration } from '../../format';
 import { t } from '../../i18n';
@@ -12,17 +14,21 @@ import { StepTimes } from './StepTimes';
 import './overview.css';
 
 const FRAMEWORKS = { pytorch: 'PyTorch', mindspore: 'MindSpore' };
-/** These do not change how any figure is to be read, so only Files lists them. */
-const MINOR_NOTICES = ['unknown-file'];
+/** These do not change how any figure is to be read, or have a banner of their own. */
+const MINOR_NOTICES = ['unknown-file', 'other-runs'];
 
 export function OverviewView() {
-  const { summary } = openJob();
+  const { summary, reportOnly } = openJob();
   return (
     <>
       <Headline summary={summary} />
       <Caveats notices={summary.report.notices.filter((notice) => !MINOR_NOTICES.includes(notice.kind))} />
+      {!reportOnly && <OtherRuns />}
       <StepTimes />
       <Findings summary={summary} />
+      <div class="columns">
+        <IdleSplit idle={summary.overview.idle} whose={t('mean of all ranks', '所有 Rank 的平均值')} />
+      </div>
       <Checks summary={summary} />
     </>
   );

@@ -20,7 +20,8 @@ export function QueryResult({ query }: { query: string }) {
     },
     [cancelled],
   );
-  if (cancelled) return <Banner>{t('The query was cancelled. The data is still open.', '查询已取消，数据仍处于打开状态。')}</Banner>;
+  if (cancelled)
+    return <Banner>{t('The query was cancelled. The data is still open.', '查询已取消，数据仍处于打开状态。')}</Banner>;
   if (error) return <FailureBanner failure={error} />;
   if (tookUs === undefined) {
     const cancel = (

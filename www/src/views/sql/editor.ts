@@ -31,7 +31,9 @@ function columnCompletion(schema: TableSchema[]): CompletionSource {
     const words = new Set(context.state.doc.toString().toLowerCase().split(/\W+/));
     const named = schema.filter((table) => words.has(table.name));
     const columns = (named.length > 0 ? named : schema).flatMap((table) => table.columns);
-    const options = new Map(columns.map(({ name, kind, doc }) => [name, { label: name, detail: kind, info: doc, boost: 1 }]));
+    const options = new Map(
+      columns.map(({ name, kind, doc }) => [name, { label: name, detail: kind, info: doc, boost: 1 }]),
+    );
     return completeFromList([...options.values()])(context);
   };
 }
