@@ -3,6 +3,7 @@
 mod details;
 pub mod device;
 mod open;
+mod query;
 pub mod views;
 
 use std::sync::Arc;

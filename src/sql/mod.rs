@@ -1,1 +1,52 @@
-//! A read-only gluesql database over the model's columns.
+//! A read-only gluesql database over the model's columns, and paging through its tables.
+//!
+//! A query is parsed (`parse`), checked against an allow-list and typed (`bind`), and then written as a gluesql plan
+//! that uses only what gluesql answers correctly (`engine`). The answer is SQLite's, or a refusal.
+
+mod bind;
+mod built;
+mod catalogue;
+mod engine;
+mod error;
+mod examples;
+mod filter;
+mod functions;
+pub mod limits;
+mod order;
+mod parse;
+mod reference;
+mod relation;
+mod rows;
+mod statistics;
+mod tree;
+mod view;
+
+use std::sync::Arc;
+
+pub use catalogue::{ColumnInfo, TableInfo, schema};
+pub use error::QueryError;
+pub use examples::{Example, examples};
+pub use reference::table_reference;
+pub use rows::{Heading, Rows};
+pub use view::{Arrangement, ColumnFilter, FilterOp, View};
+
+use crate::model::{Detail, Rank, Report, Text};
+use engine::Engine;
+
+/// Where the tables come from.
+pub trait Database {
+    fn ranks(&self) -> &[Rank];
+    /// A rank's large tables, or why they cannot be had.
+    fn detail(&self, rank: u32) -> Result<Arc<Detail>, Text>;
+    fn report(&self) -> &Report;
+}
+
+/// Asked every few thousand rows whether to give up.
+pub type Cancel<'a> = &'a dyn Fn() -> bool;
+
+/// Answers one `SELECT`.
+pub fn query(database: &dyn Database, sql: &str, cancel: Cancel) -> Result<Rows, QueryError> {
+    let engine = Engine::new(database, cancel);
+    let select = bind::statement(&engine, &*parse::parse(sql)?)?;
+    engine.answer(select)
+}

@@ -1,0 +1,95 @@
+//! `GROUP BY`, `HAVING` and `DISTINCT`: splits a query into what is computed per row and what per group.
+
+use super::scope::Scope;
+use crate::sql::error::{Result, refusal};
+use crate::sql::tree::{ColumnId, Expr, Grouping, Op, Select};
+
+/// Gives `select` a grouping, if it needs one, whose columns belong to the source `id`.
+pub(super) fn apply(
+    mut select: Select,
+    mut keys: Vec<Expr>,
+    having: Option<Expr>,
+    id: usize,
+    scope: &Scope,
+) -> Result<Select> {
+    if keys.iter().any(Expr::has_aggregate) {
+        return Err(refusal!(
+            "GROUP BY cannot use an aggregate. Aggregate in a subquery and group its result.",
+            "GROUP BY 中不能使用聚合函数。请先在子查询中聚合，再对结果分组。"
+        ));
+    }
+    let outputs: Vec<Expr> = select.outputs.iter().map(|output| output.expr.clone()).collect();
+    if select.distinct && !select.order.iter().all(|(key, _)| outputs.contains(key)) {
+        return Err(refusal!(
+            "With DISTINCT, ORDER BY can only use the selected columns.",
+            "使用 DISTINCT 时，ORDER BY 只能使用已选择的列。"
+        ));
+    }
+    if keys.is_empty() && !outputs.iter().any(Expr::has_aggregate) {
+        if having.is_some() || select.order.iter().any(|(key, _)| key.has_aggregate()) {
+            return Err(refusal!(
+                "HAVING, or an aggregate in ORDER BY, needs GROUP BY. To filter rows, write WHERE.",
+                "HAVING 或 ORDER BY 中的聚合函数需要 GROUP BY。过滤行请用 WHERE。"
+            ));
+        }
+        if !std::mem::take(&mut select.distinct) {
+            return Ok(select);
+        }
+        keys = outputs;
+    }
+
+    let mut grouper = Grouper { id, scope, grouping: Grouping::default() };
+    keys.into_iter().for_each(|key| grouper.add_key(key));
+    let outputs = select.outputs.iter_mut().map(|output| &mut output.expr);
+    for expr in outputs.chain(select.order.iter_mut().map(|(key, _)| key)) {
+        grouper.lift(expr)?;
+    }
+    if let Some(mut having) = having {
+        grouper.lift(&mut having)?;
+        grouper.grouping.having = having.conjuncts();
+    }
+    Ok(Select { grouping: Some(grouper.grouping), ..select })
+}
+
+struct Grouper<'a> {
+    id: usize,
+    scope: &'a Scope<'a>,
+    grouping: Grouping,
+}
+
+impl Grouper<'_> {
+    fn next_column(&self) -> ColumnId {
+        ColumnId { source: self.id, column: self.grouping.keys.len() + self.grouping.aggregates.len() }
+    }
+
+    /// A plain column keeps its id, under which correlated subqueries look for it.
+    fn add_key(&mut self, key: Expr) {
+        if !self.grouping.keys.iter().any(|(_, known)| *known == key) {
+            self.grouping.keys.push((key.as_column().unwrap_or(self.next_column()), key));
+        }
+    }
+
+    /// Makes `expr` read the grouping's columns instead of the rows'.
+    fn lift(&mut self, expr: &mut Expr) -> Result<()> {
+        let Grouping { keys, aggregates, .. } = &self.grouping;
+        let known = keys.iter().chain(aggregates).find(|(_, known)| known == expr).map(|(id, _)| *id);
+        match (known, &expr.op) {
+            (_, Op::Constant(_)) => {}
+            (Some(id), _) => *expr = Expr::column(id, expr.kind),
+            (None, Op::Aggregate { .. }) => {
+                let id = self.next_column();
+                self.grouping.aggregates.push((id, std::mem::replace(expr, Expr::column(id, expr.kind))));
+            }
+            (None, Op::Column(id)) => {
+                if let Some(name) = self.scope.name_of(*id) {
+                    return Err(refusal!(
+                        "`{name}` has many values in a group. Add it to GROUP BY, or write an aggregate such as MAX({name}).",
+                        "`{name}` 在一个分组内有多个值。请把它加入 GROUP BY，或使用 MAX({name}) 等聚合函数。"
+                    ));
+                }
+            }
+            (None, _) => expr.args.iter_mut().try_for_each(|arg| self.lift(arg))?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! The list of tables. A table of the model becomes an SQL table by one line in [`TABLES`].
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::error::{Result, refusal};
+use super::rows::Row;
+use super::{Database, built};
+use crate::model::*;
+
+pub(super) struct Table {
+    pub name: &'static str,
+    pub doc: &'static str,
+    /// Without the leading `rank` of a table that is read rank by rank.
+    pub columns: &'static [Column],
+    pub read: Read,
+}
+
+/// Where a table's rows are.
+pub(super) enum Read {
+    Summary(fn(&Rank) -> &dyn Columns),
+    Detail(fn(&Detail) -> &dyn Columns),
+    /// The kernels, followed by whatever counters the job has.
+    Kernels,
+    BuiltPerRank(fn(&Rank) -> Vec<Row>),
+    BuiltFromReport(fn(&Report) -> Vec<Row>),
+}
+
+/// `entry!("name", TableType, Summary.field)` for a table in [`Rank`]; `Detail.field` for one in [`Detail`].
+macro_rules! entry {
+    ($name:literal, $table:ident, $holder:ident $(.$field:ident)+) => {
+        Table { name: $name, doc: $table::DOC, columns: $table::COLUMNS, read: Read::$holder(|it| &it$(.$field)+) }
+    };
+}
+
+pub(super) static TABLES: &[Table] = &[
+    built::RANKS,
+    entry!("steps", Steps, Summary.steps),
+    Table { name: "kernels", doc: Kernels::DOC, columns: Kernels::COLUMNS, read: Read::Kernels },
+    entry!("tasks", Tasks, Detail.tasks),
+    entry!("host_calls", HostCalls, Detail.host_calls),
+    entry!("collectives", Collectives, Summary.collectives),
+    built::COMM_GROUPS,
+    entry!("comm_tasks", CommTasks, Detail.comm_tasks),
+    entry!("packets", Packets, Summary.packets),
+    entry!("links", Links, Summary.links),
+    entry!("hccl_op_info", HcclOpInfos, Summary.hccl_op_info),
+    entry!("dpu_hccl_tasks", DpuHcclTasks, Summary.dpu_hccl_tasks),
+    entry!("dpu_tasks", DpuTasks, Summary.dpu_tasks),
+    entry!("static_memory", StaticBlocks, Summary.static_memory),
+    entry!("memory", MemorySamples, Detail.memory),
+    entry!("allocations", Allocations, Detail.allocations),
+    entry!("frequency", FrequencySamples, Detail.frequency),
+    entry!("parallel_steps", ParallelSteps, Summary.parallel_steps),
+    entry!("idle_time", IdleTimes, Summary.digest.device.idle),
+    entry!("idle_gaps", IdleGaps, Summary.digest.device.idle_gaps),
+    entry!("idle_calls", IdleCalls, Summary.digest.device.idle_calls),
+    entry!("host_totals", HostTotals, Summary.digest.device.host_totals),
+    entry!("kernel_groups", KernelGroups, Summary.digest.device.kernel_groups),
+    entry!("kernel_savings", KernelSavings, Summary.digest.device.savings),
+    entry!("memory_steps", MemorySteps, Summary.digest.device.memory.steps),
+    entry!("memory_owners", MemoryOwners, Summary.digest.device.memory.owners),
+    entry!("memory_components", MemoryComponents, Summary.digest.device.memory.components),
+    built::FINDINGS,
+    built::CHECKS,
+    built::NOTICES,
+];
+
+const RANK: Column = Column { name: "rank", kind: Kind::Int, doc: "The rank." };
+
+/// The pipe-utilisation counters. They are always columns, so that a saved query runs on any capture.
+const COMMON_COUNTERS: &[(&str, &str)] = &[
+    ("aicore_time_us", "Time on the cube cores."),
+    ("aic_total_cycles", "Cycles on the cube cores."),
+    ("aic_mac_time_us", "Time in matrix instructions."),
+    ("aic_mac_ratio", "Their share of the cube cores' cycles."),
+    ("aic_scalar_time_us", "Time in scalar instructions on the cube cores."),
+    ("aic_scalar_ratio", "Their share of the cycles."),
+    ("aic_mte1_time_us", "Time moving data from L1 to L0."),
+    ("aic_mte1_ratio", "Its share of the cycles."),
+    ("aic_mte2_time_us", "Time loading from device memory into the cube cores."),
+    ("aic_mte2_ratio", "Its share of the cycles."),
+    ("aic_fixpipe_time_us", "Time writing matrix results out."),
+    ("aic_fixpipe_ratio", "Its share of the cycles."),
+    ("aic_icache_miss_rate", "Instruction cache misses on the cube cores."),
+    ("aiv_time_us", "Time on the vector cores."),
+    ("aiv_total_cycles", "Cycles on the vector cores."),
+    ("aiv_vec_time_us", "Time in vector instructions."),
+    ("aiv_vec_ratio", "Their share of the vector cores' cycles."),
+    ("aiv_scalar_time_us", "Time in scalar instructions on the vector cores."),
+    ("aiv_scalar_ratio", "Their share of the cycles."),
+    ("aiv_mte2_time_us", "Time loading from device memory into the vector cores."),
+    ("aiv_mte2_ratio", "Its share of the cycles."),
+    ("aiv_mte3_time_us", "Time storing to device memory."),
+    ("aiv_mte3_ratio", "Its share of the cycles."),
+    ("aiv_icache_miss_rate", "Instruction cache misses on the vector cores."),
+    ("cube_utilization", "How busy the cube cores were, in percent."),
+];
+const OTHER_COUNTER_DOC: &str = "A hardware counter of this capture.";
+
+/// A table as the schema browser and the reference show it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TableInfo {
+    pub name: &'static str,
+    pub doc: String,
+    /// `None` where counting would mean reading every rank's large tables.
+    pub rows: Option<usize>,
+    pub columns: Vec<ColumnInfo>,
+}
+
+/// A column's name, type and meaning.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ColumnInfo {
+    pub name: String,
+    pub kind: Kind,
+    pub doc: String,
+}
+
+impl ColumnInfo {
+    fn new(name: &str, kind: Kind, doc: &str) -> Self {
+        ColumnInfo { name: name.to_owned(), kind, doc: doc.trim().to_owned() }
+    }
+}
+
+impl Table {
+    pub fn named(name: &str) -> Result<&'static Table> {
+        TABLES.iter().find(|table| table.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let known = TABLES.iter().map(|table| table.name).join(", ");
+            refusal!("There is no table `{name}`. The tables are {known}.", "没有表 `{name}`。可用的表：{known}。")
+        })
+    }
+
+    pub fn is_per_rank(&self) -> bool {
+        !matches!(self.read, Read::BuiltFromReport(_))
+    }
+
+    pub fn describe_columns(&self, ranks: &[Rank]) -> Vec<ColumnInfo> {
+        let fixed = self.is_per_rank().then_some(&RANK).into_iter().chain(self.columns);
+        let mut columns: Vec<_> = fixed.map(|column| ColumnInfo::new(column.name, column.kind, column.doc)).collect();
+        if matches!(self.read, Read::Kernels) {
+            let captured = ranks.iter().flat_map(|rank| &rank.digest.counter_columns);
+            let captured = captured.filter(|name| !columns.iter().any(|column| column.name == **name));
+            let counters = COMMON_COUNTERS.iter().copied().chain(captured.map(|name| (&**name, OTHER_COUNTER_DOC)));
+            let counters = counters.unique_by(|(name, _)| *name);
+            let counters = counters.map(|(name, doc)| ColumnInfo::new(name, Kind::Float, doc)).collect_vec();
+            columns.extend(counters);
+        }
+        columns
+    }
+
+    /// The number of rows, where the summaries tell it.
+    pub fn count(&self, database: &dyn Database) -> Option<usize> {
+        let ranks = database.ranks().iter();
+        match self.read {
+            Read::Summary(read) => Some(ranks.map(|rank| read(rank).rows()).sum()),
+            Read::Detail(_) => None,
+            Read::Kernels => Some(ranks.map(|rank| rank.digest.kernel_count as usize).fold(0, usize::saturating_add)),
+            Read::BuiltPerRank(build) => Some(ranks.map(|rank| build(rank).len()).sum()),
+            Read::BuiltFromReport(build) => Some(build(database.report()).len()),
+        }
+    }
+}
+
+/// Every table with its columns.
+pub fn schema(database: &dyn Database) -> Vec<TableInfo> {
+    let describe = |table: &Table| TableInfo {
+        name: table.name,
+        doc: table.doc.trim().to_owned(),
+        rows: table.count(database),
+        columns: table.describe_columns(database.ranks()),
+    };
+    TABLES.iter().map(describe).collect()
+}

@@ -1,0 +1,208 @@
+//! Tests of one value against constants. They run in a loop over the columns, for scans and paged tables alike.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Cancel;
+use super::error::{QueryError, Result, refusal};
+use super::limits::MOST_PATTERN_BYTES;
+use super::order::compare;
+use super::relation::Part;
+use crate::model::Cell;
+
+/// Rows between two questions to the cancel callback.
+pub(super) const ROWS_PER_POLL: usize = 2048;
+
+pub(super) fn poll(cancel: Cancel) -> Result<()> {
+    if cancel() { Err(QueryError::Cancelled) } else { Ok(()) }
+}
+
+/// A number as someone typed it.
+pub(super) fn number(text: &str) -> Option<Cell<'static>> {
+    let float = || text.parse().ok().filter(|value: &f64| value.is_finite()).map(Cell::Float);
+    text.parse().ok().map(Cell::Int).or_else(float)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Comparison {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Comparison {
+    pub fn holds(self, ordering: Ordering) -> bool {
+        match self {
+            Comparison::Eq => ordering.is_eq(),
+            Comparison::Ne => ordering.is_ne(),
+            Comparison::Lt => ordering.is_lt(),
+            Comparison::Le => ordering.is_le(),
+            Comparison::Gt => ordering.is_gt(),
+            Comparison::Ge => ordering.is_ge(),
+        }
+    }
+
+    /// The same comparison with its sides exchanged.
+    pub fn mirrored(self) -> Comparison {
+        match self {
+            Comparison::Lt => Comparison::Gt,
+            Comparison::Le => Comparison::Ge,
+            Comparison::Gt => Comparison::Lt,
+            Comparison::Ge => Comparison::Le,
+            symmetric => symmetric,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Test {
+    Compare(Comparison, Cell<'static>),
+    /// Sorted, so a NULL among them comes first.
+    In(Vec<Cell<'static>>),
+    Like(Pattern),
+    IsNull,
+    Not(Rc<Test>),
+    Any(Vec<Rc<Test>>),
+}
+
+impl Test {
+    pub fn one_of(mut values: Vec<Cell<'static>>) -> Test {
+        values.sort_by(compare);
+        values.dedup();
+        Test::In(values)
+    }
+
+    /// The answer in three-valued logic.
+    pub fn answer(&self, cell: &Cell) -> Option<bool> {
+        match (self, cell) {
+            (Test::IsNull, _) => Some(matches!(cell, Cell::Null)),
+            (Test::Not(test), _) => test.answer(cell).map(|answer| !answer),
+            (Test::Any(tests), _) => tests.iter().fold(Some(false), |so_far, test| match test.answer(cell) {
+                Some(false) => so_far,
+                Some(true) => Some(true),
+                None => so_far.filter(|&passed| passed),
+            }),
+            (Test::In(values), _) if values.is_empty() => Some(false),
+            (_, Cell::Null) | (Test::Compare(_, Cell::Null), _) => None,
+            (Test::Compare(comparison, value), _) => Some(comparison.holds(compare(cell, value))),
+            (Test::In(values), _) => {
+                let found = values.binary_search_by(|value| compare(value, cell)).is_ok();
+                (found || values[0] != Cell::Null).then_some(found)
+            }
+            (Test::Like(pattern), Cell::Text(text)) => Some(pattern.matches(text)),
+            (Test::Like(pattern), Cell::Int(value)) => Some(pattern.matches(&value.to_string())),
+            (Test::Like(pattern), Cell::Float(value)) => Some(pattern.matches(&value.to_string())),
+            (Test::Like(pattern), Cell::Bool(value)) => Some(pattern.matches(&value.to_string())),
+        }
+    }
+
+    pub fn passes(&self, cell: &Cell) -> bool {
+        self.answer(cell) == Some(true)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct ColumnTest {
+    pub column: usize,
+    pub test: Rc<Test>,
+}
+
+/// The rows of a part that meet every clause. A clause is met if any of its tests passes.
+pub(super) fn matching_rows<'t>(
+    part: &Part,
+    clauses: impl IntoIterator<Item = &'t [ColumnTest]>,
+    cancel: Cancel,
+) -> Result<Vec<u32>> {
+    let mut rows: Vec<u32> = (0..part.rows() as u32).collect();
+    for clause in clauses {
+        // Texts are interned, so each is tested once and then known by its address.
+        let mut known = vec![FxHashMap::<(*const u8, usize), bool>::default(); clause.len()];
+        let mut kept = Vec::new();
+        for chunk in rows.chunks(ROWS_PER_POLL) {
+            poll(cancel)?;
+            kept.extend(chunk.iter().filter(|&&row| {
+                clause.iter().zip(&mut known).any(|(ColumnTest { column, test }, known)| {
+                    match part.cell(*column, row as usize) {
+                        ref cell @ Cell::Text(Cow::Borrowed(text)) => {
+                            *known.entry((text.as_ptr(), text.len())).or_insert_with(|| test.passes(cell))
+                        }
+                        cell => test.passes(&cell),
+                    }
+                })
+            }));
+        }
+        rows = kept;
+    }
+    Ok(rows)
+}
+
+/// A `LIKE` pattern. ASCII letters match in either case.
+#[derive(Debug, PartialEq)]
+pub(super) struct Pattern(Vec<Piece>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Piece {
+    AnyRun,
+    AnyOne,
+    Exactly(char),
+}
+
+impl Pattern {
+    pub fn new(pattern: &str, escape: Option<char>) -> Result<Pattern> {
+        if pattern.len() > MOST_PATTERN_BYTES {
+            return Err(refusal!(
+                "A LIKE pattern may have {MOST_PATTERN_BYTES} bytes at most.",
+                "LIKE 模式最多 {MOST_PATTERN_BYTES} 字节。"
+            ));
+        }
+        let (mut characters, mut pieces) = (pattern.chars(), Vec::new());
+        while let Some(character) = characters.next() {
+            pieces.push(match character {
+                _ if Some(character) == escape => Piece::Exactly(characters.next().ok_or_else(|| {
+                    refusal!("The LIKE pattern ends in its ESCAPE character.", "LIKE 模式不能以 ESCAPE 字符结尾。")
+                })?),
+                '%' => Piece::AnyRun,
+                '_' => Piece::AnyOne,
+                _ => Piece::Exactly(character),
+            });
+        }
+        Ok(Pattern(pieces))
+    }
+
+    pub fn containing(text: &str) -> Pattern {
+        Pattern([Piece::AnyRun].into_iter().chain(text.chars().map(Piece::Exactly)).chain([Piece::AnyRun]).collect())
+    }
+
+    /// On a mismatch only the last `%` takes one more character, so the time is at most pattern × text.
+    pub fn matches(&self, text: &str) -> bool {
+        let (mut pieces, mut rest) = (self.0.as_slice(), text.chars());
+        let mut last_run = None;
+        loop {
+            if let [Piece::AnyRun, after @ ..] = pieces {
+                pieces = after;
+                last_run = Some((after, rest.clone()));
+                continue;
+            }
+            match (pieces, rest.next()) {
+                ([], None) => return true,
+                ([Piece::AnyOne, after @ ..], Some(_)) => pieces = after,
+                ([Piece::Exactly(wanted), after @ ..], Some(found)) if wanted.eq_ignore_ascii_case(&found) => {
+                    pieces = after;
+                }
+                _ => {
+                    let Some((after, resume)) = &mut last_run else { return false };
+                    if resume.next().is_none() {
+                        return false;
+                    }
+                    (pieces, rest) = (*after, resume.clone());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What a query may ask for. Past one of these it is refused.
+
+use super::error::{QueryError, refusal};
+
+/// The length of a query.
+pub const MOST_QUERY_BYTES: usize = 100_000;
+/// Names, keywords and operators in a query. Literals and commas are free, so `IN` lists may be long.
+pub const MOST_WORDS: usize = 4_000;
+/// `SELECT`s written in a query.
+pub const MOST_SELECTS: usize = 64;
+/// `SELECT`s run for a query: a `WITH` table runs once per use.
+pub const MOST_RUNS: usize = 1_000;
+/// Tables in one `FROM`.
+pub const MOST_JOINED: usize = 16;
+/// Parentheses within one another.
+pub const MOST_PARENTHESES: usize = 16;
+/// Operators and functions within one another.
+pub const MOST_DEPTH: usize = 40;
+/// The same for conditions in a chain of `AND` or `OR`, which is flattened before it runs.
+pub const MOST_CHAINED: usize = 200;
+/// The parts of an expression once aliases are written out.
+pub const MOST_NODES: usize = 20_000;
+/// Values held at once by a result, a sort, a derived table or the right side of a join.
+pub const MOST_CELLS: usize = 20_000_000;
+/// Groups of a `GROUP BY` or `DISTINCT` that are always allowed; up to as many again may pass.
+pub const MOST_GROUPS: usize = 1_000_000;
+/// The length of a computed text.
+pub const MOST_TEXT_BYTES: usize = 1 << 20;
+/// The length of a `LIKE` pattern.
+pub const MOST_PATTERN_BYTES: usize = 1_000;
+
+/// How many rows of this width may be held. A row itself costs about as much as two values.
+pub fn most_rows(columns: usize) -> usize {
+    MOST_CELLS / (columns + 2)
+}
+
+pub(super) fn too_complex() -> QueryError {
+    refusal!(
+        "The query is too long or too deeply nested. Split it up, or use IN (…) for a long list of values.",
+        "查询过长或嵌套过深。请拆分查询；较长的取值列表请用 IN (…)。"
+    )
+}
+
+pub(super) fn too_many_rows(most: usize) -> QueryError {
+    refusal!(
+        "The query would hold or sort more than {most} rows. Select fewer columns, filter by rank or step, or aggregate.",
+        "查询需要保存或排序的行数超过 {most}。请减少列数、按 rank 或 step 过滤，或先聚合。"
+    )
+}

@@ -1,0 +1,118 @@
+//! Anything with rows, read part by part: a table has one part per rank, a kept result has one.
+
+use std::sync::Arc;
+
+use super::Database;
+use super::catalogue::{Read, Table};
+use super::error::{QueryError, Result};
+use super::filter::ColumnTest;
+use super::rows::{Heading, Row, Rows, borrowed};
+use crate::model::{Cell, Columns, Detail, Kernels, Rank};
+
+#[derive(Clone)]
+pub(super) enum Relation {
+    Table(&'static Table, Arc<[Heading]>),
+    Rows(Arc<Rows>),
+}
+
+impl Relation {
+    pub fn table(database: &dyn Database, name: &str) -> Result<Relation> {
+        let table = Table::named(name)?;
+        let columns = table.describe_columns(database.ranks()).into_iter();
+        Ok(Relation::Table(table, columns.map(|column| Heading { name: column.name, kind: column.kind }).collect()))
+    }
+
+    pub fn columns(&self) -> &[Heading] {
+        match self {
+            Relation::Table(_, columns) => columns,
+            Relation::Rows(rows) => &rows.columns,
+        }
+    }
+
+    /// The number of rows, where it is known without reading them.
+    pub fn count(&self, database: &dyn Database) -> Option<usize> {
+        match self {
+            Relation::Table(table, _) => table.count(database),
+            Relation::Rows(rows) => Some(rows.len()),
+        }
+    }
+
+    /// The parts that can have rows which pass `tests`. A rank that they exclude is never read.
+    pub fn parts(&self, database: &dyn Database, tests: &[ColumnTest]) -> Vec<usize> {
+        if !matches!(self, Relation::Table(table, _) if table.is_per_rank()) {
+            return vec![0];
+        }
+        let on_rank = || tests.iter().filter(|test| test.column == 0);
+        let wanted = |rank: &Rank| on_rank().all(|test| test.test.passes(&Cell::Int(rank.id.into())));
+        database.ranks().iter().enumerate().filter(|(_, rank)| wanted(rank)).map(|(index, _)| index).collect()
+    }
+
+    pub fn part<'a>(&'a self, database: &'a dyn Database, index: usize) -> Result<Part<'a>> {
+        let (table, columns) = match self {
+            Relation::Rows(rows) => return Ok(Part { rank: None, content: Content::Kept(&rows.rows) }),
+            Relation::Table(table, columns) => (table, columns),
+        };
+        let rank = || &database.ranks()[index];
+        let detail = || database.detail(rank().id).map_err(QueryError::Unreadable);
+        let content = match table.read {
+            Read::Summary(read) => Content::Summary(rank(), read(rank())),
+            Read::Detail(read) => Content::Detail(rank(), detail()?, read),
+            Read::Kernels => {
+                let detail = detail()?;
+                let counters = &columns[1 + Kernels::COLUMNS.len()..];
+                let positions = counters.iter().map(|counter| detail.counters.position(&counter.name)).collect();
+                Content::Kernels(rank(), detail, positions)
+            }
+            Read::BuiltPerRank(build) => Content::Built(build(rank())),
+            Read::BuiltFromReport(build) => Content::Built(build(database.report())),
+        };
+        Ok(Part { rank: table.is_per_rank().then(|| rank().id), content })
+    }
+}
+
+pub(super) struct Part<'a> {
+    /// If there is one, it is column 0.
+    rank: Option<u32>,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Summary(&'a Rank, &'a dyn Columns),
+    Detail(&'a Rank, Arc<Detail>, fn(&Detail) -> &dyn Columns),
+    /// With this rank's position of each of the job's counters.
+    Kernels(&'a Rank, Arc<Detail>, Vec<Option<usize>>),
+    Built(Vec<Row>),
+    Kept(&'a [Row]),
+}
+
+impl Part<'_> {
+    pub fn rows(&self) -> usize {
+        match &self.content {
+            Content::Summary(_, table) => table.rows(),
+            Content::Detail(_, detail, read) => read(detail).rows(),
+            Content::Kernels(_, detail, _) => detail.kernels.len(),
+            Content::Built(rows) => rows.len(),
+            Content::Kept(rows) => rows.len(),
+        }
+    }
+
+    pub fn cell(&self, column: usize, row: usize) -> Cell<'_> {
+        let column = match (self.rank, column) {
+            (Some(rank), 0) => return Cell::Int(rank.into()),
+            (Some(_), _) => column - 1,
+            (None, _) => column,
+        };
+        match &self.content {
+            Content::Summary(rank, table) => table.cell(column, row, &rank.strings),
+            Content::Detail(rank, detail, read) => read(detail).cell(column, row, &rank.strings),
+            Content::Kernels(rank, detail, positions) => match column.checked_sub(Kernels::COLUMNS.len()) {
+                None => detail.kernels.cell(column, row, &rank.strings),
+                Some(counter) => positions[counter]
+                    .and_then(|position| detail.counters.get(position, detail.kernels.counter_row[row]))
+                    .map_or(Cell::Null, Cell::Float),
+            },
+            Content::Built(rows) => borrowed(&rows[row][column]),
+            Content::Kept(rows) => borrowed(&rows[row][column]),
+        }
+    }
+}

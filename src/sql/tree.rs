@@ -1,0 +1,211 @@
+//! A query with its names resolved and its types known. Operands already have the types that their operator needs.
+
+use std::rc::Rc;
+
+use super::error::Result;
+use super::filter::{Comparison, Test};
+use super::functions::Function;
+use super::limits::{MOST_DEPTH, MOST_NODES, too_complex};
+use super::order::Direction;
+use super::relation::Relation;
+use super::rows::Heading;
+use super::statistics::Statistic;
+use crate::model::{Cell, Kind};
+
+/// A column of a [`Source`] or a [`Grouping`], whose ids are unique in the whole query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ColumnId {
+    pub source: usize,
+    pub column: usize,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Expr {
+    pub op: Op,
+    pub args: Vec<Expr>,
+    /// `None` if it is always NULL, and so fits any type.
+    pub kind: Option<Kind>,
+    depth: usize,
+    nodes: usize,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Op {
+    Constant(Cell<'static>),
+    Column(ColumnId),
+    Arithmetic(Arithmetic),
+    Compare(Comparison),
+    Test(Rc<Test>),
+    And,
+    Or,
+    Not,
+    /// Pairs of condition and result, then the `ELSE`.
+    Case,
+    Coalesce,
+    /// A boolean or an integer as a wider kind of number.
+    Widen,
+    /// A sum of integers, back from 128 bits.
+    Narrow,
+    Call(&'static Function),
+    Aggregate {
+        function: Aggregate,
+        distinct: bool,
+    },
+    /// A subquery that runs for each row. The arguments are the outer columns that it reads.
+    Correlated(Subquery),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aggregate {
+    Count,
+    Sum,
+    Avg,
+    Min,
+    Max,
+    Statistic(Statistic),
+}
+
+#[derive(Clone)]
+pub(super) struct Subquery {
+    pub select: Rc<Select>,
+    /// Whether the value is that it has rows, rather than its one cell.
+    pub exists: bool,
+}
+
+impl PartialEq for Subquery {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.select, &other.select)
+    }
+}
+
+impl Expr {
+    pub fn new(op: Op, args: Vec<Expr>, kind: Option<Kind>) -> Result<Expr> {
+        let inner = if let Op::Correlated(subquery) = &op { subquery.select.expressions().collect() } else { vec![] };
+        let depth = 1 + args.iter().chain(inner).map(|arg| arg.depth).max().unwrap_or(0);
+        let nodes = 1 + args.iter().map(|arg| arg.nodes).sum::<usize>();
+        if depth > MOST_DEPTH || nodes > MOST_NODES {
+            return Err(too_complex());
+        }
+        Ok(Expr { op, args, kind, depth, nodes })
+    }
+
+    pub fn condition(op: Op, args: Vec<Expr>) -> Result<Expr> {
+        Expr::new(op, args, Some(Kind::Bool))
+    }
+
+    pub fn constant(value: Cell<'static>) -> Expr {
+        let kind = match value {
+            Cell::Null => None,
+            Cell::Int(_) => Some(Kind::Int),
+            Cell::Float(_) => Some(Kind::Float),
+            Cell::Text(_) => Some(Kind::Text),
+            Cell::Bool(_) => Some(Kind::Bool),
+        };
+        Expr { op: Op::Constant(value), args: Vec::new(), kind, depth: 0, nodes: 1 }
+    }
+
+    pub fn column(id: ColumnId, kind: Option<Kind>) -> Expr {
+        Expr { op: Op::Column(id), args: Vec::new(), kind, depth: 0, nodes: 1 }
+    }
+
+    pub fn as_constant(&self) -> Option<&Cell<'static>> {
+        if let Op::Constant(value) = &self.op { Some(value) } else { None }
+    }
+
+    pub fn as_column(&self) -> Option<ColumnId> {
+        if let Op::Column(id) = self.op { Some(id) } else { None }
+    }
+
+    /// This expression and all within it.
+    pub fn walk(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|expr| pending.extend(&expr.args)))
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = ColumnId> {
+        self.walk().filter_map(Expr::as_column)
+    }
+
+    pub fn has_aggregate(&self) -> bool {
+        self.walk().any(|expr| matches!(expr.op, Op::Aggregate { .. }))
+    }
+
+    /// The conditions that must all hold for this one to.
+    pub fn conjuncts(self) -> Vec<Expr> {
+        if self.op == Op::And { self.args.into_iter().flat_map(Expr::conjuncts).collect() } else { vec![self] }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Select {
+    pub sources: Vec<Source>,
+    pub filter: Vec<Expr>,
+    pub grouping: Option<Grouping>,
+    /// With a grouping, this and `order` read only its keys and aggregates.
+    pub outputs: Vec<Output>,
+    /// Whether grouped rows are to be made distinct as well. A plain `DISTINCT` is a grouping.
+    pub distinct: bool,
+    pub order: Vec<(Expr, Direction)>,
+    pub offset: usize,
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone)]
+pub(super) struct Source {
+    pub id: usize,
+    pub origin: Origin,
+    pub left_join: bool,
+    pub on: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    Stored(Relation),
+    Derived(Rc<Select>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Grouping {
+    pub keys: Vec<(ColumnId, Expr)>,
+    pub aggregates: Vec<(ColumnId, Expr)>,
+    pub having: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub(super) struct Output {
+    pub name: String,
+    pub expr: Expr,
+}
+
+impl Output {
+    pub fn heading(&self) -> Heading {
+        Heading { name: self.name.clone(), kind: self.expr.kind.unwrap_or(Kind::Text) }
+    }
+}
+
+impl Select {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let grouped = self.grouping.iter().flat_map(|grouping| {
+            grouping.keys.iter().chain(&grouping.aggregates).map(|(_, expr)| expr).chain(&grouping.having)
+        });
+        (self.sources.iter().flat_map(|source| &source.on))
+            .chain(&self.filter)
+            .chain(grouped)
+            .chain(self.outputs.iter().map(|output| &output.expr))
+            .chain(self.order.iter().map(|(expr, _)| expr))
+    }
+
+    /// How many rows, the skipped ones included, decide the answer.
+    pub fn rows_needed(&self) -> Option<usize> {
+        self.limit.map(|limit| limit.saturating_add(self.offset))
+    }
+}

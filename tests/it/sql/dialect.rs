@@ -1,0 +1,184 @@
+//! Ordinary analyst SQL, much of which gluesql alone answers wrongly, and what is refused instead.
+
+use itertools::Itertools;
+use npulens::model::Cell;
+use npulens::sql::QueryError;
+
+use super::fixture::{GROUPS, Job};
+use super::oracle::Oracle;
+use crate::support::{EPOCH, assert_close};
+
+/// Each line is a query that must be answered as SQLite answers it; in order, if it ends in `-- ordered`.
+#[track_caller]
+fn assert_as_sqlite(queries: &str) {
+    let job = Job::new(7, 12);
+    let oracle = Oracle::of(&job);
+    let fault = |sql: &str| match job.query(sql) {
+        Ok(rows) => oracle.difference(sql, &rows, sql.ends_with("-- ordered")),
+        Err(error) => Some(format!("{sql}\nrefused: {error}")),
+    };
+    let faults = queries.lines().map(str::trim).filter_map(fault).join("\n\n");
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn integers_and_floats_mix() {
+    assert_as_sqlite(
+        "SELECT blocks * 0.5, blocks / 2.0, blocks / 2, blocks * dur_us, -blocks, blocks % 3, 1e3 + blocks, 3 / 2., 3 / .2e1, 0.0 + 1 FROM kernels
+        SELECT task FROM kernels WHERE blocks > 1.5 AND blocks + 0 < 6.5 AND dur_us >= blocks - 3
+        SELECT blocks / 0, dur_us / 0, blocks % 0, dur_us / (aiv_time_us * 0), blocks / stream FROM kernels
+        SELECT ROUND(dur_us), ROUND(dur_us, 2), ROUND(-dur_us, 1), ROUND(dur_us / 7, 3), ROUND(blocks, 1) FROM kernels
+        SELECT ROUND(2.675, 2), ROUND(1.005, 2), ROUND(0.5), ROUND(-2.5), -9223372036854775808, 7 / 2, -7 / 2, -7 % 2
+        SELECT start_ns < start_ns + 0.0, start_ns = start_ns * 1.0, start_ns > 1767225600000000512.0 FROM kernels
+        SELECT CAST(dur_us AS INTEGER), CAST(name AS INTEGER), CAST(name AS REAL), CAST(dur_us AS TEXT) FROM kernels
+        SELECT hf32 + 1, hf32 = 1, hf32 = TRUE, hf32 <> 0, hf32 * dur_us, NOT hf32 FROM kernels WHERE hf32 IN (0, 1)
+        SELECT COALESCE(aiv_time_us, 0), IFNULL(blocks, -1), NULLIF(blocks, 2), MAX(blocks, 3), MIN(dur_us, 1) FROM kernels
+        SELECT task FROM kernels WHERE rank = '1' AND blocks > '2'",
+    );
+}
+
+#[test]
+fn logic_has_three_values() {
+    assert_as_sqlite(
+        "SELECT NULL OR TRUE, NULL AND FALSE, NULL AND TRUE, NOT NULL, NULL = NULL, 1 BETWEEN 2 AND NULL
+        SELECT task FROM kernels WHERE blocks > 3 OR stream = 1
+        SELECT task FROM kernels WHERE NOT (blocks > 3 AND stream = 1)
+        SELECT task FROM kernels WHERE blocks NOT IN (1, NULL)
+        SELECT blocks IN (1, NULL), blocks NOT IN (1, stream), blocks IN (1.0, 2.5) FROM kernels
+        SELECT task FROM kernels WHERE blocks NOT IN (SELECT elements FROM collectives)
+        SELECT blocks NOT IN (SELECT task FROM tasks), blocks NOT BETWEEN stream AND 4 FROM kernels
+        SELECT hf32 IS TRUE, hf32 IS NOT FALSE, step IS DISTINCT FROM stream FROM kernels
+        SELECT CASE step WHEN 1 THEN 'one' WHEN NULL THEN 'none' END, CASE WHEN hf32 THEN 1 ELSE 0.5 END FROM kernels",
+    );
+}
+
+#[test]
+fn text_is_counted_in_characters() {
+    assert_as_sqlite(
+        "SELECT name LIKE '%mul%', name NOT LIKE '_dd', name LIKE '%!%' ESCAPE '!', name LIKE op_type FROM kernels
+        SELECT name FROM kernels WHERE name LIKE '___mul' OR name LIKE 'it''s'
+        SELECT SUBSTR(name, 2, 2), SUBSTR(name, -2), SUBSTR(name, 0, 2), INSTR(name, 'Mul'), LENGTH(name) FROM kernels
+        SELECT TRIM(name), LTRIM(name, ' 1'), UPPER(name), REPLACE(name, 'd', ''), name || ':' || blocks FROM kernels
+        SELECT CONCAT(name, '/', step), ROUND(dur_us, 1) || '%' FROM kernels",
+    );
+}
+
+#[test]
+fn groups_take_ordinals_and_aliases() {
+    assert_as_sqlite(
+        "SELECT op_type, COUNT(*) FROM kernels GROUP BY 1 ORDER BY 2 DESC, 1 -- ordered
+        SELECT blocks / 2 AS half, SUM(dur_us) AS total FROM kernels GROUP BY half HAVING total > 5 ORDER BY half -- ordered
+        SELECT -blocks AS blocks FROM kernels ORDER BY blocks -- ordered
+        SELECT -blocks AS blocks FROM kernels ORDER BY blocks + 0 DESC NULLS FIRST LIMIT 20 OFFSET 3 -- ordered
+        SELECT name FROM kernels GROUP BY name ORDER BY SUM(dur_us) DESC, name LIMIT 2, 3 -- ordered
+        SELECT dur_us, rank, task FROM kernels ORDER BY dur_us DESC, rank, task LIMIT 4 -- ordered
+        SELECT COUNT(*), COUNT(name), SUM(dur_us), AVG(task), MIN(name), TOTAL(task) FROM tasks
+        SELECT step, COUNT(DISTINCT name), SUM(DISTINCT blocks), AVG(blocks), MAX(hf32), SUM(hf32) FROM kernels GROUP BY step
+        SELECT AVG(start_ns), TOTAL(start_ns), MAX(start_ns) - MIN(start_ns), SUM(aic_mac_ratio) FROM kernels
+        SELECT COUNT(*) FILTER (WHERE blocks > 2), SUM(dur_us) FILTER (WHERE hf32) FROM kernels
+        SELECT rank, GROUP_CONCAT(name), GROUP_CONCAT(DISTINCT step), GROUP_CONCAT(1, '-') FROM kernels GROUP BY rank
+        SELECT DISTINCT step, aiv_time_us * 0 FROM kernels ORDER BY step, 2 -- ordered
+        SELECT DISTINCT COUNT(*) FROM kernels GROUP BY name",
+    );
+}
+
+#[test]
+fn tables_join_and_nest() {
+    assert_as_sqlite(
+        "SELECT k.task, c.name FROM kernels k JOIN collectives c ON k.rank = c.rank AND k.step = c.step WHERE k.rank = 1
+        SELECT k.task, c.name FROM kernels k LEFT JOIN collectives c ON k.blocks = c.dur_us AND k.stream = 1
+        SELECT rank, k.task FROM kernels k LEFT JOIN collectives c USING (rank, step) WHERE c.start_ns IS NULL
+        SELECT * FROM ranks JOIN collectives USING (rank)
+        SELECT COUNT(*) FROM kernels k, collectives c WHERE k.start_ns < c.start_ns AND k.rank = c.rank
+        SELECT MAX(n) FROM (SELECT COUNT(*) AS n FROM kernels GROUP BY name)
+        WITH a AS (SELECT * FROM kernels WHERE hf32), b(r, n) AS (SELECT rank, COUNT(*) FROM a GROUP BY 1) SELECT task, n FROM a JOIN b ON r = rank
+        SELECT task FROM kernels WHERE dur_us > (SELECT AVG(dur_us) FROM kernels) AND EXISTS (SELECT 1 FROM ranks)
+        SELECT task FROM kernels k WHERE dur_us = (SELECT MAX(dur_us) FROM kernels WHERE rank = k.rank)
+        SELECT rank, (SELECT COUNT(*) FROM collectives c WHERE c.rank = k.rank AND relay) FROM kernels k GROUP BY rank
+        SELECT (SELECT name FROM kernels WHERE start_ns > c.start_ns ORDER BY start_ns, rank LIMIT 1) FROM collectives c
+        SELECT name FROM collectives c WHERE NOT EXISTS (SELECT * FROM kernels k WHERE k.name = c.name AND k.rank = c.rank)
+        SELECT name, 1 FROM kernels UNION SELECT name, NULL FROM collectives ORDER BY name, 2 -- ordered
+        SELECT step FROM kernels EXCEPT SELECT step FROM collectives UNION ALL SELECT 9",
+    );
+}
+
+#[test]
+fn spelling_is_free() {
+    assert_as_sqlite(
+        r#"select K.Name, "DUR_US", `step` AS "my step" from KERNELS k order by "MY STEP", rank, task; -- ordered
+        /* first */ SELECT COUNT(*) FROM kernels WHERE rank == 0 AND step != 1;; -- last"#,
+    );
+}
+
+#[test]
+fn a_hash_may_be_written_without_quotes() {
+    let job = Job::new(7, 0);
+    for id in GROUPS {
+        let quoted = job.query(&format!("SELECT * FROM collectives WHERE group_id = '{id}'")).unwrap();
+        assert!(!quoted.is_empty());
+        for condition in [format!("group_id = {id}"), format!("{id} = group_id"), format!("group_id IN (1, {id})")] {
+            assert_eq!(job.query(&format!("SELECT * FROM collectives WHERE {condition}")).unwrap(), quoted);
+        }
+    }
+}
+
+#[test]
+fn a_sum_beyond_integers_is_a_float() {
+    let rows = Job::new(7, 12).query("SELECT SUM(start_ns) FROM kernels").unwrap();
+    let Cell::Float(sum) = rows.rows[0][0] else { panic!("{rows:?}") };
+    assert_close(sum / 36.0, EPOCH as f64, 2_000.0);
+}
+
+#[test]
+fn statistics_match_their_definitions() {
+    // Tasks are 0 to 11, whose squared deviations add up to 143.
+    let sql = "SELECT MEDIAN(task), PERCENTILE(task, 90), VARIANCE(task), VAR_POP(task + 1e12), STDDEV(task)
+        FROM kernels GROUP BY rank";
+    let rows = Job::new(7, 12).query(sql).unwrap();
+    assert_eq!(rows.len(), 3);
+    for (cell, expected) in rows.rows[2].iter().zip([5.5, 9.9, 13.0, 143.0 / 12.0, 13f64.sqrt()]) {
+        let Cell::Float(actual) = cell else { panic!("{cell:?}") };
+        assert_close(*actual, expected, 1e-12);
+    }
+}
+
+#[test]
+fn refusals_say_what_to_write() {
+    let job = Job::new(7, 12);
+    for (sql, hint) in [
+        ("", "Write a SELECT"),
+        ("DELETE FROM kernels", "read-only"),
+        ("drop table kernels", "read-only"),
+        ("SELECT * INTO copy FROM kernels", "read-only"),
+        ("WITH a AS (SELECT 1) INSERT INTO ranks SELECT * FROM a", "read-only"),
+        ("SELECT 1; DROP TABLE kernels", "one query"),
+        ("SELECT name FROM kernels WHERE", "Syntax error"),
+        ("SELECT * FROM kernel", "kernels"),
+        ("SELECT duration FROM kernels", "dur_us"),
+        ("SELECT 1 FROM kernels WHERE name = \"Add\"", "single quotes"),
+        ("SELECT name FROM kernels, collectives", "alias.name"),
+        ("SELECT SUM(dur_us) OVER (PARTITION BY rank) FROM kernels", "WITH table"),
+        ("SELECT name, MAX(dur_us) FROM kernels", "Add it to GROUP BY"),
+        ("SELECT name FROM kernels WHERE COUNT(*) > 1", "HAVING"),
+        ("SELECT name FROM kernels ORDER BY 2", "1 to 1"),
+        ("SELECT 1 FROM kernels WHERE 1 < dur_us < 5", "AND"),
+        ("SELECT 1 FROM kernels WHERE step IS DISTINCT FROM 1 AND hf32", "parentheses"),
+        ("SELECT 1 FROM kernels WHERE name > 5", "CAST"),
+        ("SELECT SUM(name) FROM kernels", "CAST"),
+        ("SELECT 1_000", "1_000"),
+        ("SELECT start_ns * 10 FROM kernels", "too large"),
+        ("SELECT SUM(start_ns) / 2 FROM kernels", "too large"),
+        ("SELECT -9223372036854775808 / -1", "too large"),
+        ("SELECT ABS(-9223372036854775808)", "too large"),
+        ("SELECT (SELECT task FROM kernels)", "LIMIT 1"),
+        ("SELECT (SELECT task FROM kernels WHERE rank = r.rank) FROM ranks r", "LIMIT 1"),
+        ("SELECT 1 FROM ranks RIGHT JOIN kernels USING (rank)", "swap"),
+        ("WITH RECURSIVE a AS (SELECT 1) SELECT * FROM a", "RECURSIVE"),
+        ("SELECT NOW()", "ROUND"),
+        ("SELECT SUBSTR(name) FROM kernels", "SUBSTR(text, int)"),
+    ] {
+        let Err(QueryError::Refused(text)) = job.query(sql) else { panic!("{sql} is not refused") };
+        assert!(text.en.contains(hint), "{sql}: {text}");
+        assert!(!text.zh.is_ascii(), "{sql}: {}", text.zh);
+    }
+}

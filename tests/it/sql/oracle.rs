@@ -1,0 +1,85 @@
+//! The same tables in SQLite, whose answers are the expected ones.
+
+use itertools::Itertools;
+use npulens::model::{Cell, Kind};
+use npulens::sql::{Arrangement, Rows};
+use rusqlite::types::Value;
+use rusqlite::{Connection, params_from_iter};
+
+use super::fixture::Job;
+
+const RELATIVE_TOLERANCE: f64 = 1e-9;
+
+pub struct Oracle(Connection);
+
+impl Oracle {
+    pub fn of(job: &Job) -> Oracle {
+        let connection = Connection::open_in_memory().unwrap();
+        for table in ["kernels", "collectives", "ranks", "tasks"] {
+            let rows = job.view(table, &Arrangement::default()).unwrap().window(job, 0, usize::MAX).unwrap();
+            let columns =
+                rows.columns.iter().map(|column| format!("{} {}", column.name, affinity(column.kind))).join(", ");
+            connection.execute(&format!("CREATE TABLE {table} ({columns})"), []).unwrap();
+            let insert = format!("INSERT INTO {table} VALUES ({})", vec!["?"; rows.columns.len()].join(", "));
+            for row in values(&rows) {
+                connection.execute(&insert, params_from_iter(row)).unwrap();
+            }
+        }
+        Oracle(connection)
+    }
+
+    pub fn query(&self, sql: &str) -> rusqlite::Result<Vec<Vec<Value>>> {
+        let mut statement = self.0.prepare(sql)?;
+        let width = statement.column_count();
+        statement.query_map([], |row| (0..width).map(|column| row.get(column)).collect())?.collect()
+    }
+
+    /// How `ours` differs from SQLite's answer, if it does. Order counts if `ordered`.
+    pub fn difference(&self, sql: &str, ours: &Rows, ordered: bool) -> Option<String> {
+        let (ours, mut theirs) = match self.query(sql) {
+            Ok(theirs) => (values(ours), theirs),
+            Err(error) => return Some(format!("{sql}\nSQLite refuses it: {error}")),
+        };
+        let same_row = |left: &[Value], right: &[Value]| {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| same(left, right))
+        };
+        for row in &ours {
+            let candidates = if ordered { 1 } else { theirs.len() };
+            match theirs.iter().take(candidates).position(|other| same_row(row, other)) {
+                Some(position) => drop(theirs.remove(position)),
+                None => {
+                    return Some(format!("{sql}\nwe give {row:?}; SQLite has {:?}", &theirs[..theirs.len().min(4)]));
+                }
+            }
+        }
+        theirs.first().map(|row| format!("{sql}\nwe lack {row:?}"))
+    }
+}
+
+fn affinity(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Int | Kind::Bool => "INTEGER",
+        Kind::Float => "REAL",
+        Kind::Text => "TEXT",
+    }
+}
+
+fn values(rows: &Rows) -> Vec<Vec<Value>> {
+    let value = |cell: &Cell| match cell {
+        Cell::Null => Value::Null,
+        Cell::Int(value) => Value::Integer(*value),
+        Cell::Bool(value) => Value::Integer((*value).into()),
+        Cell::Float(value) => Value::Real(*value),
+        Cell::Text(text) => Value::Text(text.to_string()),
+    };
+    rows.rows.iter().map(|row| row.iter().map(value).collect()).collect()
+}
+
+fn same(ours: &Value, theirs: &Value) -> bool {
+    match (ours, theirs) {
+        (Value::Real(ours), Value::Real(theirs)) => (ours - theirs).abs() <= RELATIVE_TOLERANCE * theirs.abs().max(1.0),
+        // A column has one type here, so the 0 of `COALESCE(dur_us, 0)` is a float.
+        (Value::Real(ours), Value::Integer(theirs)) => *ours == *theirs as f64,
+        _ => ours == theirs,
+    }
+}
