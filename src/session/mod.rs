@@ -2,6 +2,7 @@
 
 mod details;
 pub mod device;
+mod export;
 mod open;
 mod query;
 pub mod views;
@@ -9,6 +10,7 @@ pub mod views;
 use std::sync::Arc;
 
 pub use details::DetailError;
+pub use export::ExportError;
 pub use open::OpenError;
 
 use crate::analysis::Job;

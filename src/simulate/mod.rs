@@ -25,9 +25,11 @@ mod record;
 mod runner;
 mod schedule;
 mod spec;
+mod write;
 
 pub use fault::{Fault, Stall};
 pub use spec::{Spec, SpecError};
+pub use write::Format;
 
 use crate::model::{Ns, Profile};
 use program::Plan;

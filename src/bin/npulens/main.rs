@@ -1,7 +1,9 @@
 //! The command line: a thin shell over [`npulens::Session`], for data that sits on a server.
 
+mod export;
 mod input;
 mod report;
+mod simulate;
 mod terminal;
 
 use std::io::ErrorKind;
@@ -15,6 +17,10 @@ use clap::Parser;
 enum Command {
     /// Print the overview and the findings
     Report(report::Args),
+    /// Write each rank's tables and trace in the vendor's formats
+    Export(export::Args),
+    /// Write a synthetic job, healthy or with planted faults
+    Simulate(simulate::Args),
 }
 
 const EXIT_STATUS: &str = "Exit status: 0 done, also with notices; 1 nothing readable, or a refused query; 2 usage; 3 a finding reached --fail-on";
@@ -25,6 +31,8 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Report(args) => report::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Simulate(args) => simulate::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         // A reader that has seen enough, such as `head`, is no failure.

@@ -2,7 +2,7 @@
 
 use super::Recorder;
 use super::host::CallNames;
-use crate::model::{Collective, CommTask, Ns, Sym};
+use crate::model::{Collective, CommTask, Ns, Sym, Task};
 use crate::simulate::kernels::ELEMENT_BYTES;
 use crate::simulate::layout::Team;
 use crate::simulate::network::{Flow, Pattern};
@@ -13,6 +13,8 @@ const STAGING_BYTES: u64 = 1 << 20;
 const STAGING_NS: Ns = 2_000;
 /// A task that only signals.
 const SIGNAL_NS: Ns = 1_000;
+const FIRST_STREAM: u32 = 16;
+const STREAMS_PER_GROUP: u32 = 16;
 
 /// An operator's type, and its names in the framework and in HCCL's API.
 fn names(pattern: Pattern) -> (&'static str, &'static str, &'static str) {
@@ -43,6 +45,7 @@ impl Recorder<'_> {
             Pattern::Pass { .. } => "PAIRWISE",
         };
         let strings = &mut self.profile.rank.strings;
+        let call_name = strings.intern(&format!("hcom_{op_type}_"));
         let collective = Collective {
             group_id: Some(group_id),
             name: strings.intern(&format!("hcom_{op_type}__{:03}_{sequence}_1", group_id % 1_000)),
@@ -60,7 +63,9 @@ impl Recorder<'_> {
             ..Collective::default()
         };
         self.profile.rank.collectives.push(collective);
-        let plane = Plane { collective, number: 0, peer: other_end, now_ns: collective.start_ns };
+        let first_stream = FIRST_STREAM + STREAMS_PER_GROUP * exchange.dimension as u32;
+        let plane =
+            Plane { collective, call_name, first_stream, number: 0, peer: other_end, now_ns: collective.start_ns };
         self.comm_tasks(plane, group, arrival, self.origin_ns + meeting.transfer_ns);
     }
 
@@ -106,7 +111,21 @@ impl Recorder<'_> {
     }
 
     fn task(&mut self, plane: &mut Plane, kind: TaskKind, bytes: u64, dur_ns: Ns) {
-        let [name, link, transport, rdma_type] = kind.map(|word| self.profile.rank.strings.intern(word));
+        let [name, link, transport, rdma_type, task_type] = kind.map(|word| self.profile.rank.strings.intern(word));
+        if self.plan.spec.comm_tasks {
+            let launch_id = plane.collective.launch_id.map(|launch_id| self.launch_part(launch_id, plane.call_name));
+            let stream = plane.first_stream + plane.number as u32;
+            let (stream, task) = (Some(stream), Some(self.task_ids.next(stream)));
+            self.profile.detail.tasks.push(Task {
+                name,
+                task_type,
+                stream,
+                task,
+                start_ns: plane.now_ns,
+                dur_ns,
+                launch_id,
+            });
+        }
         self.profile.detail.comm_tasks.push(CommTask {
             collective: plane.collective.name,
             group_id: plane.collective.group_id,
@@ -128,17 +147,20 @@ impl Recorder<'_> {
 #[derive(Clone, Copy)]
 struct Plane {
     collective: Collective,
+    call_name: Sym,
+    /// Each plane has its own stream.
+    first_stream: u32,
     number: i32,
     peer: Option<u32>,
     now_ns: Ns,
 }
 
-/// A task's name, link, transport and RDMA type.
-type TaskKind = [&'static str; 4];
-const STAGING: TaskKind = ["Memcpy", "ON_CHIP", "SDMA", ""];
-const WAIT: TaskKind = ["Notify_Wait", "", "LOCAL", ""];
-const HCCS_COPY: TaskKind = ["Memcpy", "HCCS", "SDMA", ""];
-const HCCS_REDUCE: TaskKind = ["Reduce_Inline", "HCCS", "SDMA", ""];
-const RDMA_PAYLOAD: TaskKind = ["RDMASend", "ROCE", "RDMA", "RDMA_SEND_PAYLOAD"];
-const RDMA_NOTIFY: TaskKind = ["RDMASend", "ROCE", "RDMA", "RDMA_SEND_NOTIFY"];
+/// A task's name, link, transport and RDMA type, and the runtime's type for it.
+type TaskKind = [&'static str; 5];
+const STAGING: TaskKind = ["Memcpy", "ON_CHIP", "SDMA", "", "MEMCPY_ASYNC"];
+const WAIT: TaskKind = ["Notify_Wait", "", "LOCAL", "", "NOTIFY_WAIT"];
+const HCCS_COPY: TaskKind = ["Memcpy", "HCCS", "SDMA", "", "MEMCPY_ASYNC"];
+const HCCS_REDUCE: TaskKind = ["Reduce_Inline", "HCCS", "SDMA", "", "MEMCPY_ASYNC"];
+const RDMA_PAYLOAD: TaskKind = ["RDMASend", "ROCE", "RDMA", "RDMA_SEND_PAYLOAD", "RDMA_SEND"];
+const RDMA_NOTIFY: TaskKind = ["RDMASend", "ROCE", "RDMA", "RDMA_SEND_NOTIFY", "RDMA_SEND"];
 const NOTIFY_BYTES: u64 = 4;

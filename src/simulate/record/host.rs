@@ -4,15 +4,17 @@ use itertools::Itertools;
 
 use super::Recorder;
 use crate::model::{HostCall, Layer, Ns, Strings, Sym};
-use crate::simulate::Stall;
 use crate::simulate::noise::TICK_NS;
 use crate::simulate::runner::{LAUNCH_NS, Span};
+use crate::simulate::{Spec, Stall};
 
 const FIRST_PROCESS_ID: u32 = 10_000;
 const THREADS_PER_PROCESS: u32 = 100;
 const ENQUEUE_NS: Ns = 2_000;
 /// How far each nested call lies within its caller, at both ends.
 const NESTING_NS: Ns = 1_000;
+const PART_NS: Ns = 160;
+const PART_INTERVAL_NS: Ns = 200;
 const MODULES: [&str; 4] = ["model/transformer.py", "model/layer.py", "parallel/schedules.py", "training/loop.py"];
 
 /// The names under which one operator shows at each layer.
@@ -46,6 +48,11 @@ impl Frames {
             names: frames.iter().map(|frame| strings.intern(frame)).collect(),
         }
     }
+}
+
+/// Also the id of the main thread.
+pub fn process_id(spec: &Spec, rank: u32) -> u32 {
+    FIRST_PROCESS_ID + THREADS_PER_PROCESS * (rank % spec.ranks_per_host)
 }
 
 fn inside(span: Span, by_ns: Ns) -> Span {
@@ -100,9 +107,16 @@ impl Recorder<'_> {
         }
     }
 
-    /// Also the process id.
+    /// HCCL sends a collective's tasks one after the other, from within the call `launch_id`.
+    pub(super) fn launch_part(&mut self, launch_id: u32, name: Sym) -> u32 {
+        let calls = &mut self.profile.detail.host_calls;
+        let launch = calls.get(launch_id as usize);
+        let start_ns = launch.start_ns + PART_INTERVAL_NS * Ns::from(calls.len() as u32 - launch_id);
+        calls.add(HostCall { layer: Layer::Communication, name, start_ns, dur_ns: PART_NS, ..launch })
+    }
+
     fn main_thread(&self) -> u32 {
-        FIRST_PROCESS_ID + THREADS_PER_PROCESS * (self.rank % self.plan.spec.ranks_per_host)
+        process_id(&self.plan.spec, self.rank)
     }
 
     fn add_call(&mut self, thread: u32, layer: Layer, name: Sym, span: Span) -> u32 {

@@ -1,5 +1,6 @@
 //! What a rank records about itself.
 
+use crate::import::group_hash;
 use crate::model::*;
 use crate::simulate::kernels::{CLOCK_MHZ, CUBE_CORES, VECTOR_CORES};
 use crate::simulate::layout::{Dimension, Team};
@@ -81,9 +82,4 @@ fn group(spec: &Spec, team: Team, rank: u32) -> Group {
     }
     let role = Some(team.dimension.role().into());
     Group { name: Some(name), role, size: Some(team.size), members: team.members().collect(), ..bare }
-}
-
-fn group_hash(name: &str) -> GroupId {
-    let fold = |prime: u32| name.bytes().fold(0, |hash: u32, byte| hash.wrapping_mul(prime).wrapping_add(byte.into()));
-    u64::from(fold(29)) << 32 | u64::from(fold(131))
 }

@@ -6,6 +6,8 @@ mod host;
 mod memory;
 mod meta;
 
+pub use host::process_id;
+
 use super::layout::Dimension;
 use super::program::Plan;
 use super::runner::{Event, Meeting, Runner, Span};
@@ -13,16 +15,19 @@ use crate::model::{CommTasks, Ns, Profile, StepMark, derive_traffic};
 
 /// 2026-01-01 00:00:01 UTC, and a little, so that no time survives a detour through `f64`.
 pub const JOB_START_NS: Ns = 1_767_225_601_000_000_020;
-const COMPUTE_STREAM: u32 = 2;
+pub const COMPUTE_STREAM: u32 = 2;
+/// Profiling begins in the middle of a run, so all but the shortest jobs see their task ids wrap.
+const FIRST_TASK_ID: u32 = 65_000;
+/// After this id comes the flip, which is task 0.
+const LAST_TASK_ID: u32 = 65_534;
 
-/// Task ids on each stream, which wrap as the device's do.
+/// The last task id of each stream.
 #[derive(Default)]
-struct TaskIds(rustc_hash::FxHashMap<u32, u16>);
+struct TaskIds(rustc_hash::FxHashMap<u32, u32>);
 
 impl TaskIds {
     fn next(&mut self, stream: u32) -> u32 {
-        let id = self.0.entry(stream).or_default();
-        std::mem::replace(id, id.wrapping_add(1)).into()
+        *self.0.entry(stream).and_modify(|id| *id = *id % LAST_TASK_ID + 1).or_insert(FIRST_TASK_ID)
     }
 }
 

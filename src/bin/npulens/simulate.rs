@@ -1,0 +1,131 @@
+//! `npulens simulate`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+use npulens::export::vendor::Folder;
+use npulens::simulate::{Fault, Format, Simulation, Spec};
+
+use crate::{Command, Outcome};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// The PyTorch profiler's CSV and JSON files, with a trace
+    Text,
+    /// The same without the trace
+    Tables,
+    /// The records of an unparsed capture
+    Raw,
+}
+
+/// What a capture can lack.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// Parallel sizes, and the roles and members of groups
+    Metadata,
+    StepMarks,
+    HostCalls,
+    Counters,
+    CommTasks,
+    Memory,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that gets one capture for each rank
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Form,
+    /// The same seed gives the same job
+    #[arg(long, default_value_t = Spec::default().seed)]
+    seed: u64,
+    /// The data-parallel size
+    #[arg(long, visible_alias = "dp", value_name = "N", default_value_t = Spec::default().data)]
+    data: u32,
+    /// The tensor-parallel size
+    #[arg(long, visible_alias = "tp", value_name = "N", default_value_t = Spec::default().tensor)]
+    tensor: u32,
+    /// The number of pipeline stages
+    #[arg(long, visible_alias = "pp", value_name = "N", default_value_t = Spec::default().pipeline)]
+    pipeline: u32,
+    /// Per step [default: 16 for each stage after the first, or 2]
+    #[arg(long, value_name = "N")]
+    micro_batches: Option<u32>,
+    #[arg(long, value_name = "N", default_value_t = Spec::default().steps)]
+    steps: u32,
+    /// Kernels per step and rank, rounded to whole layers of 26 per micro-batch
+    #[arg(long, value_name = "N", default_value_t = Spec::default().kernels_per_step)]
+    kernels: u32,
+    #[arg(long, value_name = "N", default_value_t = Spec::default().ranks_per_host)]
+    ranks_per_host: u32,
+    /// The standard deviation of each kernel's time, as a share of it
+    #[arg(long, value_name = "SHARE", default_value_t = Spec::default().noise)]
+    noise: f64,
+    /// Each host's clock is off by up to this much
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
+    clock_offset: f64,
+    /// Python frames recorded around each operator
+    #[arg(long, value_name = "N", default_value_t = Spec::default().stack_depth)]
+    stack_depth: u32,
+    /// Stop compute during all communication
+    #[arg(long)]
+    no_overlap: bool,
+    /// Pipeline traffic as batchSendRecv
+    #[arg(long)]
+    batched_p2p: bool,
+    /// Leave these out of the captures
+    #[arg(long, value_enum, value_name = "PART", value_delimiter = ',')]
+    without: Vec<Part>,
+    #[arg(long = "fault", value_name = "FAULT", help = format!("Plant a fault, or several: {}", Fault::SYNTAX))]
+    faults: Vec<Fault>,
+}
+
+impl Args {
+    fn spec(&self) -> Spec {
+        let with = |part| !self.without.contains(&part);
+        Spec {
+            seed: self.seed,
+            data: self.data,
+            tensor: self.tensor,
+            pipeline: self.pipeline,
+            micro_batches: self.micro_batches,
+            steps: self.steps,
+            kernels_per_step: self.kernels,
+            ranks_per_host: self.ranks_per_host,
+            noise: self.noise,
+            clock_offset_ns: (self.clock_offset * 1e9) as i64,
+            overlap: !self.no_overlap,
+            batched_p2p: self.batched_p2p,
+            metadata: with(Part::Metadata),
+            step_marks: with(Part::StepMarks),
+            host_calls: with(Part::HostCalls),
+            stack_depth: self.stack_depth,
+            counters: with(Part::Counters),
+            comm_tasks: with(Part::CommTasks),
+            memory: with(Part::Memory),
+            faults: self.faults.clone(),
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let format = match args.format {
+        Form::Text => Format::Text,
+        Form::Tables => Format::Tables,
+        Form::Raw => Format::Raw,
+    };
+    let spec = args.spec();
+    let job = format.accepts(&spec).and_then(|()| Simulation::run(spec));
+    let job = job.unwrap_or_else(|error| Command::command().error(ErrorKind::ValueValidation, error).exit());
+    let mut folder = Folder::create(&args.output, &[] as &[&Path])?;
+    job.write(format, &mut folder)?;
+    folder.finish()?;
+    println!("ranks: {}\nstep_us: {:.1}", job.spec().ranks(), job.step_ns() / 1e3);
+    if !args.faults.is_empty() {
+        println!("fault_cost_us: {:.1}", job.fault_cost_ns() / 1e3);
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,238 @@
+//! What CANN records on the host: API calls, and what each launch was.
+
+use std::io::Write;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::{Clock, Doing, Launch, Series, launches};
+use crate::import::group_hash;
+use crate::import::raw::records::names::{self, Names};
+use crate::import::raw::records::*;
+use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Ns, Profile, Sym};
+use crate::simulate::Spec;
+use crate::simulate::layout::{Dimension, Team};
+use crate::simulate::noise::TICK_NS;
+
+/// A level and a type of the type dictionary, with its name.
+type Kind = (u16, u32, &'static str);
+const LAUNCH: Kind = (level::NODE, 5, "launch");
+const NODE_INFO: Kind = (level::NODE, 0, "node_basic_info");
+const TENSOR_INFO: Kind = (level::NODE, 1, "tensor_info");
+const CONTEXT_INFO: Kind = (level::NODE, 4, "context_id_info");
+const OP_INFO: Kind = (level::NODE, 10, "hccl_op_info");
+const HCCL_INFO: Kind = (level::COMMUNICATION, 0, "hccl_info");
+const MASTER: Kind = (level::COMMUNICATION, 0x10001, "master");
+const SLAVE: Kind = (level::COMMUNICATION, 0x10002, "slave");
+const TASK_TRACK: Kind = (level::RUNTIME, 802, "task_track");
+const KINDS: [Kind; 9] = [LAUNCH, NODE_INFO, TENSOR_INFO, CONTEXT_INFO, OP_INFO, HCCL_INFO, MASTER, SLAVE, TASK_TRACK];
+
+/// The high half of an API's type is its class.
+const RUNTIME_API_CLASS: u32 = 3 << 16;
+const OPERATOR_API_CLASS: u32 = 5 << 16;
+const HCCL_API_CLASS: u32 = 7 << 16;
+
+const API_EVENTS: &str = "aging.api_event.data";
+
+struct Writer<'a> {
+    profile: &'a Profile,
+    clock: Clock,
+    series: Series,
+    /// The hash dictionary; a text's key is its hash.
+    texts: IndexSet<String>,
+    /// By [`Dimension`].
+    teams: [Team; 4],
+}
+
+pub fn records(spec: &Spec, profile: &Profile, clock: Clock) -> Series {
+    let teams = Dimension::ALL.map(|dimension| Team::of(spec, dimension, profile.rank.id));
+    let texts = teams.iter().map(|team| team.name(spec)).collect();
+    let mut writer = Writer { profile, clock, series: Series::default(), texts, teams };
+    let mut types: Vec<(u16, u32, &str)> = KINDS.into();
+    types.extend(names::RUNTIME_TASK_TYPE.iter().map(|(kind, name)| (level::RUNTIME, kind, name)));
+    let mut apis = IndexSet::new();
+    for call in profile.detail.host_calls.iter().filter(|call| call.layer == Layer::Acl) {
+        let name = &profile.rank.strings[call.name];
+        let (index, is_new) = apis.insert_full(call.name);
+        let kind = api_class(name) + index as u32 + 1;
+        types.extend(is_new.then_some((level::ACL, kind, name)));
+        writer.span((level::ACL, kind, ""), &call, 0);
+    }
+    launches(profile).for_each(|launch| writer.launch(launch));
+
+    let Writer { mut series, texts, .. } = writer;
+    let lines = types.into_iter().map(|(level, kind, name)| format!("{level}_{kind}:{name}\n"));
+    series.bytes("unaging.additional.type_info_dic").extend(lines.flat_map(String::into_bytes));
+    for text in texts {
+        writeln!(series.bytes("unaging.additional.hash_dic"), "{}:{text}", group_hash(&text)).expect("memory");
+    }
+    series
+}
+
+fn api_class(name: &str) -> u32 {
+    match name {
+        _ if name.starts_with("aclnn") => OPERATOR_API_CLASS,
+        _ if name.starts_with("Hccl") => HCCL_API_CLASS,
+        _ => RUNTIME_API_CLASS,
+    }
+}
+
+fn value(names: Names, name: &str) -> u32 {
+    names.value(name).unwrap_or(NONE)
+}
+
+impl<'a> Writer<'a> {
+    fn launch(&mut self, launch: Launch) {
+        match launch.doing {
+            Doing::Compute(kernel) => self.kernel(launch, &kernel),
+            Doing::Communicate { op, part, index } => {
+                let node = self.call(op.launch_id);
+                let call = self.call(op.launch_id.map(|node| node + 1 + index));
+                let name = self.key(self.text(call.name));
+                if index == 0 {
+                    self.collective(&op, &node, name);
+                }
+                self.span(if part.plane == Some(0) { MASTER } else { SLAVE }, &call, name);
+                self.comm_task(&op, &part, &call);
+                self.track(launch, &call, self.text(launch.task.task_type), 0);
+            }
+        }
+    }
+
+    fn kernel(&mut self, launch: Launch, kernel: &Kernel) {
+        let node = self.call(kernel.launch_id);
+        let op_name = self.key(self.text(kernel.name));
+        self.span(LAUNCH, &node, op_name);
+        let blocks = kernel.blocks.unwrap_or(1);
+        let info = NodeBasicInfo {
+            header: self.header(NODE_INFO, &node),
+            op_name,
+            task_type: value(names::NODE_TASK_TYPE, self.text(kernel.core)),
+            op_type: self.key(self.text(kernel.op_type)),
+            blocks: blocks | (kernel.mix_blocks.unwrap_or(0) / blocks) << 16,
+            op_flag: 0,
+        };
+        self.series.add("aging.compact.node_basic_info", &info);
+        self.tensors(kernel, &node, op_name);
+        if let Some(context) = kernel.context {
+            let mut info = ContextIdInfo { header: self.header(CONTEXT_INFO, &node), op_name, count: 1, ids: [0; 55] };
+            info.ids[0] = context;
+            self.series.add("aging.additional.context_id_info", &info);
+        }
+        let task_type = match self.text(kernel.core) {
+            "AI_CORE" => "KERNEL_AICORE",
+            "AI_VECTOR_CORE" => "KERNEL_AIVEC",
+            _ => "KERNEL_MIX_AIC",
+        };
+        self.track(launch, &node, task_type, op_name);
+    }
+
+    fn tensors(&mut self, kernel: &Kernel, node: &HostCall, op_name: u64) {
+        let sides = [
+            [kernel.input_shapes, kernel.input_dtypes, kernel.input_formats],
+            [kernel.output_shapes, kernel.output_dtypes, kernel.output_formats],
+        ];
+        let mut tensors = Vec::new();
+        for (side, kind) in sides.into_iter().zip(0..) {
+            let [shapes, dtypes, formats] = side.map(|list| self.text(list).split(';'));
+            for (shape, dtype, format) in itertools::izip!(shapes, dtypes, formats) {
+                let mut dims = [0; 8];
+                dims.iter_mut().set_from(shape.split(',').filter_map(|size| size.parse().ok()));
+                let (format, dtype) = (value(names::TENSOR_FORMAT, format), value(names::TENSOR_DTYPE, dtype));
+                tensors.push(Tensor { kind, format, dtype, dims });
+            }
+        }
+        let blank = TensorInfo { header: self.header(TENSOR_INFO, node), op_name, ..TensorInfo::default() };
+        for some in tensors.chunks(blank.tensors.len()) {
+            let mut info = TensorInfo { count: some.len() as u32, ..blank };
+            info.tensors[..some.len()].copy_from_slice(some);
+            self.series.add("aging.additional.tensor_info", &info);
+        }
+    }
+
+    fn collective(&mut self, op: &Collective, node: &HostCall, name: u64) {
+        self.span(LAUNCH, node, name);
+        let header = self.header(NODE_INFO, node);
+        let task_type = value(names::NODE_TASK_TYPE, "COMMUNICATION");
+        let info = NodeBasicInfo { header, op_name: name, task_type, op_type: name, blocks: 0, op_flag: 0 };
+        self.series.add("aging.compact.node_basic_info", &info);
+        let info = HcclOp {
+            header: self.header(OP_INFO, node),
+            flags: if op.retry == Some(true) { HcclOp::RETRY } else { 0 },
+            data_type: value(names::HCCL_DATA_TYPE, self.text(op.data_type)) as u8,
+            algorithm: self.key(self.text(op.algorithm)),
+            count: op.elements.unwrap_or(0) as u64,
+            group: op.group_id.unwrap_or(0),
+        };
+        self.series.add("aging.compact.hccl_op_info", &info);
+    }
+
+    fn comm_task(&mut self, op: &Collective, part: &CommTask, call: &HostCall) {
+        let group = op.group_id.unwrap_or(0);
+        // The dictionary begins with the groups' names.
+        let mut teams = self.teams.into_iter().zip(&self.texts);
+        let (team, _) = teams.find(|(_, name)| group_hash(name) == group).expect("a rank is in its groups");
+        let info = HcclInfo {
+            header: self.header(HCCL_INFO, call),
+            item_id: self.key(self.text(part.name)),
+            ccl_tag: self.key(self.text(op.op_type)),
+            group,
+            local_rank: team.position(self.profile.rank.id),
+            remote_rank: part.peer.unwrap_or(NONE),
+            rank_size: team.size,
+            plane: part.plane.unwrap_or(0) as u32,
+            context: NONE,
+            estimated_us: part.dur_ns as f64 / 1e3,
+            size: part.bytes.unwrap_or(0) as u64,
+            data_type: value(names::HCCL_DATA_TYPE, self.text(op.data_type)),
+            link: value(names::LINK, self.text(part.link)),
+            transport: value(names::TRANSPORT, self.text(part.transport)),
+            rdma_type: value(names::RDMA_TYPE, self.text(part.rdma_type)),
+            ..HcclInfo::default()
+        };
+        self.series.add("aging.additional.hccl_info", &info);
+    }
+
+    /// The runtime sends a task during `call`, and before it a flip if the stream's ids have wrapped.
+    fn track(&mut self, launch: Launch, call: &HostCall, task_type: &str, kernel_name: u64) {
+        let device = DeviceField(self.profile.rank.meta.device.unwrap_or(0) as u16);
+        let blank =
+            TaskTrack { header: self.header(TASK_TRACK, call), device, stream: launch.stream, ..TaskTrack::default() };
+        let flip = launch.flip.map(|batch| TaskTrack {
+            header: Header { timestamp: blank.header.timestamp - 1, ..blank.header },
+            batch,
+            task_type: value(names::RUNTIME_TASK_TYPE, "FLIP_TASK").into(),
+            ..blank
+        });
+        let task_type = value(names::RUNTIME_TASK_TYPE, task_type).into();
+        for track in flip.into_iter().chain([TaskTrack { task: launch.id, task_type, kernel_name, ..blank }]) {
+            self.series.add("aging.compact.task_track", &track);
+        }
+    }
+
+    fn span(&mut self, (level, kind, _): Kind, call: &HostCall, item_id: u64) {
+        let [begin, end] = [call.start_ns, call.start_ns + call.dur_ns].map(|time| self.clock.host_ticks(time));
+        self.series.add(API_EVENTS, &ApiEvent { level, kind, thread: call.thread, request_id: 0, begin, end, item_id });
+    }
+
+    /// The header of a record that is reported just before `call` returns.
+    fn header(&self, (level, kind, _): Kind, call: &HostCall) -> Header {
+        let time_ns: Ns = call.start_ns + call.dur_ns - TICK_NS;
+        Header { level, kind, thread: call.thread, data_len: 0, timestamp: self.clock.host_ticks(time_ns) }
+    }
+
+    fn call(&self, id: Option<u32>) -> HostCall {
+        self.profile.detail.host_calls.get(id.expect("raw jobs have host calls") as usize)
+    }
+
+    fn text(&self, sym: Sym) -> &'a str {
+        &self.profile.rank.strings[sym]
+    }
+
+    fn key(&mut self, text: &str) -> u64 {
+        if !self.texts.contains(text) {
+            self.texts.insert(text.into());
+        }
+        group_hash(text)
+    }
+}

@@ -1,0 +1,110 @@
+//! One simulated rank as raw records of an Ascend 910B.
+
+mod clock;
+mod device;
+mod framework;
+mod host;
+mod metadata;
+
+use std::collections::BTreeMap;
+use std::io;
+
+pub use clock::Clock;
+
+use super::START_STAMP;
+use crate::export::vendor::Sink;
+use crate::import::raw::records::Record;
+use crate::model::{Collective, CommTask, Kernel, Profile, Task};
+use crate::simulate::Spec;
+use crate::simulate::record::{COMPUTE_STREAM, process_id};
+
+/// The collector starts a new slice at about this size. Every record size divides it.
+const SLICE_BYTES: usize = 2_000 * 3_840;
+
+/// The files of one `data` folder, by the name of their series.
+#[derive(Default)]
+struct Series(BTreeMap<&'static str, Vec<u8>>);
+
+impl Series {
+    fn bytes(&mut self, name: &'static str) -> &mut Vec<u8> {
+        self.0.entry(name).or_default()
+    }
+
+    fn add(&mut self, name: &'static str, record: &impl Record) {
+        record.append_to(self.bytes(name));
+    }
+
+    fn write(self, folder: &str, suffix: &str, sink: &mut dyn Sink) -> io::Result<()> {
+        for (name, bytes) in self.0 {
+            for (number, slice) in bytes.chunks(SLICE_BYTES).enumerate() {
+                write_closed(sink, &format!("{folder}/data/{name}{suffix}.slice_{number}"), slice)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A file, and the mark that the collector leaves when it has closed it.
+fn write_closed(sink: &mut dyn Sink, path: &str, bytes: &[u8]) -> io::Result<()> {
+    sink.add_bytes(path, bytes)?;
+    sink.add_bytes(&format!("{path}.done"), format!("filesize:{}\n", bytes.len()).as_bytes())
+}
+
+/// What a device task does.
+#[derive(Clone, Copy)]
+enum Doing {
+    Compute(Kernel),
+    /// `index` counts the tasks of the collective.
+    Communicate {
+        op: Collective,
+        part: CommTask,
+        index: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct Launch {
+    task: Task,
+    stream: u16,
+    id: u16,
+    doing: Doing,
+    /// Set if the stream's task ids wrapped just before, to the number of times that they have.
+    flip: Option<u16>,
+}
+
+/// The simulator records tasks, kernels, collectives and their parts all in the order of their launches.
+fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Launch> + '_ {
+    let (mut kernels, mut parts) = (detail.kernels.iter(), detail.comm_tasks.iter());
+    let mut collectives = rank.collectives.iter();
+    let mut current: Option<(Collective, u32)> = None;
+    let mut streams: BTreeMap<u16, (u16, u16)> = BTreeMap::new();
+    detail.tasks.iter().map_while(move |task| {
+        let doing = if task.stream == Some(COMPUTE_STREAM) {
+            Doing::Compute(kernels.next()?)
+        } else {
+            let part = parts.next()?;
+            let (op, index) = match current {
+                Some((op, index)) if (op.name, op.group_id) == (part.collective, part.group_id) => (op, index + 1),
+                _ => (collectives.next()?, 0),
+            };
+            current = Some((op, index));
+            Doing::Communicate { op, part, index }
+        };
+        let (stream, id) = (task.stream? as u16, task.task? as u16);
+        let (last_id, flips) = streams.entry(stream).or_default();
+        let wrapped = id < std::mem::replace(last_id, id);
+        *flips += u16::from(wrapped);
+        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips) })
+    })
+}
+
+pub fn write(spec: &Spec, profile: &Profile, clock: Clock, folder: &str, sink: &mut dyn Sink) -> io::Result<()> {
+    let (rank, device) = (profile.rank.id, profile.rank.meta.device.unwrap_or_default());
+    let pid = process_id(spec, rank);
+    let capture = format!("{folder}/PROF_000001_{START_STAMP}_SIMULATED{rank:07}");
+    metadata::write(spec, &profile.rank, clock, &capture, sink)?;
+    host::records(spec, profile, clock).write(&format!("{capture}/host"), "", sink)?;
+    device::records(profile, clock).write(&format!("{capture}/device_{device}"), &format!(".{device}"), sink)?;
+    let files = framework::records(profile, clock, pid.into());
+    files.0.iter().try_for_each(|(name, bytes)| sink.add_bytes(&format!("{folder}/FRAMEWORK/{name}"), bytes))
+}
