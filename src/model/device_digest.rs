@@ -10,6 +10,7 @@ use crate::text;
 #[serde(default)]
 pub struct DeviceDigest {
     pub seen: Seen,
+    pub switches: Switches,
     pub idle: IdleTimes,
     /// The idle time that leads up to each step but is outside every step's span.
     pub idle_before_steps: IdleTimes,
@@ -49,6 +50,22 @@ pub struct Seen {
     pub clock: bool,
 }
 
+/// Environment settings that can explain a measured cost. Their values stay out of what is shared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Switches {
+    /// `ASCEND_LAUNCH_BLOCKING=1`.
+    pub launch_blocking: bool,
+    /// `ASCEND_GLOBAL_LOG_LEVEL` is 0 (debug) or 1 (info).
+    pub verbose_log: bool,
+    /// `TASK_QUEUE_ENABLE=0`.
+    pub task_queue_off: bool,
+    /// `ACLNN_CACHE_LIMIT` is set below its default.
+    pub small_operator_cache: bool,
+    /// `PYTORCH_NPU_ALLOC_CONF` has `expandable_segments:True`.
+    pub expandable_segments: bool,
+}
+
 words! {
     /// Why a device ran neither a kernel nor a collective.
     IdleCause {
@@ -85,7 +102,8 @@ impl IdleCause {
 }
 
 table! {
-    /// The idle time of one step that has one cause. A step's rows add up to its `free_us`.
+    /// The idle time that has one cause. In `idle_time` a step's rows add up to its `free_us`; `idle_before_steps` has
+    /// what leads up to the step and is in no step's span.
     IdleTime in IdleTimes {
         /// The step.
         step: Option<i32>,
@@ -277,7 +295,7 @@ pub struct Pool {
     pub peak_allocated_bytes: i64,
     pub peak_ns: Ns,
     pub peak_reserved_bytes: Option<i64>,
-    /// What tensors stay within for nine tenths of the time.
+    /// What tensors stay within for nine tenths of the time and of the samples.
     pub usual_allocated_bytes: i64,
     /// How much the reserved total rose during the capture.
     pub reserved_growth_bytes: i64,

@@ -1,7 +1,7 @@
 //! One file per rule: its thresholds, its test, its evidence query and its words in both languages.
 
 mod cluster;
-mod device;
+pub mod device;
 mod outcome;
 mod static_memory_peak;
 mod strategy;
@@ -45,7 +45,8 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
         if cause.is_none() {
             findings.extend(outcome.findings.into_iter().map(|finding| Finding { rule: rule.id.into(), ..finding }));
         }
-        checks.push(Check { rule: rule.id.into(), explained_by: cause.map(|&id| id.into()), ..outcome.check });
+        let explained_by = cause.map(|&id| id.into()).or(outcome.check.explained_by);
+        checks.push(Check { rule: rule.id.into(), explained_by, ..outcome.check });
     }
     let cost = |finding: &Finding| finding.cost_us.unwrap_or(f64::NEG_INFINITY);
     findings.sort_by(|left, right| cost(right).total_cmp(&cost(left)).then(right.severity.cmp(&left.severity)));

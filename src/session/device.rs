@@ -114,6 +114,8 @@ impl Session {
         let origin = memory.curves.start_ns.iter().copied().min().unwrap_or(0);
         let part = |name: Sym, bytes: i64| {
             let label = match rank.strings.get(name) {
+                // As a module, this is the framework's pool and not the whole process.
+                Some("APP") => text!("Framework pool (APP)", "框架内存池（APP）"),
                 Some(name) => text!("{name}", "{name}"),
                 None => text!("Allocated before the capture, and others", "采集前已分配及其他"),
             };

@@ -53,6 +53,7 @@ pub(super) static TABLES: &[Table] = &[
     entry!("frequency", FrequencySamples, Detail.frequency),
     entry!("parallel_steps", ParallelSteps, Summary.parallel_steps),
     entry!("idle_time", IdleTimes, Summary.digest.device.idle),
+    entry!("idle_before_steps", IdleTimes, Summary.digest.device.idle_before_steps),
     entry!("idle_gaps", IdleGaps, Summary.digest.device.idle_gaps),
     entry!("idle_calls", IdleCalls, Summary.digest.device.idle_calls),
     entry!("host_totals", HostTotals, Summary.digest.device.host_totals),

@@ -10,7 +10,7 @@ use crate::model::*;
 /// A curve keeps the extremes of this many stretches of time.
 const CURVE_STRETCHES: i128 = 150;
 const MOST_OWNERS: usize = 20;
-/// The usual level is the one that is not exceeded for this share of the time.
+/// The usual level is the one that is not exceeded for this share of the time and of the samples.
 const USUAL_SHARE: f64 = 0.9;
 
 const FRAMEWORK_POOL: &str = "PTA";
@@ -91,16 +91,20 @@ fn pool(samples: &[MemorySample], outside_bytes: Option<i64>) -> Option<Pool> {
     })
 }
 
+/// Samples are on the host's clock, and a host that runs ahead spends most of a step waiting at its lowest level. So a
+/// level is also usual if many allocations are made at it.
 fn usual_level(samples: &[MemorySample]) -> Option<i64> {
     let held = |(now, next): (&MemorySample, &MemorySample)| {
         Some((now.allocated_bytes?, next.start_ns.abs_diff(now.start_ns)))
     };
-    let levels = samples.iter().tuple_windows().filter_map(held).sorted_unstable();
-    let mut rest = levels.as_slice().iter().map(|&(_, time)| time as f64).sum::<f64>() * USUAL_SHARE;
-    levels.into_iter().find_map(|(bytes, time)| {
+    let levels = samples.iter().tuple_windows().filter_map(held).sorted_unstable().collect_vec();
+    let (by_count, _) = *levels.get((levels.len() as f64 * USUAL_SHARE) as usize)?;
+    let mut rest = levels.iter().map(|&(_, time)| time as f64).sum::<f64>() * USUAL_SHARE;
+    let by_time = levels.into_iter().find_map(|(bytes, time)| {
         rest -= time as f64;
         (rest < 0.0).then_some(bytes)
-    })
+    });
+    by_time.max(Some(by_count))
 }
 
 /// The ends of the curve and, from each stretch of time, the samples with its lowest and highest values.

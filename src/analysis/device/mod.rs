@@ -6,11 +6,14 @@ pub mod kernels;
 mod memory;
 
 use crate::analysis::stats;
-use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Rank, Seen};
+use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Meta, Rank, Seen, Switches};
+
+const DEFAULT_OPERATOR_CACHE: u32 = 10_000;
 
 pub(super) fn digest(rank: &mut Rank, detail: &Detail) -> DeviceDigest {
     let mut digest = DeviceDigest {
         seen: seen_on_host(rank, detail),
+        switches: switches(&rank.meta),
         host_totals: host_totals::of(&detail.host_calls),
         memory: memory::digest(rank, detail),
         ..DeviceDigest::default()
@@ -31,6 +34,17 @@ fn seen_on_host(rank: &Rank, detail: &Detail) -> Seen {
         gc_pauses: has(&[Layer::Gc]),
         launches: !detail.host_calls.is_empty() && links.into_iter().flatten().any(Option::is_some),
         ..Seen::default()
+    }
+}
+
+fn switches(meta: &Meta) -> Switches {
+    let value = |name: &str| meta.environment.get(name).map_or("", |value| value.trim());
+    Switches {
+        launch_blocking: value("ASCEND_LAUNCH_BLOCKING") == "1",
+        verbose_log: matches!(value("ASCEND_GLOBAL_LOG_LEVEL"), "0" | "1"),
+        task_queue_off: value("TASK_QUEUE_ENABLE") == "0",
+        small_operator_cache: value("ACLNN_CACHE_LIMIT").parse().is_ok_and(|limit: u32| limit < DEFAULT_OPERATOR_CACHE),
+        expandable_segments: value("PYTORCH_NPU_ALLOC_CONF").replace(' ', "").contains("expandable_segments:True"),
     }
 }
 

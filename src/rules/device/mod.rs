@@ -1,5 +1,54 @@
-//! Rules about one device: idle time, kernels, memory and environment.
+//! Rules about one device: idle time, kernels and memory.
+
+mod ai_cpu;
+mod allocation_stalls;
+mod block_count;
+mod clock_drop;
+mod compilation;
+mod data_loading;
+mod format_conversion;
+mod garbage_collection;
+mod host_pause;
+mod host_sync;
+mod launch_bound;
+mod memory_copies;
+mod memory_fragmentation;
+mod memory_leak;
+mod memory_outside_pool;
+mod memory_spike;
+mod queued_gaps;
+mod shared;
+mod sync_batch_norm;
+mod type_casts;
+mod unaligned_shapes;
+mod underused_cores;
+mod unexplained_idle;
+mod unfused_sequence;
 
 use super::Rule;
 
-pub const RULES: &[Rule] = &[];
+pub const RULES: &[Rule] = &[
+    launch_bound::RULE,
+    host_sync::RULE,
+    compilation::RULE,
+    garbage_collection::RULE,
+    data_loading::RULE,
+    allocation_stalls::RULE,
+    host_pause::RULE,
+    memory_copies::RULE,
+    queued_gaps::RULE,
+    unexplained_idle::RULE,
+    ai_cpu::RULE,
+    unfused_sequence::RULE,
+    format_conversion::RULE,
+    type_casts::RULE,
+    unaligned_shapes::RULE,
+    block_count::RULE,
+    underused_cores::RULE,
+    clock_drop::RULE,
+    sync_batch_norm::RULE,
+    memory_leak::RULE,
+    memory_fragmentation::RULE,
+    memory_spike::RULE,
+    memory_outside_pool::RULE,
+];

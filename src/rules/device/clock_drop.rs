@@ -1,0 +1,49 @@
+use super::shared::kernels::{self, Subject};
+use super::shared::price::{Loss, judge};
+use crate::analysis::Job;
+use crate::analysis::device::kernels::CLOCK_TOLERANCE;
+use crate::model::{Finding, Text, Waste, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "clock-drop",
+    name: || text!("Clock drops", "AI Core 降频"),
+    test: || {
+        format!(
+            "Kernels that run with the AI Core clock {} or more below its rating (unrecorded: the highest reading). The saving \
+             is the clock's shortfall times the part of their time that no other rule bills.",
+            format_percent(CLOCK_TOLERANCE)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    judge(kernels::loss(job, Waste::Clock, |seen| seen.clock), missing, describe)
+}
+
+fn missing() -> Text {
+    text!(
+        "The AI Core clock was not recorded. Keep trace_view.json or the profiler's database.",
+        "没有 AI Core 频率记录。请保留 trace_view.json 或 profiler 数据库。"
+    )
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let Subject { top, time, finding, .. } = Subject::of_kind(loss.worst, Waste::Clock);
+    let (mhz, rated) = (top.measured.unwrap_or_default(), top.expected.unwrap_or_default());
+    Finding {
+        title: text!(
+            "The AI Core clock drops from {rated} to {mhz} MHz under load",
+            "AI Core 在负载下从 {rated} MHz 降频到 {mhz} MHz"
+        ),
+        advice: text!(
+            "Kernels run at a lowered clock for {time} a step. Check temperature and power with npu-smi info, then the \
+             server's cooling and power cap.",
+            "每个 step 有 {time} 的算子在降频状态下执行。请用 npu-smi info 查看温度和功耗，并检查服务器散热与功率限制。"
+        ),
+        ..finding
+    }
+}

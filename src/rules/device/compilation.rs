@@ -1,0 +1,58 @@
+use super::shared::idle;
+use super::shared::price::{Loss, judge, weigh};
+use crate::analysis::Job;
+use crate::model::{Finding, IdleCause, Rank, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+const WARM_UP_SHARE: f64 = 0.9;
+
+pub const RULE: Rule = Rule {
+    id: "compilation",
+    name: || text!("Operator compilation", "算子编译"),
+    test: || {
+        format!(
+            "The device is idle while the host is in a compiling call such as `aclopCompileAndExecute`. Variants: \
+         `every-step`; `warm-up` (the first of several steps has at least {} of it).",
+            format_percent(WARM_UP_SHARE)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let measure = |rank: &Rank| idle::lost(rank, IdleCause::Compile, rank.digest.device.seen.cann_calls);
+    judge(weigh(job, measure), idle::no_cann_calls, describe)
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let (rank, time) = (loss.worst, loss.time());
+    let first_step = rank.steps.step.iter().copied().min().flatten();
+    let in_first_step = idle::sum(rank, IdleCause::Compile, |row| if row.step == first_step { row.idle_ns } else { 0 });
+    let warm_up =
+        rank.steps.len() > 1 && in_first_step >= WARM_UP_SHARE * idle::sum(rank, IdleCause::Compile, |row| row.idle_ns);
+    let remedy = if warm_up {
+        text!(
+            "Nearly all of it is in the first step, so it is warm-up and inflates the mean: raise skip_first in the \
+             profiler's schedule.",
+            "几乎全部发生在第一个 step，属于预热，会抬高平均耗时：请增大 profiler schedule 的 skip_first。"
+        )
+    } else {
+        text!(
+            "This path is slow to launch even when the compiled kernel is cached. Use the prebuilt kernels: \
+             torch_npu.npu.set_compile_mode(jit_compile=False) and torch_npu.npu.config.allow_internal_format = False.",
+            "即使编译结果已缓存，这条路径的下发也很慢。请改用预编译算子：torch_npu.npu.set_compile_mode(jit_compile=False)，\
+             并设置 torch_npu.npu.config.allow_internal_format = False。"
+        )
+    };
+    Finding {
+        variant: Some(if warm_up { "warm-up" } else { "every-step" }.into()),
+        title: text!(
+            "The device waits {time} a step for operators that go through the compiler",
+            "Device 每个 step 等待走在线编译路径的算子 {time}"
+        ),
+        advice: idle::after_culprit(rank, IdleCause::Compile, remedy),
+        ..idle::finding(rank, IdleCause::Compile)
+    }
+}

@@ -1,0 +1,54 @@
+use super::shared::idle;
+use super::shared::kernels::{self, Subject};
+use super::shared::price::{Loss, judge, weigh};
+use crate::analysis::Job;
+use crate::model::{Finding, IdleCause, Rank, Waste};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "data-loading",
+    name: || text!("Data loading", "数据加载"),
+    test: || {
+        "The device is idle while the host waits for the data loader, or it runs `GetNext`, which waits for the input \
+         pipeline. Each step is charged the longest such idle time of any rank."
+            .into()
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let measure = |rank: &Rank| {
+        let recorded = rank.digest.device.seen.framework_calls || on_device(rank) > 0.0;
+        Some(idle::lost(rank, IdleCause::Data, recorded)? + on_device(rank))
+    };
+    judge(weigh(job, measure).map(|loss| loss.in_turns(IdleCause::Data)), idle::no_framework_calls, describe)
+}
+
+fn on_device(rank: &Rank) -> f64 {
+    kernels::saving(kernels::rows(rank, Waste::DataWait))
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let (rank, time) = (loss.worst, loss.time());
+    let title = text!("The device waits {time} a step for input data", "Device 每个 step 等待输入数据 {time}");
+    if on_device(rank) > idle::sum(rank, IdleCause::Data, |row| row.idle_ns) {
+        let advice = text!(
+            "GetNext finds the device's input queue empty. Raise num_parallel_workers and the prefetch size of the \
+             dataset, and read from local storage.",
+            "GetNext 执行时 Device 侧的数据队列为空。请增大数据集的 num_parallel_workers 和预取数量，并从本地存储读取数据。"
+        );
+        return Finding { title, advice, ..Subject::of_kind(rank, Waste::DataWait).finding };
+    }
+    let remedy = text!(
+        "Raise the DataLoader's num_workers and prefetch_factor, set pin_memory=True and persistent_workers=True, and read \
+         unpacked data from local storage.",
+        "请增大 DataLoader 的 num_workers 和 prefetch_factor，设置 pin_memory=True、persistent_workers=True，并从本地存储读取已解压的数据。"
+    );
+    Finding {
+        title,
+        advice: idle::after_culprit(rank, IdleCause::Data, remedy),
+        ..idle::finding(rank, IdleCause::Data)
+    }
+}

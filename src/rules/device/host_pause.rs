@@ -1,0 +1,67 @@
+use super::shared::price::{Loss, judge, weigh};
+use super::shared::{idle, kernels};
+use crate::analysis::Job;
+use crate::analysis::device::idle::LONG_GAP_NS;
+use crate::model::{Finding, IdleCause, Rank, Text, format_duration};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "host-pause",
+    name: || text!("Long host pauses", "Host 长时间停顿"),
+    test: || {
+        format!(
+            "Gaps of {} or more in which the host launches nothing and is in no call that another rule knows. Variant \
+         `unconfirmed`: the launch that ends the gap was not recorded.",
+            format_duration(LONG_GAP_NS as f64)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let measure =
+        |rank: &Rank| idle::has_kernels(rank).then(|| long(rank, IdleCause::Pause) + long(rank, IdleCause::Unknown));
+    judge(weigh(job, measure), kernels::no_kernels, describe)
+}
+
+fn long(rank: &Rank, cause: IdleCause) -> f64 {
+    idle::sum(rank, cause, |row| row.long_ns)
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let (rank, time) = (loss.worst, loss.time());
+    let confirmed = long(rank, IdleCause::Pause) >= long(rank, IdleCause::Unknown);
+    let cause = if confirmed { IdleCause::Pause } else { IdleCause::Unknown };
+    let longest = rank.digest.device.idle_gaps.iter().find(|gap| gap.cause == cause).unwrap_or_default();
+    let (length, next) = (format_duration(longest.idle_ns as f64), rank.strings.get(longest.next_name));
+    let before = next.map(|next| text!(", before {next}", "，位于 {next} 之前")).unwrap_or_default();
+    let measured = text!("The longest lasts {length}{before}.", "最长的一次持续 {length}{before}。", before = before);
+    let title = if confirmed {
+        text!("The host stops launching for long stretches, {time} a step", "Host 长时间停止下发，每个 step 共 {time}")
+    } else {
+        text!("The device stands still for long stretches, {time} a step", "Device 长时间停顿，每个 step 共 {time}")
+    };
+    Finding {
+        variant: (!confirmed).then(|| "unconfirmed".into()),
+        title,
+        advice: measured.then(remedy(rank)),
+        ..idle::finding(rank, cause)
+    }
+}
+
+fn remedy(rank: &Rank) -> Text {
+    match idle::main_call(rank, IdleCause::Pause).and_then(|call| rank.strings.get(call.source)) {
+        Some(line) => text!(
+            "The host spends the costliest pauses in {line}. Move that work to a background thread or out of the step.",
+            "耗时最多的停顿中 Host 在执行 {line}。请将这部分工作移到后台线程或移出 step。"
+        ),
+        None => text!(
+            "The usual causes are garbage collection, data loading, logging and checkpoints. Capture with \
+             ProfilerActivity.CPU, with_stack=True and gc_detect_threshold to see which, and move it out of the step.",
+            "常见原因有垃圾回收、数据加载、日志和 checkpoint。请开启 ProfilerActivity.CPU、with_stack=True 和 gc_detect_threshold \
+             重新采集以定位，再将其移出 step。"
+        ),
+    }
+}

@@ -1,0 +1,38 @@
+use super::shared::idle;
+use super::shared::price::{Loss, judge, weigh};
+use crate::analysis::Job;
+use crate::model::{Finding, IdleCause, Rank, Text};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "memory-copies",
+    name: || text!("Memory copies", "内存拷贝"),
+    test: || "The device runs a copy task and neither a kernel nor a collective.".into(),
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    judge(weigh(job, |rank: &Rank| idle::lost(rank, IdleCause::Copy, rank.digest.task_count > 0)), missing, describe)
+}
+
+fn missing() -> Text {
+    text!(
+        "There are no device tasks. Keep trace_view.json or the profiler's database.",
+        "没有 Device 侧任务数据。请保留 trace_view.json 或 profiler 数据库。"
+    )
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let time = loss.time();
+    Finding {
+        title: text!("Kernels wait {time} a step for memory copies", "算子每个 step 等待内存拷贝 {time}"),
+        advice: text!(
+            "Copy from pinned memory with non_blocking=True on a stream of its own, one step ahead, and keep tensors that \
+             every step needs on the device.",
+            "请使用锁页内存和 non_blocking=True，在独立的流上提前一个 step 拷贝；每个 step 都要用的张量应常驻 Device。"
+        ),
+        ..idle::finding(loss.worst, IdleCause::Copy)
+    }
+}

@@ -1,0 +1,56 @@
+use super::shared::idle;
+use super::shared::price::{LEAST_COMMON_SHARE, Loss, judge, weigh};
+use crate::analysis::Job;
+use crate::analysis::device::idle::SHORT_GAP_NS;
+use crate::model::{Finding, IdleCause, Rank, format_duration, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "queued-gaps",
+    name: || text!("Gaps before launched kernels", "已下发算子间的空隙"),
+    test: || {
+        format!(
+            "Work that was already launched starts {} or more after the device fell idle, for at least {} of the step. \
+         Variants: `l2-counters` (the capture read L2 cache counters); `dependencies`.",
+            format_duration(SHORT_GAP_NS as f64),
+            format_percent(LEAST_COMMON_SHARE)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let measure = |rank: &Rank| {
+        let recorded = rank.digest.device.seen.launches && idle::has_kernels(rank);
+        recorded.then(|| idle::sum(rank, IdleCause::Queued, |row| row.short_ns.saturating_add(row.long_ns)))
+    };
+    judge(weigh(job, measure).map(Loss::common), idle::no_cann_calls, describe)
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let time = loss.time();
+    let (variant, title, advice) = if loss.worst.meta.settings.l2_cache == Some(true) {
+        let title = text!(
+            "Launched kernels start late by {time} a step, most likely because of the profiler's L2 cache counters",
+            "已下发的算子每个 step 延迟启动 {time}，很可能由 L2 Cache 采集引起"
+        );
+        let advice = text!(
+            "The host is not the cause. This capture collected L2 cache counters for each kernel, which a normal run does \
+             not. Capture again with l2_cache=False before you trust its step time.",
+            "原因不在 Host。本次采集对每个算子都读取了 L2 Cache 计数，正常运行时没有这项开销。请设置 l2_cache=False 重新采集后再评估 step 耗时。"
+        );
+        ("l2-counters", title, advice)
+    } else {
+        let title = text!("Launched kernels start late by {time} a step", "已下发的算子每个 step 延迟启动 {time}");
+        let advice = text!(
+            "The host is not the cause. Look on the timeline for event waits between streams and drop the wait_stream() \
+             and wait_event() calls that are not needed; check with npu-smi info that no other process shares the device.",
+            "原因不在 Host。请在时间线上查看流间的 event 等待，去掉不必要的 wait_stream()、wait_event()；并用 npu-smi info \
+             确认没有其他进程占用该卡。"
+        );
+        ("dependencies", title, advice)
+    };
+    Finding { variant: Some(variant.into()), title, advice, ..idle::finding(loss.worst, IdleCause::Queued) }
+}

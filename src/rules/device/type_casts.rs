@@ -1,0 +1,37 @@
+use super::shared::kernels::{self, Subject};
+use super::shared::price::{Loss, judge};
+use crate::analysis::Job;
+use crate::analysis::device::kernels::PARTIAL_SAVING;
+use crate::model::{Finding, Waste, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "type-casts",
+    name: || text!("Data type casts", "数据类型转换"),
+    test: || {
+        format!(
+            "`Cast` kernels outside unfused sequences. The saving is {} of their time.",
+            format_percent(PARTIAL_SAVING)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    judge(kernels::loss(job, Waste::Cast, |_| true), kernels::no_kernels, describe)
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let Subject { example, time, finding, .. } = Subject::of_kind(loss.worst, Waste::Cast);
+    Finding {
+        title: text!("Casting between data types takes {time} a step", "数据类型转换（Cast）每个 step 耗时 {time}"),
+        advice: text!(
+            "The costliest is {example}. Keep weights and activations in one 16-bit type instead of leaving it to \
+             autocast, create constants in that type, and drop the .float() calls that accuracy does not need.",
+            "耗时最多的是 {example}。请将权重和激活统一为一种 16 位类型而不是依赖 autocast，常量直接以该类型创建，并去掉对精度无益的 .float()。"
+        ),
+        ..finding
+    }
+}

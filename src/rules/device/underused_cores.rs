@@ -1,0 +1,49 @@
+use super::shared::kernels::{self, Subject};
+use super::shared::price::{Loss, judge};
+use crate::analysis::Job;
+use crate::analysis::device::kernels::{BOUND_RATIO, PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO};
+use crate::model::{Finding, Text, Waste, format_duration, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "underused-cores",
+    name: || text!("Kernels that no pipe bounds", "流水利用率低的算子"),
+    test: || {
+        format!(
+            "Kernels of {} or more whose busiest pipe works for less than {} of the time. The saving is {} of what they would \
+             gain at {}.",
+            format_duration(TUNABLE_NS as f64),
+            format_percent(UNDERUSED_RATIO),
+            format_percent(PARTIAL_SAVING),
+            format_percent(BOUND_RATIO)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    judge(kernels::loss(job, Waste::Underused, |seen| seen.pipe_ratios), missing, describe)
+}
+
+fn missing() -> Text {
+    text!(
+        "Pipe ratios were not recorded. Capture with aic_metrics PipeUtilization.",
+        "没有记录流水占比。请设置 aic_metrics 为 PipeUtilization 后采集。"
+    )
+}
+
+fn describe(loss: &Loss) -> Finding {
+    let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::Underused);
+    let busy = format_percent(top.measured.unwrap_or_default());
+    Finding {
+        title: text!("Kernels that keep no pipe busy take {time} a step", "各流水均未用满的算子每个 step 耗时 {time}"),
+        advice: text!(
+            "The costliest is {example}, whose busiest pipe works for {busy} of the time. Try a newer CANN, tune the \
+             tiling with AOE in graph mode, or change the shape; in a custom operator, turn on double buffering.",
+            "耗时最多的是 {example}，其最忙的流水也只占 {busy}。可尝试升级 CANN、在图模式下用 AOE 调优切分，或调整 shape；自定义算子请开启 double buffer。"
+        ),
+        ..finding
+    }
+}

@@ -1,0 +1,96 @@
+use itertools::Itertools;
+
+use super::shared::kernels::{self, Subject};
+use super::shared::price::{Loss, weigh};
+use crate::analysis::Job;
+use crate::analysis::device::kernels::{CHAIN_OPERATORS, PARTIAL_SAVING, Sequence};
+use crate::model::{Finding, KernelSaving, Rank, Status, Text, Waste, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "unfused-sequence",
+    name: || text!("Sequences with a fused replacement", "可融合的算子序列"),
+    test: || {
+        format!(
+            "Consecutive kernels of one stream that spell out a fused operator, or at least {CHAIN_OPERATORS} kinds of single-pass \
+             operator over tensors of one size. No kernel is in two sequences. The saving is {} of their time without matrix \
+             multiplications, and leaves at least the longest kernel. One finding per variant: {}.",
+            format_percent(PARTIAL_SAVING),
+            Sequence::ALL.iter().map(|&sequence| format!("`{}`", variant(sequence))).join(", ")
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let loss = |&sequence: &Sequence| {
+        let measure = |rank: &Rank| (rank.digest.kernel_count > 0).then(|| kernels::saving(rows(rank, sequence)));
+        Some((sequence, weigh(job, measure)?))
+    };
+    let losses = Sequence::ALL.iter().filter_map(loss).sorted_by(|left, right| right.1.ns.total_cmp(&left.1.ns));
+    let outcomes = losses.map(|(sequence, loss)| loss.conclude(|loss| describe(loss, sequence)));
+    let fired_first = outcomes.sorted_by_key(|outcome| outcome.check.status != Status::Fired);
+    fired_first.reduce(|all, next| all.and(next.findings)).unwrap_or_else(|| Outcome::skipped(kernels::no_kernels()))
+}
+
+fn rows(rank: &Rank, sequence: Sequence) -> impl Iterator<Item = KernelSaving> + '_ {
+    kernels::rows(rank, Waste::Unfused).filter(move |row| &rank.strings[row.op_type] == sequence.word())
+}
+
+fn variant(sequence: Sequence) -> String {
+    sequence.word().replace('_', "-")
+}
+
+fn describe(loss: &Loss, sequence: Sequence) -> Finding {
+    let filter = format!(" AND op_type = '{}'", sequence.word());
+    let Subject { top, time, finding, .. } = Subject::new(loss.worst, rows(loss.worst, sequence).collect(), &filter);
+    let (count, shapes) = (top.measured.unwrap_or_default(), kernels::shapes(loss.worst, &top));
+    let on = (!shapes.is_empty()).then(|| text!(" on {shapes}", "（输入 {shapes}）")).unwrap_or_default();
+    let (what, replacement) = words(sequence);
+    let softmax_alone = (sequence == Sequence::SoftmaxLoss).then(|| {
+        text!(
+            "If no loss follows the softmax, use torch.softmax.",
+            "若 Softmax 之后不计算 loss，请改用 torch.softmax。"
+        )
+    });
+    let advice = text!(
+        "The costliest run has {count} kernels{on}, each of which goes through device memory. Use {replacement} instead.",
+        "耗时最多的一处包含 {count} 个算子{on}，每个都要读写一遍显存。请改用 {replacement}。",
+        on = on
+    );
+    Finding {
+        variant: Some(variant(sequence)),
+        title: text!(
+            "{what} runs as separate kernels, for {time} a step",
+            "{what}由多个小算子拼成，每个 step 耗时 {time}",
+            what = what
+        ),
+        advice: softmax_alone.into_iter().fold(advice, Text::then),
+        ..finding
+    }
+}
+
+/// What the sequence computes, and the call that does it in one kernel.
+fn words(sequence: Sequence) -> (Text, &'static str) {
+    match sequence {
+        Sequence::Elementwise => (text!("Element-wise arithmetic", "逐元素运算"), "torch.compile"),
+        Sequence::SoftmaxLoss => {
+            (text!("A softmax or cross-entropy", "Softmax 或交叉熵"), "torch_npu.npu_cross_entropy_loss")
+        }
+        Sequence::Attention => (text!("Attention", "注意力计算"), "torch_npu.npu_fusion_attention"),
+        Sequence::MaskedSoftmax => {
+            (text!("A masked softmax", "带掩码的 Softmax "), "torch_npu.npu_scaled_masked_softmax")
+        }
+        Sequence::RmsNorm => (text!("RMS normalisation", "RMSNorm "), "torch_npu.npu_rms_norm"),
+        Sequence::Rotary => (text!("The rotary embedding", "旋转位置编码"), "torch_npu.npu_rotary_mul"),
+        Sequence::SwiGlu => (text!("SwiGLU", "SwiGLU "), "torch_npu.npu_swiglu"),
+        Sequence::GeGlu => (text!("GeGLU", "GeGLU "), "torch_npu.npu_geglu"),
+        Sequence::AddLayerNorm => (text!("Add with LayerNorm", "Add 与 LayerNorm "), "torch_npu.npu_add_layer_norm"),
+        Sequence::GroupNormSilu => {
+            (text!("GroupNorm with SiLU", "GroupNorm 与 SiLU "), "torch_npu.npu_group_norm_silu")
+        }
+        Sequence::Adam => (text!("The Adam update", "Adam 更新"), "torch_npu.optim.NpuFusedAdamW"),
+    }
+}
