@@ -4,7 +4,9 @@
 //! function) here and its signature in the `Calls` interface of the page.
 
 mod blob;
+mod cancel;
 mod open;
+mod rows;
 mod views;
 
 use serde::Serialize;
@@ -18,6 +20,7 @@ use crate::model::Text;
 #[wasm_bindgen]
 pub struct WasmSession {
     session: Session,
+    kept: rows::Kept,
 }
 
 /// A plain JavaScript value, or one that is thrown.

@@ -22,7 +22,7 @@ struct OpenFailure {
 #[wasm_bindgen]
 pub fn open(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<WasmSession, JsValue> {
     match Session::open_run(&blob::tree(&files, on_read), run.as_deref()) {
-        Ok(session) => Ok(WasmSession { session }),
+        Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
         Err(OpenError { message, files, notices }) => Err(to_js(&OpenFailure { message, files, notices })?),
     }
 }

@@ -42,6 +42,7 @@ impl WasmSession {
 
     pub fn set_hints(&mut self, hints: JsValue) -> Result<(), JsValue> {
         self.session.set_hints(from_js(hints)?);
+        self.kept = Default::default();
         Ok(())
     }
 }

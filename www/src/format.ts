@@ -35,6 +35,14 @@ export function bandwidth(gbps: number | null): string {
   return gbps === null ? UNKNOWN : `${threeDigits(gbps)} GB/s`;
 }
 
+/** A round figure on an axis, without the zeros that pad it to three digits. */
+export function tick(text: string): string {
+  return text
+    .replace(/(\.\d*?)0+ /, '$1 ')
+    .replace('. ', ' ')
+    .replace(/^0 .*/, '0');
+}
+
 /** A measurement in a table: three decimals, or three digits where those would show as zero. */
 export function measurement(value: number): string {
   return value !== 0 && Math.abs(value) < 0.001 ? value.toPrecision(3) : threeDecimals(value);

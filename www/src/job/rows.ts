@@ -11,33 +11,45 @@ export interface Column {
   kind: 'int' | 'float' | 'text' | 'bool';
 }
 
-export interface TableRequest {
-  table: string;
-  rank: number | null;
-  step: number | null;
-  filter: string;
-  sort: { column: string; descending: boolean } | null;
+export interface Condition {
+  column: string;
+  op: 'eq' | 'ne' | 'lt' | 'le' | 'gt' | 'ge';
+  value: string;
 }
 
-export type Source = { query: string } | { table: TableRequest };
+export interface Arrangement {
+  sort?: string;
+  descending?: boolean;
+  /** Words that a row must hold. */
+  search?: string;
+  filters?: Condition[];
+}
+
+export type Origin = { table: string } | { query: string };
+
+export interface Source {
+  from: Origin;
+  arrangement: Arrangement;
+}
 
 export interface Page {
-  columns: Column[];
   total: number;
   offset: number;
-  rows: Cell[][];
+  window: { columns: Column[]; rows: Cell[][] };
 }
 
 export interface TableSchema {
   name: string;
   doc: string;
+  /** `null` where counting would take long. */
+  rows: number | null;
   columns: (Column & { doc: string })[];
 }
 
 declare module '../worker/calls' {
   interface Calls {
     page(source: Source, offset: number, count: number, cancelToken: string): Page;
-    csv(source: Source, cancelToken: string): Uint8Array<ArrayBuffer>;
+    csv(source: Source): Uint8Array<ArrayBuffer>;
     schema(): TableSchema[];
   }
 }
@@ -49,9 +61,5 @@ export function fetchPage(source: Source, offset: number, count: number, abort: 
 }
 
 export async function downloadCsv(source: Source, name: string) {
-  const { engine } = openJob();
-  const csv = await engine.cancellable(new AbortController().signal, false, (token) =>
-    engine.call('csv', source, token),
-  );
-  download(`${name}.csv`, csv, 'text/csv');
+  download(`${name}.csv`, await openJob().engine.call('csv', source), 'text/csv');
 }

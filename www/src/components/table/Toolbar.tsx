@@ -5,25 +5,24 @@ import { t } from '../../i18n';
 interface Props {
   /** Further controls, placed first. */
   children?: ComponentChildren;
-  filter?: string;
-  onFilter?(text: string): void;
+  filter: string;
+  placeholder?: string;
+  onFilter(text: string): void;
   count: number | undefined;
   onDownload(): void;
 }
 
-export function Toolbar({ children, filter, onFilter, count, onDownload }: Props) {
+export function Toolbar({ children, filter, placeholder = t('Filter', '筛选'), onFilter, count, onDownload }: Props) {
   return (
     <div class="toolbar">
       {children}
-      {onFilter && (
-        <input
-          type="search"
-          aria-label={t('Filter rows', '筛选行')}
-          placeholder={t('Filter', '筛选')}
-          value={filter}
-          onInput={(event) => onFilter(event.currentTarget.value)}
-        />
-      )}
+      <input
+        type="search"
+        aria-label={t('Filter rows', '筛选行')}
+        placeholder={placeholder}
+        value={filter}
+        onInput={(event) => onFilter(event.currentTarget.value)}
+      />
       <div class="actions">
         <span class="muted" role="status">
           {count !== undefined &&

@@ -2,7 +2,7 @@ import { Chart } from '../../components/Chart';
 import { Loaded } from '../../components/Loaded';
 import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
-import { bandwidth, bytes, count } from '../../format';
+import { bandwidth, bytes, count, tick } from '../../format';
 import { t } from '../../i18n';
 import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
@@ -25,8 +25,8 @@ declare module '../../worker/calls' {
 export function BandwidthBySize() {
   const answer = useCall('bandwidth_by_size');
   const note = t(
-    'The line is the median rank, and a triangle the slowest.',
-    '折线为各 Rank 的中位数，三角形为最慢的 Rank。',
+    'A dot is the median rank, and a triangle the slowest.',
+    '圆点为各 Rank 的中位数，三角形为最慢的 Rank。',
   );
   return (
     <Panel title={t('Bandwidth against message size', '带宽与包大小')} note={answer.data?.length ? note : undefined}>
@@ -55,7 +55,13 @@ function Plot({ classes }: { classes: SizeClass[] }) {
         .map((size) => ({ value: [size.bytes, gbps(size)], tooltip: { formatter: () => describe(size) } }));
     const shared = { name, color: color(`series-${index + 1}`), symbolSize: 8 };
     return [
-      { ...shared, type: 'line' as const, symbol: 'circle', data: points((size) => size.median_gbps) },
+      {
+        ...shared,
+        type: 'line' as const,
+        symbol: 'circle',
+        lineStyle: { type: 'dashed' as const, width: 1 },
+        data: points((size) => size.median_gbps),
+      },
       {
         ...shared,
         type: 'scatter' as const,
@@ -77,7 +83,7 @@ function Plot({ classes }: { classes: SizeClass[] }) {
           name: t('Message size', '包大小'),
           nameLocation: 'middle',
           nameGap: 26,
-          axisLabel: { formatter: (size: number) => bytes(size), hideOverlap: true },
+          axisLabel: { formatter: (size: number) => tick(bytes(size)), hideOverlap: true },
         },
         yAxis: { type: 'value', name: 'GB/s' },
         series: transports.flatMap(series),

@@ -6,8 +6,8 @@ import { BandwidthBySize } from './BandwidthBySize';
 import { LinkMap } from './LinkMap';
 
 export default function CommunicationView() {
-  const filled = useCall('filled_tables').data ?? [];
-  const communicates = openJob().summary.overview.collectives > 0 || filled.includes('links');
+  const links = useCall('schema').data?.find((table) => table.name === 'links');
+  const communicates = openJob().summary.overview.collectives > 0 || !!links?.rows;
   return (
     <>
       {communicates && (

@@ -29,6 +29,14 @@ function stateName(state: FileStatus['state']): string {
   return { read: t('Read', '已读取'), ignored: t('Ignored', '已忽略'), damaged: t('Damaged', '已损坏') }[state];
 }
 
+function fileName(path: string | null): string | null {
+  return path?.split('/').at(-1) ?? null;
+}
+
+function folderName(path: string): string {
+  return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+}
+
 export default function FilesView() {
   const { notices } = openJob().summary.report;
   return (
@@ -62,7 +70,7 @@ function Sources({ ranks }: { ranks: RankSources[] }) {
     { header: 'Rank', value: (row) => row.rank },
     ...kinds.map((kind) => ({
       header: kindName(kind),
-      value: (row: RankSources) => row.sources[kind]?.split('/').at(-1) ?? null,
+      value: (row: RankSources) => fileName(row.sources[kind] ?? null),
     })),
   ];
   return (
@@ -94,7 +102,7 @@ function Notices({ notices }: { notices: Notice[] }) {
     { header: 'Rank', value: (notice) => notice.rank },
     countColumn(t('Count', '数量'), (notice) => notice.count),
     { header: t('Message', '说明'), value: (notice) => say(notice.message), grow: true },
-    { header: t('File', '文件'), value: (notice) => notice.file },
+    { header: t('File', '文件'), value: (notice) => fileName(notice.file) },
   ];
   return (
     <Panel title={t('Notices', '提示')}>
@@ -112,7 +120,8 @@ function FileList({ files }: { files: FileStatus[] }) {
       width: 100,
     },
     { header: 'Rank', value: (file) => file.rank },
-    { header: t('Path', '路径'), value: (file) => file.path, grow: true },
+    { header: t('Folder', '文件夹'), value: (file) => folderName(file.path), grow: true, width: 200 },
+    { header: t('File', '文件'), value: (file) => fileName(file.path) },
     bytesColumn(t('Size', '大小'), (file) => file.bytes),
     { header: t('Use, or why not', '用途或原因'), value: (file) => say(file.note), grow: true },
   ];

@@ -1,5 +1,5 @@
 import { Chart } from '../../components/Chart';
-import { bytes } from '../../format';
+import { bytes, tick } from '../../format';
 import { t } from '../../i18n';
 import { color } from '../../theme';
 import type { Point } from './calls';
@@ -32,9 +32,9 @@ export function Curves({ label, curves, peak, formatX }: Props) {
           max: 'dataMax',
           minInterval: 1,
           splitLine: { show: false },
-          axisLabel: { formatter: formatX, showMaxLabel: false },
+          axisLabel: { formatter: (x: number) => tick(formatX(x)), showMaxLabel: false },
         },
-        yAxis: { type: 'value', axisLabel: { formatter: (size: number) => bytes(size) } },
+        yAxis: { type: 'value', axisLabel: { formatter: (size: number) => tick(bytes(size)) } },
         series: [
           ...curves.map(({ name, points }) => ({
             type: 'line' as const,

@@ -35,10 +35,10 @@ export default function MemoryView() {
       </Loaded>
       <TableTabs
         tabs={[
+          { table: 'static_memory', name: t('Static graph blocks', '静态图内存块') },
           { table: 'memory', name: t('Samples', '采样点'), needs: 'memory' },
           { table: 'allocations', name: t('Allocations', '内存分配'), needs: 'allocations' },
           { table: 'memory_steps', name: t('By step', '按 step') },
-          { table: 'static_memory', name: t('Static graph blocks', '静态图内存块'), needs: 'static_memory' },
         ]}
       />
     </>

@@ -1,6 +1,6 @@
 import { Chart } from '../../components/Chart';
 import { Panel } from '../../components/Panel';
-import { duration, percent, threeDigits } from '../../format';
+import { duration, percent, threeDigits, tick } from '../../format';
 import { t } from '../../i18n';
 import type { KernelGroup } from './calls';
 
@@ -34,7 +34,7 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
             name: t('Total time', '总耗时'),
             nameLocation: 'middle',
             nameGap: 26,
-            axisLabel: { formatter: (us: number) => duration(us) },
+            axisLabel: { formatter: (us: number) => tick(duration(us)) },
           },
           yAxis: { type: 'value', name: 'TFLOPS' },
           series: types.map((type) => ({

@@ -24,8 +24,8 @@ export function Findings({ summary }: { summary: Summary }) {
       {findings.length === 0 ? (
         <p>
           {t(
-            `No findings. Checks passed: ${passed}; skipped for lack of data: ${skipped}.`,
-            `未发现问题。${passed} 项检查通过，${skipped} 项因缺少数据而跳过。`,
+            `No findings. Checks passed: ${passed}; skipped: ${skipped}.`,
+            `未发现问题。${passed} 项检查通过，${skipped} 项跳过。`,
           )}
         </p>
       ) : (

@@ -8,7 +8,7 @@ import { StepSelect } from '../../components/Scope';
 import { Legend, type Part, StackedBar } from '../../components/StackedBar';
 import { durationColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
-import { count, duration, threeDecimals } from '../../format';
+import { count, duration, threeDecimals, tick } from '../../format';
 import { t } from '../../i18n';
 import { selectedStep } from '../../job/scope';
 import { openJob } from '../../job/state';
@@ -133,7 +133,7 @@ function AllRanks({ times, parts }: { times: RankTime[]; parts: TimePart[] }) {
         grid: { top: 8 },
         tooltip: { trigger: 'axis', valueFormatter: (value) => duration(Number(value)) },
         xAxis: { type: 'category', data: times.map((time) => `Rank ${time.rank}`) },
-        yAxis: { type: 'value', splitNumber: 3, axisLabel: { formatter: (us: number) => duration(us) } },
+        yAxis: { type: 'value', splitNumber: 3, axisLabel: { formatter: (us: number) => tick(duration(us)) } },
         series: parts.map((part) => ({
           type: 'bar',
           name: part.label,

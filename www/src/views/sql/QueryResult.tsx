@@ -11,19 +11,19 @@ import { CANCELLED } from '../../worker/failure';
 /** One run of a query. Leaving the view or running another cancels it too. */
 export function QueryResult({ query }: { query: string }) {
   const [cancelled, setCancelled] = useState(false);
-  const { data: tookUs, error } = useAnswer(
+  const { data: result, error } = useAnswer(
     async (abort) => {
       if (cancelled) throw CANCELLED;
       const started = performance.now();
-      await fetchPage({ query }, 0, 0, abort, true);
-      return (performance.now() - started) * 1e3;
+      const page = await fetchPage({ from: { query }, arrangement: {} }, 0, 0, abort, true);
+      return { columns: page.window.columns, took: duration((performance.now() - started) * 1e3) };
     },
     [cancelled],
   );
   if (cancelled)
     return <Banner>{t('The query was cancelled. The data is still open.', '查询已取消，数据仍处于打开状态。')}</Banner>;
   if (error) return <FailureBanner failure={error} />;
-  if (tookUs === undefined) {
+  if (!result) {
     const cancel = (
       <button type="button" onClick={() => setCancelled(true)}>
         {t('Cancel', '取消')}
@@ -39,8 +39,9 @@ export function QueryResult({ query }: { query: string }) {
     <section class="panel" aria-label={t('Result', '结果')}>
       <WorkerTable
         name="query"
-        source={{ query }}
-        controls={<span class="muted">{t(`Took ${duration(tookUs)}`, `耗时 ${duration(tookUs)}`)}</span>}
+        from={{ query }}
+        columns={result.columns}
+        controls={<span class="muted">{t(`Took ${result.took}`, `耗时 ${result.took}`)}</span>}
         empty={<p>{t('The query returned no rows.', '查询没有返回任何行。')}</p>}
       />
     </section>

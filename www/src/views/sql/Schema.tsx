@@ -1,10 +1,9 @@
+import { count } from '../../format';
 import { t } from '../../i18n';
 import type { TableSchema } from '../../job/rows';
-import { useCall } from '../../job/useCall';
 
 /** The tables and their columns; choosing a column types its name. */
 export function Schema({ schema, onInsert }: { schema: TableSchema[]; onInsert(name: string): void }) {
-  const filled = useCall('filled_tables').data;
   return (
     <section class="panel schema">
       <h2>{t('Tables', '数据表')}</h2>
@@ -13,7 +12,7 @@ export function Schema({ schema, onInsert }: { schema: TableSchema[]; onInsert(n
           <details key={table.name}>
             <summary>
               <code>{table.name}</code>
-              {filled?.includes(table.name) === false && <span class="muted"> {t('empty', '空')}</span>}
+              {table.rows !== null && <span class="muted row-count">{count(table.rows)}</span>}
             </summary>
             <p class="muted" lang="en">
               {table.doc}

@@ -12,7 +12,7 @@ import './sql.css';
 
 declare module '../../worker/calls' {
   interface Calls {
-    examples(): { title: Text; query: string }[];
+    examples(): { title: Text; sql: string }[];
   }
 }
 
@@ -26,7 +26,7 @@ function Workbench({ schema }: { schema: TableSchema[] }) {
   const editor = useRef<EditorView | null>(null);
   const [runs, setRuns] = useState(0);
   const run = (text: string) => {
-    navigate({ q: text.trim() });
+    navigate({ q: text.trim(), sort: null, filter: null });
     setRuns((before) => before + 1);
   };
   const insert = (text: string) => {
@@ -71,9 +71,9 @@ function Examples({ onPick }: { onPick(query: string): void }) {
       <Loaded answer={useCall('examples')}>
         {(examples) => (
           <ul class="examples">
-            {examples.map(({ title, query }) => (
-              <li key={query}>
-                <button type="button" class="inline" onClick={() => onPick(query)}>
+            {examples.map(({ title, sql }) => (
+              <li key={sql}>
+                <button type="button" class="inline" onClick={() => onPick(sql)}>
                   {say(title)}
                 </button>
               </li>
