@@ -43,7 +43,9 @@ impl Kept {
             Some((_, view)) => view,
             None => match &source.from {
                 Origin::Table(name) => session.view_table(name, &source.arrangement, cancel)?,
-                Origin::Query(sql) => session.view_rows(self.answer(session, sql, cancel)?, &source.arrangement, cancel)?,
+                Origin::Query(sql) => {
+                    session.view_rows(self.answer(session, sql, cancel)?, &source.arrangement, cancel)?
+                }
             },
         };
         Ok(&self.view.insert((source, view)).1)

@@ -2,6 +2,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test as base, expect, type Locator, type Page } from '@playwright/test';
 
+import { parse } from 'csv-parse/sync';
+
 export { expect };
 
 /** The address of the built site. */
@@ -69,4 +71,47 @@ export async function settled(page: Page) {
 export async function downloaded(button: Locator): Promise<Buffer> {
   const [download] = await Promise.all([button.page().waitForEvent('download'), button.click()]);
   return readFileSync(await download.path());
+}
+
+export type Row = Record<string, string>;
+
+export function parseCsv(content: Buffer): Row[] {
+  return parse(content, { columns: true, bom: true });
+}
+
+/** Every row of the table that is showing last on the page, through its CSV download. */
+export async function tableRows(page: Page): Promise<Row[]> {
+  await settled(page);
+  return parseCsv(await downloaded(page.getByRole('button', { name: 'Download CSV' }).last()));
+}
+
+export async function runQuery(page: Page, query: string) {
+  await page.getByRole('textbox', { name: 'SQL' }).fill(query);
+  await page.getByRole('button', { name: 'Run', exact: true }).click();
+}
+
+/** A headline figure, by its label. */
+export function stat(page: Page, label: string): Locator {
+  return page.locator('.stats > div', { has: page.getByText(label, { exact: true }) }).locator('dd');
+}
+
+/** A kernel table as the profiler writes it. Kernel `i` is named by `name` and runs for `i + 1` µs. */
+export function kernelTable(count: number, name = (index: number) => `kernel_${index}`): string {
+  const lines = ['Step Id,Name,Type,Accelerator Core,Start Time(us),Duration(us),Wait Time(us),Block Dim'];
+  let start = 1_700_000_000_000_000;
+  for (let index = 0; index < count; index++) {
+    const quoted = `"${name(index).replaceAll('"', '""')}"`;
+    lines.push(`1,${quoted},${quoted},AI_CORE,${start}.125,${index + 1},0,20`);
+    start += index + 2;
+  }
+  return `${lines.join('\n')}\n`;
+}
+
+export async function openKernels(page: Page, count: number, name?: (index: number) => string) {
+  await openFolder(page, folderOf('job', { 'kernel_details.csv': kernelTable(count, name) }));
+}
+
+export async function openExample(page: Page) {
+  await page.getByRole('button', { name: /Try an example|试用示例/ }).click();
+  await expectState(page, 'ready');
 }
