@@ -1,7 +1,7 @@
 //! Files on the local disk.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -11,7 +11,34 @@ use super::{Cause, File, MOST_FILES, Problem, Reader, Source, Tree};
 
 impl Source for PathBuf {
     fn open(&self) -> io::Result<Box<dyn Reader>> {
-        Ok(Box::new(BufReader::with_capacity(1 << 16, std::fs::File::open(self)?)))
+        Ok(Box::new(Buffered { file: BufReader::with_capacity(1 << 16, std::fs::File::open(self)?), position: 0 }))
+    }
+}
+
+/// A `BufReader` keeps its buffer only across relative seeks, so this makes all of them relative.
+struct Buffered {
+    file: BufReader<std::fs::File>,
+    position: u64,
+}
+
+impl Read for Buffered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).inspect(|&count| self.position += count as u64)
+    }
+}
+
+impl Seek for Buffered {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let step = match to {
+            SeekFrom::Start(target) => target.checked_signed_diff(self.position),
+            SeekFrom::Current(step) => Some(step),
+            SeekFrom::End(_) => None,
+        };
+        self.position = match step {
+            Some(step) => self.file.seek_relative(step).map(|()| self.position.saturating_add_signed(step))?,
+            None => self.file.seek(to)?,
+        };
+        Ok(self.position)
     }
 }
 

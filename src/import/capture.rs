@@ -9,7 +9,7 @@ use super::find::kind::{Input, Kind};
 use super::find::layout;
 use super::reading::{Devices, Reading};
 use super::tables::{kernels, memory, steps};
-use super::{Log, cluster, comm, json, metadata, raw};
+use super::{Log, cluster, comm, json, metadata, raw, sqlite, trace};
 use crate::files::File;
 use crate::model::{Framework, Profile, Rank};
 use crate::text;
@@ -136,13 +136,19 @@ impl Capture {
         for &kind in SOURCES.iter().filter(|kind| depth == Depth::Full || CHEAP.contains(kind)) {
             let files = self.files_of(kind, &reading.devices);
             if kind == Kind::RawData {
-                let is_whole = !files.iter().any(|file| reading.log.is_damaged(file));
+                let is_whole = !files.iter().any(|file| reading.log.is_incomplete(file));
                 combined.offer_raw(is_whole, self.has(Kind::FrameworkTrace));
-            } else if let Some(source) = files.first().and_then(|_| combined.source_covering(kind)) {
-                files.iter().for_each(|file| reading.log.repeats(file, &source));
-            } else if !files.is_empty() {
-                let part = self.read_source(kind, &files, &mut reading);
-                combined.offer(part, kind, files, &mut reading);
+                continue;
+            }
+            // Text files of one kind are slices of a whole, while each database stands alone.
+            let is_database = matches!(kind, Kind::FrameworkDatabase | Kind::Database | Kind::AnalysisDatabase);
+            for files in files.chunks(if is_database { 1 } else { usize::MAX }) {
+                match combined.source_covering(kind) {
+                    Some(source) => files.iter().for_each(|file| reading.log.repeats(file, &source)),
+                    None => {
+                        combined.offer(self.read_source(kind, files, &mut reading), kind, files.to_vec(), &mut reading)
+                    }
+                }
             }
         }
         let mut profile = combined.finish(&mut reading, |rank, reading| self.describe(rank, reading));
@@ -169,6 +175,9 @@ impl Capture {
             Kind::MemoryRecord | Kind::DeviceMemory => memory::read_samples(files, false, reading),
             Kind::ModuleMemory => memory::read_samples(files, true, reading),
             Kind::Allocations => memory::read_allocations(files, reading),
+            Kind::FrameworkTrace | Kind::Trace | Kind::TraceLayer => trace::read(files, reading),
+            Kind::FrameworkDatabase | Kind::Database => sqlite::read(files[0], &self.files, reading),
+            Kind::AnalysisDatabase => sqlite::analysis::read(files[0], &self.files, reading),
             _ => Profile::default(),
         }
     }
@@ -194,6 +203,9 @@ impl Capture {
         for input in infos.filter(|input| reading.devices.owns(layout::device_of(input))) {
             rank.meta.device = rank.meta.device.or(layout::device_of(input));
             document(input).into_iter().for_each(|info| metadata::read_device_info(&info, &mut rank.meta));
+        }
+        if !reading.devices.several() {
+            rank.meta.recorded_rank = rank.meta.recorded_rank.or(layout::rank_of_folder(&self.folder));
         }
         rank.meta.folder = self.folder.clone();
         rank.meta.framework = self.framework().or(rank.meta.framework);

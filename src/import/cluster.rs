@@ -6,7 +6,7 @@ use super::comm::{self, Matrix, Operator, Subject};
 use super::find::kind::Kind;
 use super::reading::{Devices, Reading};
 use super::tables::steps;
-use super::{Capture, Log, combine, json, metadata};
+use super::{Capture, Log, combine, json, metadata, sqlite};
 use crate::files::File;
 use crate::model::{DataKind, Group, GroupId, Link, Profile, Rank, Step, Strings};
 use crate::text;
@@ -60,10 +60,17 @@ impl Ranks {
 
     /// The members that a cluster result lists are only those that were captured, unless the group has a name: then
     /// they come from the job's metadata.
-    pub fn add_group(&mut self, id: GroupId, name: Option<String>, role: Option<String>, members: Vec<u32>) {
+    pub fn add_group(&mut self, id: GroupId, name: Option<String>, role: Option<String>, mut members: Vec<u32>) {
+        members.sort_unstable();
         if name.is_some() && !members.is_empty() {
             let size = u32::try_from(members.len()).ok();
             self.groups.insert(id, Group { id, name, role, position: None, size, members });
+        }
+    }
+
+    pub fn place(&mut self, id: u32, device: Option<u32>, host: Option<String>) {
+        if let Some((rank, _)) = self.ranks.get_mut(&id) {
+            (rank.meta.device, rank.meta.host) = (device, host);
         }
     }
 
@@ -98,6 +105,9 @@ pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
     }
     for file in files(Kind::ClusterMatrix) {
         ranks.add_matrix(file, &comm::json::read_matrix(file, reading.log));
+    }
+    for file in files(Kind::ClusterDatabase) {
+        sqlite::analysis::read_cluster(file, &capture.files, &mut ranks, reading.log);
     }
     for file in &capture.files {
         let given: BTreeSet<DataKind> =

@@ -34,8 +34,9 @@ impl Log {
         self.ignored(file, text!("The same data is taken from {source}.", "相同的数据已从 {source} 读取。"));
     }
 
-    pub fn is_damaged(&self, file: &File) -> bool {
-        self.files.get(&file.path).is_some_and(|status| status.state == FileState::Damaged)
+    /// Whether `file` has lost more than single entries.
+    pub fn is_incomplete(&self, file: &File) -> bool {
+        self.notices.iter().any(|notice| notice.file.as_ref() == Some(&file.path) && notice.kind != "bad-record")
     }
 
     /// All or part of `file` was lost.

@@ -9,6 +9,7 @@ mod combine;
 mod comm;
 mod damage;
 mod find;
+mod host;
 mod json;
 mod log;
 mod metadata;
@@ -16,7 +17,9 @@ mod number;
 mod outcome;
 pub mod raw;
 mod reading;
+mod sqlite;
 mod tables;
+mod trace;
 mod work;
 
 pub use capture::{Capture, Depth};

@@ -44,7 +44,7 @@ pub fn kernel_of(task: Task, model_id: Option<u32>, strings: &mut Strings) -> Op
     let is_unnamed = name.is_empty() || name == task_type || core_of(name).is_some();
     let core = match core_of(task_type) {
         Some(core) => core,
-        None if model_id.is_some() && matches!(task_type, "" | "UNKNOWN") && is_unnamed => "",
+        None if matches!(task_type, "" | "UNKNOWN") && (model_id.is_some() || !is_unnamed) => "",
         None => return None,
     };
     (role(name, "", task.stream) == Role::Kernel).then(|| Kernel {
@@ -58,6 +58,17 @@ pub fn kernel_of(task: Task, model_id: Option<u32>, strings: &mut Strings) -> Op
         launch_id: task.launch_id,
         ..Kernel::default()
     })
+}
+
+/// A trace names a control task by its type, and in old versions gives the type of its queue entry beside that.
+pub fn name_and_type<'a>(name: &'a str, task_type: &'a str) -> (&'a str, &'a str) {
+    let is_type_word = name.contains('_') && name.bytes().all(|letter| letter.is_ascii_uppercase() || letter == b'_');
+    let is_control = core_of(task_type).is_none() && (task_type.is_empty() || task_type.ends_with("_SQE"));
+    if name == task_type || is_type_word && is_control { ("", name) } else { (name, task_type) }
+}
+
+pub fn core(task_type: Sym, strings: &mut Strings) -> Sym {
+    strings.intern(core_of(&strings[task_type]).unwrap_or_default())
 }
 
 /// The kernel table's word for the core that runs a type of task.

@@ -68,9 +68,9 @@ impl<'a> Combined<'a> {
     }
 
     pub fn offer(&mut self, tables: Profile, kind: Kind, files: Vec<&'a File>, reading: &mut Reading) {
-        let is_damaged = files.iter().any(|file| reading.log.is_damaged(file));
+        let is_incomplete = files.iter().any(|file| reading.log.is_incomplete(file));
         let part = Part { tables, kind, files };
-        if is_damaged {
+        if is_incomplete {
             self.last_resort.push(part);
         } else {
             self.take_from(part, reading);

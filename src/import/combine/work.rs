@@ -1,32 +1,47 @@
 //! Joins two sources' accounts of the same kernels and collectives, so that each is one row.
 
-use std::cmp::Ordering;
 use std::mem::take;
 
 use crate::model::{Collective, Detail, Kernel, Ns, Profile, Rank, Sym};
 
-/// How far two sources' times for one piece of work may be apart. Some round theirs, and the profiler's own
-/// conversion of clocks differs from an exact one by a few µs.
-const TOLERANCE_NS: u64 = 20_000;
+/// How far two sources' times for one piece of work may be apart. Some round theirs, and the profiler's exports
+/// convert clocks in different ways: 22 µs have been seen.
+const TOLERANCE_NS: u64 = 100_000;
+/// The same where both sources have a name equally often, so that order settles which is which.
+const LOOSE_TOLERANCE_NS: u64 = 1_000_000_000;
 
 /// For each row of `theirs`, the row of `ours` with the same name and start.
 fn pair(ours: (&[Sym], &[Ns]), theirs: (&[Sym], &[Ns])) -> Vec<Option<usize>> {
     let sorted = |(names, starts): (&[Sym], &[Ns])| {
         let mut rows: Vec<(Sym, Ns, usize)> = (0..names.len()).map(|row| (names[row], starts[row], row)).collect();
         rows.sort_unstable();
-        rows.into_iter().peekable()
+        rows
     };
     let mut pairs = vec![None; theirs.0.len()];
     if pairs.is_empty() {
         return pairs;
     }
-    let (mut ours, mut theirs) = (sorted(ours), sorted(theirs));
-    while let (Some(&(our_name, our_start, our_row)), Some(&(name, start, row))) = (ours.peek(), theirs.peek()) {
-        let is_same = our_name == name && our_start.abs_diff(start) <= TOLERANCE_NS;
-        let order = if is_same { Ordering::Equal } else { (our_name, our_start).cmp(&(name, start)) };
-        pairs[row] = is_same.then_some(our_row);
-        ours.next_if(|_| order.is_le());
-        theirs.next_if(|_| order.is_ge());
+    let all_ours = sorted(ours);
+    for mut theirs in sorted(theirs).chunk_by(|left, right| left.0 == right.0) {
+        let name = theirs[0].0;
+        let mut ours =
+            &all_ours[all_ours.partition_point(|row| row.0 < name)..all_ours.partition_point(|row| row.0 <= name)];
+        let tolerance = if ours.len() == theirs.len() { LOOSE_TOLERANCE_NS } else { TOLERANCE_NS };
+        while let ([our, our_rest @ ..], [their, their_rest @ ..]) = (ours, theirs) {
+            let distance = our.1.abs_diff(their.1);
+            // The side with rows to spare gives one up if its next fits better.
+            let has_better = |rest: &[(Sym, Ns, usize)], other_rows: usize, start: Ns| {
+                rest.len() >= other_rows && rest[0].1.abs_diff(start) < distance
+            };
+            if has_better(our_rest, theirs.len(), their.1) || distance > tolerance && our.1 < their.1 {
+                ours = our_rest;
+            } else if has_better(their_rest, ours.len(), our.1) || distance > tolerance {
+                theirs = their_rest;
+            } else {
+                pairs[their.2] = Some(our.2);
+                (ours, theirs) = (our_rest, their_rest);
+            }
+        }
     }
     pairs
 }

@@ -13,6 +13,14 @@ pub fn group_hash(name: &str) -> GroupId {
     u64::from(fold(29)) << 32 | u64::from(fold(131))
 }
 
+/// The group that a file gives by its name or, where the profiler could not look that up, by its hash.
+pub fn group_of_label(label: &str) -> Group {
+    match label.parse() {
+        Ok(id) if id > u64::from(u32::MAX) => Group { id, ..Group::default() },
+        _ => Group { id: group_hash(label), name: Some(label.to_owned()), ..Group::default() },
+    }
+}
+
 /// Whether `name`, such as `hcom_allReduce__586_0_1`, carries the last three digits of `group`.
 pub fn names_group(name: &str, group: GroupId) -> bool {
     let digits = name.split('_').find(|part| part.len() == 3 && part.bytes().all(|byte| byte.is_ascii_digit()));

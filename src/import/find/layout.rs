@@ -15,6 +15,11 @@ pub fn device_of_folder(name: &str) -> Option<u32> {
     name.strip_prefix("device_")?.parse().ok()
 }
 
+/// The rank of a folder called exactly `rank<N>`, as `npulens export` writes them.
+pub fn rank_of_folder(folder: &str) -> Option<u32> {
+    split(folder).1.strip_prefix("rank")?.parse().ok()
+}
+
 /// Whether a folder holds the raw files of the host or of one device.
 pub fn is_unit(name: &str) -> bool {
     name == "host" || device_of_folder(name).is_some()

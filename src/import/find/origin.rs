@@ -52,7 +52,8 @@ impl Origin {
         let raw_info = document(Kind::RawMetadata, "info.json");
         let raw_time = |name, key| json::integer(&document(Kind::RawMetadata, name)[key])?.checked_mul(1000);
         let (worker, stamp) = worker_and_stamp(layout::split(&capture.folder).1).unzip();
-        let rank = capture.named_rank().or(json::id(&raw_info["rank_id"])).map(Seat::Rank);
+        let rank = capture.named_rank().or(json::id(&raw_info["rank_id"]));
+        let rank = rank.or(layout::rank_of_folder(&capture.folder)).map(Seat::Rank);
         let device = json::id(&raw_info["devices"]).map(|id| Seat::Device(metadata::words(&raw_info["hostname"]), id));
         let window = framework_window(&document(Kind::ProfilerInfo, ""))
             .or_else(|| {

@@ -1,0 +1,241 @@
+//! A database's tasks, kernels and counters.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::calls::Callers;
+use super::database::{Database, Value};
+use super::names::Names;
+use crate::import::reading::{Devices, Reading};
+use crate::import::work::{self, Role};
+use crate::model::{Counters, FrequencySample, Kernel, Profile, Strings, Task, Tasks};
+
+/// Far above the counters of any metric group.
+const MOST_COUNTERS: usize = 128;
+
+/// The runs of each global task id; a graph's task runs once per replay. All `Vec`s but `rows` are by task row.
+#[derive(Default)]
+pub struct Runs {
+    /// Task rows, by global id and then by time.
+    rows: Vec<usize>,
+    ranges: FxHashMap<i64, Range<usize>>,
+    pub operators: Vec<Option<u32>>,
+    models: Vec<Option<u32>>,
+    contexts: Vec<Option<u32>>,
+    pub communicates: Vec<bool>,
+}
+
+impl Runs {
+    /// The task rows of a global id.
+    pub fn of(&self, global_id: Value) -> &[usize] {
+        global_id.integer().and_then(|id| self.ranges.get(&id)).map_or(&[], |range| &self.rows[range.clone()])
+    }
+
+    /// The next run of a global id, for a table with one row per run. `taken` counts by first task row.
+    pub fn next(&self, global_id: Value, taken: &mut [u32]) -> Option<usize> {
+        let rows = self.of(global_id);
+        let taken = &mut taken[*rows.first()?];
+        let row = *rows.get(*taken as usize)?;
+        *taken += 1;
+        Some(row)
+    }
+}
+
+pub fn read_tasks(
+    database: &Database,
+    texts: &mut Names,
+    callers: &Callers,
+    part: &mut Profile,
+    reading: &mut Reading,
+) -> Runs {
+    let (mut runs, mut order) = (Runs::default(), Vec::new());
+    let tasks = &mut part.detail.tasks;
+    let columns = [
+        "startNs",
+        "endNs",
+        "deviceId",
+        "connectionId",
+        "globalTaskId",
+        "taskType",
+        "streamId",
+        "taskId",
+        "modelId",
+        "contextId",
+    ];
+    database.each(
+        "TASK",
+        columns,
+        |[start, end, device, connection, global_id, task_type, stream, task, model, context]| {
+            let (start_ns, dur_ns) = start.until(end)?;
+            if reading.devices.admit(device.id()) {
+                let (launch_id, operator) = callers.of(connection);
+                order.extend(global_id.integer().map(|id| (id, start_ns, tasks.len())));
+                let task_type = texts.sym(task_type, &mut reading.strings);
+                tasks.push(Task {
+                    task_type,
+                    stream: stream.id(),
+                    task: task.id(),
+                    start_ns,
+                    dur_ns,
+                    launch_id,
+                    ..Task::default()
+                });
+                runs.operators.push(operator);
+                runs.models.push(model.id());
+                runs.contexts.push(context.id());
+            }
+            Some(())
+        },
+    );
+    order.sort_unstable();
+    for (index, (id, _, row)) in order.into_iter().enumerate() {
+        runs.rows.push(row);
+        runs.ranges.entry(id).or_insert(index..index).end += 1;
+    }
+    runs.communicates = vec![false; tasks.len()];
+    retype_launches(tasks, &runs.contexts, &mut reading.strings);
+    runs
+}
+
+/// A task that only launches FFTS+ contexts, for a MIX kernel or a collective, is recorded as if it computed.
+fn retype_launches(tasks: &mut Tasks, contexts: &[Option<u32>], strings: &mut Strings) {
+    let key = |task: Task| (task.stream, task.task, task.start_ns);
+    let mut launched: Vec<_> =
+        tasks.iter().zip(contexts).filter(|(_, id)| id.is_some()).map(|(task, _)| key(task)).collect();
+    launched.sort_unstable();
+    for row in (0..tasks.len()).filter(|&row| contexts[row].is_none()) {
+        let task = tasks.get(row);
+        let next = launched.get(launched.partition_point(|&context| context < key(task)));
+        if next.is_some_and(|&context| context <= (task.stream, task.task, task.start_ns + task.dur_ns)) {
+            tasks.task_type[row] = strings.intern("FFTS_PLUS");
+        }
+    }
+}
+
+pub fn read_kernels(database: &Database, texts: &mut Names, runs: &Runs, part: &mut Profile, strings: &mut Strings) {
+    let (tasks, kernels) = (&mut part.detail.tasks, &mut part.detail.kernels);
+    let mut is_described = runs.communicates.clone();
+    let mut kernel_of_task = vec![None; tasks.len()];
+    #[rustfmt::skip]
+    let columns = [
+        "globalTaskId", "blockDim|blockNum", "mixBlockDim|mixBlockNum", "hf32Eligible", "name", "opType", "taskType", "opState",
+        "inputShapes", "inputDataTypes", "inputFormats", "outputShapes", "outputDataTypes", "outputFormats",
+    ];
+    database.each("COMPUTE_TASK_INFO", columns, |[global_id, blocks, mix_blocks, hf32, named @ ..]| {
+        let [
+            name,
+            op_type,
+            core,
+            state,
+            input_shapes,
+            input_dtypes,
+            input_formats,
+            output_shapes,
+            output_dtypes,
+            output_formats,
+        ] = named.map(|value| texts.sym(value, strings));
+        let rows = runs.of(global_id);
+        if rows.first().is_none_or(|&first| is_described[first]) {
+            return Some(());
+        }
+        let blocks = blocks.id().filter(|&blocks| blocks > 0);
+        for &row in rows {
+            (tasks.name[row], is_described[row]) = (name, true);
+            let Task { stream, task, start_ns, dur_ns, launch_id, .. } = tasks.get(row);
+            if work::role(&strings[name], &strings[core], stream) != Role::Kernel {
+                continue;
+            }
+            kernel_of_task[row] = Some(kernels.len());
+            kernels.push(Kernel {
+                name,
+                op_type,
+                core: if core.is_none() { work::core(tasks.task_type[row], strings) } else { core },
+                stream,
+                task,
+                start_ns,
+                dur_ns,
+                blocks,
+                mix_blocks: blocks.and(mix_blocks.id()),
+                input_shapes,
+                input_dtypes,
+                input_formats,
+                output_shapes,
+                output_dtypes,
+                output_formats,
+                state,
+                hf32: work::yes_or_no(texts.text(hf32)),
+                model_id: runs.models[row],
+                context: runs.contexts[row],
+                launch_id,
+                operator_id: runs.operators[row],
+                ..Kernel::default()
+            });
+        }
+        Some(())
+    });
+    for row in (0..tasks.len()).filter(|&row| !is_described[row]) {
+        if let Some(kernel) = work::kernel_of(tasks.get(row), runs.models[row], strings) {
+            kernel_of_task[row] = Some(kernels.len());
+            kernels.push(Kernel { operator_id: runs.operators[row], ..kernel });
+        }
+    }
+    part.detail.counters = read_counters(database, texts, runs, &kernel_of_task, kernels.len());
+    if !part.detail.counters.headers.is_empty() {
+        kernels.counter_row = (0..).take(kernels.len()).map(Some).collect();
+    }
+}
+
+struct Counter {
+    header: String,
+    scale: f64,
+    values: Vec<f64>,
+    taken: Vec<u32>,
+}
+
+fn read_counters(
+    database: &Database,
+    texts: &Names,
+    runs: &Runs,
+    kernel_of_task: &[Option<usize>],
+    kernels: usize,
+) -> Counters {
+    let mut counters: IndexMap<i64, Counter, FxBuildHasher> = IndexMap::default();
+    database.each("TASK_PMU_INFO", ["globalTaskId", "name", "value"], |[global_id, name, value]| {
+        let id = name.integer().filter(|id| counters.len() < MOST_COUNTERS || counters.contains_key(id))?;
+        let counter = counters.entry(id).or_insert_with(|| {
+            let (header, scale) = header(texts.text(name));
+            Counter { header, scale, values: vec![f64::NAN; kernels], taken: vec![0; kernel_of_task.len()] }
+        });
+        if let Some(kernel) = runs.next(global_id, &mut counter.taken).and_then(|row| kernel_of_task[row]) {
+            counter.values[kernel] = value.float().map_or(f64::NAN, |value| value / counter.scale);
+        }
+        Some(())
+    });
+    let named = counters.into_values().filter(|counter| !counter.header.is_empty());
+    let (headers, values) = named.map(|counter| (counter.header, counter.values)).unzip();
+    Counters { headers, values }
+}
+
+/// The kernel table's header for a counter, and the divisor to its unit.
+fn header(name: &str) -> (String, f64) {
+    match name {
+        "aic_total_time" | "total_time" => ("aicore_time(us)".into(), 1e3),
+        "aiv_total_time" => ("aiv_time(us)".into(), 1e3),
+        _ if name.ends_with("_time") => (format!("{name}(us)"), 1e3),
+        _ if name.contains("_bw") && !name.ends_with(')') => (format!("{name}(GB/s)"), 1.0),
+        _ => (name.into(), 1.0),
+    }
+}
+
+pub fn read_frequency(database: &Database, part: &mut Profile, devices: &Devices) {
+    let mut samples = Vec::new();
+    database.each("AICORE_FREQ", ["deviceId", "timestampNs", "freq"], |[device, time, mhz]| {
+        let sample = FrequencySample { start_ns: time.instant()?, mhz: mhz.id()? };
+        samples.extend(devices.owns(device.id()).then_some(sample));
+        Some(())
+    });
+    samples.sort_by_key(|sample| sample.start_ns);
+    part.detail.frequency = samples.into_iter().collect();
+}

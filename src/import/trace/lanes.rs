@@ -1,0 +1,77 @@
+//! What each track of a trace is, from the names of its process and thread.
+
+use super::collect::{Collected, Track};
+use crate::import::reading::Devices;
+use crate::model::Layer;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Process {
+    Device,
+    Communication,
+    Host(Layer),
+    /// A trace that is cut off may have lost its names.
+    Unnamed,
+    Other,
+}
+
+pub struct Lane {
+    pub process: Process,
+    pub pid: u64,
+    pub tid: u64,
+    pub thread_name: String,
+    /// Whether it is of the device being read, or of none.
+    pub is_wanted: bool,
+}
+
+impl Lane {
+    /// Whether an event that looks like one of `process` is to be taken as that.
+    pub fn may_be(&self, process: Process) -> bool {
+        self.is_wanted && (self.process == process || self.process == Process::Unnamed)
+    }
+
+    pub fn plane(&self) -> Option<i32> {
+        self.thread_name.strip_prefix("Plane ")?.parse().ok()
+    }
+}
+
+pub struct Lanes(Vec<Lane>);
+
+impl Lanes {
+    pub fn of(collected: &Collected, devices: &mut Devices) -> Lanes {
+        let device_of = |pid: u64| collected.process_devices.get(&pid).copied();
+        for task in &collected.tasks {
+            devices.admit(device_of(collected.tracks[task.track as usize].0));
+        }
+        let lanes = collected.tracks.iter().zip(0..).map(|(&(pid, tid), track)| Lane {
+            process: collected.process_names.get(&pid).map_or(Process::Unnamed, |name| process(name)),
+            pid,
+            tid,
+            thread_name: collected.thread_names.get(&track).cloned().unwrap_or_default(),
+            is_wanted: devices.owns(device_of(pid)),
+        });
+        Lanes(lanes.collect())
+    }
+}
+
+impl std::ops::Index<Track> for Lanes {
+    type Output = Lane;
+
+    fn index(&self, track: Track) -> &Lane {
+        &self.0[track as usize]
+    }
+}
+
+fn process(name: &str) -> Process {
+    match name {
+        "Task Scheduler" => Process::Device,
+        _ if name.contains("Ascend Hardware") => Process::Device,
+        "HCCL" | "Communication" => Process::Communication,
+        "Python" | "MindSpore" => Process::Host(Layer::Framework),
+        "Python GC" => Process::Host(Layer::Gc),
+        "MsprofTx" | "msproftx" | "MSTX" | "mstx" => Process::Host(Layer::Mark),
+        "AscendCL" => Process::Host(Layer::Acl),
+        "Runtime" => Process::Host(Layer::Runtime),
+        "CANN" | "GE" => Process::Host(Layer::Other),
+        _ => Process::Other,
+    }
+}

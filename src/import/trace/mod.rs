@@ -1,0 +1,112 @@
+//! Chrome traces: `trace_view.json`, `msprof_*.json`, their slices and the per-iteration files of old versions.
+
+mod collect;
+mod collectives;
+mod event;
+mod lanes;
+mod launches;
+mod stream;
+
+use std::mem::take;
+
+use itertools::Itertools;
+
+use super::reading::Reading;
+use super::{host, work};
+use crate::files::File;
+use crate::model::{HostCall, Kernel, Layer, Profile, StepMark, Strings, Task};
+use collect::{Collected, DeviceTask, Untold};
+use lanes::{Lanes, Process};
+use launches::Work;
+
+pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
+    let mut collected = Collected::default();
+    for file in slices {
+        for notice in stream::each_event(file, |event| collected.add(event, reading)) {
+            reading.log.damaged(file, notice);
+        }
+    }
+    let lanes = Lanes::of(&collected, &mut reading.devices);
+    let strings = &mut reading.strings;
+    let mut part = Profile::default();
+
+    let (collectives, rest): (Vec<Untold>, Vec<Untold>) =
+        take(&mut collected.untold).into_iter().partition(|event| collectives::is_collective(event, &lanes, strings));
+    rest.into_iter().for_each(|event| place(event, &mut collected, &lanes, strings));
+    collectives::add(&mut part, &collectives, &lanes, strings);
+    collectives::add_tasks(&mut part, &collectives, &take(&mut collected.plane_tasks), &lanes);
+    collected.tasks.retain(|task| lanes[task.track].may_be(Process::Device));
+    let task_operators = add_device_work(&mut part, &collected, &collectives, strings);
+
+    let is_wanted = |track| lanes[track].is_wanted;
+    part.detail.frequency = collected.frequency.iter().filter(|row| is_wanted(row.0)).map(|row| row.1).collect();
+    part.detail.memory = collected.memory.iter().filter(|row| is_wanted(row.0)).map(|row| row.1).collect();
+    part.detail.host_calls = take(&mut collected.host_calls);
+    let steps = host::marked_steps(&part.detail.host_calls, strings);
+    if steps.is_empty() {
+        part.rank.step_marks = iterations(&collected, &lanes).collect();
+    } else {
+        host::mark_steps(&mut part, steps, &task_operators);
+    }
+    part
+}
+
+/// Takes an event for what its process says that it is.
+fn place(event: Untold, collected: &mut Collected, lanes: &Lanes, strings: &mut Strings) {
+    let Untold { track, name, start_ns, dur_ns, connection, model, .. } = event;
+    let lane = &lanes[track];
+    match lane.process {
+        Process::Host(layer) => {
+            let bare = if layer == Layer::Other { host::without_layer(&strings[name]) } else { &strings[name] };
+            let name = strings.intern(&bare.to_owned());
+            collected.host_calls.add(HostCall {
+                thread: lane.tid as u32,
+                layer,
+                name,
+                start_ns,
+                dur_ns,
+                ..HostCall::default()
+            });
+        }
+        Process::Device if !lane.thread_name.contains("Step Trace") => {
+            let recorded = strings[name].to_owned();
+            let (name, task_type) = work::name_and_type(&recorded, "");
+            let (name, task_type) = (strings.intern(name), strings.intern(task_type));
+            let task = Task { name, task_type, stream: lane.tid.try_into().ok(), start_ns, dur_ns, ..Task::default() };
+            collected.tasks.push(DeviceTask { track, task, connection, model, context: None });
+        }
+        _ => {}
+    }
+}
+
+/// Adds tasks and kernels, and ties them and the collectives to the host. Returns the operator of each task.
+fn add_device_work(
+    part: &mut Profile,
+    collected: &Collected,
+    collectives: &[Untold],
+    strings: &mut Strings,
+) -> Vec<Option<u32>> {
+    let tasks = collected.tasks.iter().map(|row| (row.track, row.task.start_ns, row.task.dur_ns, row.connection));
+    let all = tasks.chain(collectives.iter().map(|row| (row.track, row.start_ns, row.dur_ns, row.connection)));
+    let all = all.map(|(track, start_ns, dur_ns, connection)| Work { track, start_ns, dur_ns, connection });
+    let mut callers = launches::callers(collected, &all.collect_vec());
+    part.rank.collectives.launch_id = callers.launches.split_off(collected.tasks.len());
+    part.rank.collectives.operator_id = callers.operators.split_off(collected.tasks.len());
+    for ((row, launch_id), &operator_id) in collected.tasks.iter().zip(callers.launches).zip(&callers.operators) {
+        let task = Task { launch_id, ..row.task };
+        part.detail.tasks.push(task);
+        if let Some(kernel) = work::kernel_of(task, row.model, strings) {
+            part.detail.kernels.push(Kernel { operator_id, context: row.context, ..kernel });
+        }
+    }
+    callers.operators
+}
+
+/// A graph's iterations, which each of its per-iteration files repeats.
+fn iterations(collected: &Collected, lanes: &Lanes) -> impl Iterator<Item = StepMark> {
+    let marks = collected.iterations.iter().filter(|(track, _)| lanes[*track].is_wanted).map(|&(track, mark)| {
+        let model = lanes[track].thread_name.split_once("Model ID:").map(|(_, id)| id.trim_end_matches(')'));
+        StepMark { model_id: model.and_then(|id| super::number::id(id.trim().parse().ok()?)), ..mark }
+    });
+    marks.unique_by(|mark| (mark.model_id, mark.step))
+}

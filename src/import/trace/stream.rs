@@ -1,0 +1,151 @@
+//! The events of a trace one by one, through a window of bounded size.
+
+use std::io::{self, Read};
+
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+
+use super::event::Event;
+use crate::files::{File, Reader};
+use crate::import::damage::{self, SetAside};
+use crate::import::json::BYTE_ORDER_MARK;
+use crate::model::{Notice, Text};
+use crate::text;
+
+const WINDOW_BYTES: u64 = 1 << 20;
+/// Far above an event with the deepest call stack.
+const MOST_EVENT_BYTES: usize = 16_000_000;
+/// Past this many broken places the rest of a file is not worth searching.
+const MOST_BROKEN_PLACES: u32 = 100_000;
+
+struct Window {
+    input: Box<dyn Reader>,
+    bytes: Vec<u8>,
+    /// The next byte to parse.
+    position: usize,
+    /// The offset in the file of the window's first byte.
+    origin: u64,
+    failure: Option<io::Error>,
+}
+
+impl Window {
+    fn rest(&self) -> &[u8] {
+        &self.bytes[self.position..]
+    }
+
+    fn offset(&self) -> u64 {
+        self.origin + self.position as u64
+    }
+
+    /// Drops what was parsed and reads on; false if there is no more.
+    fn refill(&mut self) -> bool {
+        self.origin = self.offset();
+        self.bytes.drain(..std::mem::take(&mut self.position));
+        let before = self.bytes.len();
+        if before > MOST_EVENT_BYTES {
+            self.failure = Some(io::Error::other(format!("an event is longer than {MOST_EVENT_BYTES} bytes")));
+        }
+        if self.failure.is_none() {
+            self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.bytes).err();
+        }
+        self.bytes.len() > before
+    }
+
+    /// Moves to the next byte that is `wanted`, and returns it.
+    fn seek(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
+        loop {
+            if let Some(ahead) = self.rest().iter().position(|&byte| wanted(byte)) {
+                self.position += ahead;
+                return Some(self.bytes[self.position]);
+            }
+            self.position = self.bytes.len();
+            self.refill().then_some(())?;
+        }
+    }
+
+    /// Moves into the array of events, which is the whole file or the value of `traceEvents`.
+    fn enter_array(&mut self) -> Option<()> {
+        if self.seek(|byte| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(&byte))? == b'{' {
+            self.position += memchr::memmem::find(self.rest(), b"\"traceEvents\"")?;
+            self.seek(|byte| byte == b'[')?;
+        }
+        (self.bytes[self.position] == b'[').then(|| self.position += 1)
+    }
+
+    /// Moves from a broken event to the next `{` that follows `},`.
+    fn skip_to_next_event(&mut self) -> Option<()> {
+        loop {
+            self.seek(|byte| byte == b'}')?;
+            self.position += 1;
+            if self.seek(|byte| !byte.is_ascii_whitespace())? == b',' && self.seek(is_content)? == b'{' {
+                return Some(());
+            }
+        }
+    }
+}
+
+fn is_content(byte: u8) -> bool {
+    !byte.is_ascii_whitespace() && byte != b','
+}
+
+/// Calls `read` with every complete event; it says why if it refuses one. Returns what was wrong with the file.
+pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -> Text>) -> Vec<Notice> {
+    let mut window = match file.open() {
+        Ok(input) => Window { input, bytes: Vec::new(), position: 0, origin: 0, failure: None },
+        Err(error) => return vec![damage::unreadable(file, error)],
+    };
+    let mut set_aside = SetAside::default();
+    let ending = match window.enter_array() {
+        Some(()) => read_array(&mut window, &mut read, &mut set_aside).err().map(|at| damage::truncated(file, at)),
+        None => {
+            Some(damage::wrong_content(file, text!("it is not a list of trace events.", "内容不是 Trace 事件列表。")))
+        }
+    };
+    let failure = window.failure.map(|error| damage::unreadable(file, error));
+    [failure, ending, set_aside.notice(file)].into_iter().flatten().collect()
+}
+
+/// Fails with the offset after which no event is complete.
+fn read_array(
+    window: &mut Window,
+    read: &mut impl FnMut(&Event) -> Result<(), fn() -> Text>,
+    set_aside: &mut SetAside,
+) -> Result<(), u64> {
+    let not_an_event: fn() -> Text = || text!("is not a valid event", "不是有效的事件");
+    let mut broken_places = 0;
+    while window.seek(is_content).ok_or(window.offset())? != b']' {
+        let offset = window.offset();
+        let mut events = Deserializer::from_slice(window.rest()).into_iter::<Event>();
+        let (length, outcome) = match events.next().ok_or(offset)? {
+            Ok(event) => (Ok(events.byte_offset()), read(&event)),
+            Err(_) => {
+                let mut values = Deserializer::from_slice(window.rest()).into_iter::<IgnoredAny>();
+                (values.next().ok_or(offset)?.map(|_| values.byte_offset()), Err(not_an_event))
+            }
+        };
+        match length {
+            Ok(length) => window.position += length,
+            // A number that the window cuts short is reported as invalid, at the window's last column.
+            Err(error) if error.is_eof() || ends_in_number(window.rest(), &error) => {
+                window.refill().then_some(()).ok_or(offset)?;
+                continue;
+            }
+            Err(_) => {
+                broken_places += 1;
+                window.skip_to_next_event().filter(|()| broken_places < MOST_BROKEN_PLACES).ok_or(offset)?;
+            }
+        }
+        if let Err(why) = outcome {
+            set_aside.add(|| text!("the entry at byte {offset} {why}", "第 {offset} 字节处的条目{why}", why = why()));
+        }
+    }
+    Ok(())
+}
+
+fn ends_in_number(bytes: &[u8], error: &serde_json::Error) -> bool {
+    let is_at_end = || {
+        let line = bytes.splitn(error.line(), |&byte| byte == b'\n').last().unwrap_or_default();
+        error.column() >= line.len()
+    };
+    matches!(bytes.last(), Some(b'.' | b'-' | b'+' | b'e' | b'E')) && is_at_end()
+}
