@@ -96,6 +96,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     form("to_text", &[Float], Text, |a| float_as_text(a.float(0))),
     form("to_int", &[Float], Int, |a| Ok(Cell::Int(a.float(0) as i64))),
     form("to_int", &[Text], Int, |a| leading_integer(a.text(0))),
+    form("to_exact_float", &[Int], Float, |a| exact_float(a.int(0))),
     form("to_float", &[Text], Float, |a| float(leading_float(a.text(0)))),
 ];
 
@@ -184,6 +185,16 @@ fn float_as_text(value: f64) -> Result<Cell<'static>> {
         ));
     }
     text(written)
+}
+
+fn exact_float(value: i64) -> Result<Cell<'static>> {
+    if value.unsigned_abs() < 1 << f64::MANTISSA_DIGITS {
+        return float(value as f64);
+    }
+    Err(refusal!(
+        "{value} would be rounded to a float. Write CAST(x AS INTEGER) around the floats that it meets.",
+        "{value} 转为浮点数会损失精度。请对与它一起计算的浮点数使用 CAST(x AS INTEGER)。"
+    ))
 }
 
 fn leading_integer(whole: &str) -> Result<Cell<'static>> {

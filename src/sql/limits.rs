@@ -22,7 +22,7 @@ pub const MOST_CHAINED: usize = 200;
 pub const MOST_NODES: usize = 20_000;
 /// Values held at once by a result, a sort, a derived table or the right side of a join.
 pub const MOST_CELLS: usize = 20_000_000;
-/// Groups of a `GROUP BY` or `DISTINCT` that are always allowed; up to as many again may pass.
+/// Groups of a `GROUP BY` or `DISTINCT`. Counting starts after as many rows, so up to twice as many may pass.
 pub const MOST_GROUPS: usize = 1_000_000;
 /// The length of a computed text.
 pub const MOST_TEXT_BYTES: usize = 1 << 20;
@@ -32,6 +32,11 @@ pub const MOST_PATTERN_BYTES: usize = 1_000;
 /// How many rows of this width may be held. A row itself costs about as much as two values.
 pub fn most_rows(columns: usize) -> usize {
     MOST_CELLS / (columns + 2)
+}
+
+/// How many groups of this many keys and aggregates are always allowed. A group costs about four times a row.
+pub fn most_groups(columns: usize) -> usize {
+    most_rows(4 * columns).min(MOST_GROUPS)
 }
 
 pub(super) fn too_complex() -> QueryError {

@@ -48,6 +48,7 @@ pub(super) fn first_difference(mut orderings: impl Iterator<Item = Ordering>) ->
 }
 
 /// A row as the key of a set or map.
+#[derive(Clone, Default)]
 pub(super) struct RowKey(pub Vec<Cell<'static>>);
 
 impl Ord for RowKey {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::error::Result;
 use super::functions::{float, text};
+use super::limits::MOST_TEXT_BYTES;
 use crate::model::Cell;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,8 +32,8 @@ impl Statistic {
             (Statistic::Deviation { sample }, _) => float(variance(&numbers().collect_vec(), sample).sqrt()),
             (Statistic::Concatenation, Cell::Text(separator)) => {
                 let texts = values.iter().filter_map(|value| if let Cell::Text(it) = value { Some(it) } else { None });
-                let mut joined = Itertools::intersperse(texts, separator).flat_map(|piece| piece.chars());
-                text(joined.by_ref().take(super::limits::MOST_TEXT_BYTES + 1).collect::<String>())
+                let joined = Itertools::intersperse(texts, separator).flat_map(|piece| piece.chars());
+                text(joined.take(MOST_TEXT_BYTES + 1).collect::<String>())
             }
             _ => Ok(Cell::Null),
         }

@@ -13,7 +13,7 @@ use super::statistics::Statistic;
 use crate::model::{Cell, Kind};
 
 /// A column of a [`Source`] or a [`Grouping`], whose ids are unique in the whole query.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ColumnId {
     pub source: usize,
     pub column: usize,
@@ -25,8 +25,18 @@ pub(super) struct Expr {
     pub args: Vec<Expr>,
     /// `None` if it is always NULL, and so fits any type.
     pub kind: Option<Kind>,
+    pub integers: Integers,
     depth: usize,
     nodes: usize,
+}
+
+/// Which values of a float SQLite would hold as integers.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Integers {
+    #[default]
+    Never,
+    OnlyZero,
+    Any,
 }
 
 #[derive(Clone, PartialEq)]
@@ -95,7 +105,7 @@ impl Expr {
         if depth > MOST_DEPTH || nodes > MOST_NODES {
             return Err(too_complex());
         }
-        Ok(Expr { op, args, kind, depth, nodes })
+        Ok(Expr { op, args, kind, integers: Integers::Never, depth, nodes })
     }
 
     pub fn condition(op: Op, args: Vec<Expr>) -> Result<Expr> {
@@ -110,11 +120,15 @@ impl Expr {
             Cell::Text(_) => Some(Kind::Text),
             Cell::Bool(_) => Some(Kind::Bool),
         };
-        Expr { op: Op::Constant(value), args: Vec::new(), kind, depth: 0, nodes: 1 }
+        Expr { op: Op::Constant(value), args: Vec::new(), kind, integers: Integers::Never, depth: 0, nodes: 1 }
     }
 
     pub fn column(id: ColumnId, kind: Option<Kind>) -> Expr {
-        Expr { op: Op::Column(id), args: Vec::new(), kind, depth: 0, nodes: 1 }
+        Expr { op: Op::Column(id), args: Vec::new(), kind, integers: Integers::Never, depth: 0, nodes: 1 }
+    }
+
+    pub fn with_integers(self, integers: Integers) -> Expr {
+        Expr { integers: if self.kind == Some(Kind::Float) { integers } else { Integers::Never }, ..self }
     }
 
     pub fn as_constant(&self) -> Option<&Cell<'static>> {

@@ -174,21 +174,22 @@ fn aggregate(name: &str, args: Vec<Expr>, distinct: bool) -> Result<Expr> {
         let args = vec![types::convert(value.clone(), kind)?, Expr::constant(parameter)];
         of(Aggregate::Statistic(statistic), args, Some(kind))
     };
+    let like_its_values =
+        |function, value: &Expr| Ok(of(function, vec![value.clone()], value.kind)?.with_integers(value.integers));
     let of_floats = |which, value| statistic(which, value, Kind::Float, Cell::Null);
     match (name, args.as_slice()) {
         ("COUNT", [_]) => of(Aggregate::Count, args.clone(), Some(Kind::Int)),
-        ("MIN", [value]) => of(Aggregate::Min, args.clone(), value.kind),
-        ("MAX", [value]) => of(Aggregate::Max, args.clone(), value.kind),
+        ("MIN", [value]) => like_its_values(Aggregate::Min, value),
+        ("MAX", [value]) => like_its_values(Aggregate::Max, value),
         ("AVG", [value]) => of(Aggregate::Avg, vec![types::number(value.clone())?], Some(Kind::Float)),
-        ("SUM", [value]) if value.kind == Some(Kind::Float) => of(Aggregate::Sum, args.clone(), value.kind),
+        ("SUM", [value]) if value.kind == Some(Kind::Float) => like_its_values(Aggregate::Sum, value),
         ("SUM", [value]) => {
             let wide = of(Aggregate::Sum, vec![types::number(value.clone())?], Some(Kind::Int))?;
             Expr::new(Op::Narrow, vec![wide], Some(Kind::Int))
         }
         ("TOTAL", [value]) => {
-            let value = types::number(value.clone())?;
-            let kind = value.kind;
-            types::coalesce(vec![of(Aggregate::Sum, vec![value], kind)?, Expr::constant(Cell::Float(0.0))])
+            let sum = like_its_values(Aggregate::Sum, &types::number(value.clone())?)?;
+            types::coalesce(vec![types::cast(sum, Kind::Float)?, Expr::constant(Cell::Float(0.0))])
         }
         ("MEDIAN", [value]) => statistic(Statistic::Quantile, value, Kind::Float, Cell::Float(0.5)),
         ("PERCENTILE", [value, percent]) => match types::convert(percent.clone(), Kind::Float)?.as_constant() {

@@ -98,16 +98,22 @@ impl Binder<'_> {
     /// Makes a source and brings its columns into scope.
     pub(super) fn source(&mut self, origin: Origin, table: &str, scope: &mut Scope) -> Source {
         let id = self.new_source_id();
-        let columns: Vec<_> = match &origin {
-            Origin::Stored(relation) => relation.columns().iter().map(|it| (&it.name, Some(it.kind))).collect(),
-            Origin::Derived(select) => select.outputs.iter().map(|it| (&it.name, it.expr.kind)).collect(),
-        };
-        scope.columns.extend(columns.into_iter().enumerate().map(|(column, (name, kind))| Visible {
-            table: table.to_owned(),
-            name: name.clone(),
-            expr: Expr::column(ColumnId { source: id, column }, kind),
-            merged: false,
-        }));
+        let at = |column, kind| Expr::column(ColumnId { source: id, column }, kind);
+        let visible =
+            |name: &String, expr| Visible { table: table.to_owned(), name: name.clone(), expr, merged: false };
+        match &origin {
+            Origin::Stored(relation) => {
+                let columns = relation.columns().iter().enumerate();
+                scope.columns.extend(columns.map(|(column, it)| visible(&it.name, at(column, Some(it.kind)))));
+            }
+            Origin::Derived(select) => {
+                scope.columns.extend(
+                    select.outputs.iter().enumerate().map(|(column, it)| {
+                        visible(&it.name, at(column, it.expr.kind).with_integers(it.expr.integers))
+                    }),
+                )
+            }
+        }
         Source { id, origin, left_join: false, on: Vec::new() }
     }
 }

@@ -6,6 +6,7 @@ mod call;
 mod expr;
 mod from;
 mod group;
+mod mixed;
 mod scope;
 mod sets;
 mod subquery;
@@ -20,7 +21,7 @@ use super::engine::Engine;
 use super::error::{Result, refusal, unsupported};
 use super::order::Direction;
 use super::parse::read_only;
-use super::tree::{Expr, Output, Select};
+use super::tree::{Expr, Origin, Output, Select};
 use crate::model::Cell;
 use scope::Scope;
 
@@ -113,7 +114,7 @@ impl Binder<'_> {
             ast::SetExpr::Select(select) => self.select(select, order, outer),
             ast::SetExpr::Query(query) => {
                 let select = self.derived(query, &[])?;
-                self.all_of(super::tree::Origin::Derived(select), order)
+                self.all_of(Origin::Derived(select), order)
             }
             ast::SetExpr::SetOperation { .. } => self.set_operation(body, order),
             ast::SetExpr::Insert(_) | ast::SetExpr::Update(_) => Err(read_only()),
@@ -248,7 +249,7 @@ fn allowed_clauses(select: &ast::Select) -> Result<&[ast::Expr]> {
 fn ordinal(key: &ast::Expr, outputs: &[Output]) -> Option<Result<Expr>> {
     let position = match unparenthesised(key) {
         ast::Expr::Value(ast::Value::Number(digits, _)) => digits.to_string().parse::<usize>().ok(),
-        ast::Expr::UnaryOp { expr, .. } => ordinal(expr, outputs).map(|_| None)?,
+        ast::Expr::UnaryOp { op, expr } if *op != ast::UnaryOperator::Not => ordinal(expr, outputs).map(|_| None)?,
         _ => return None,
     };
     let count = outputs.len();

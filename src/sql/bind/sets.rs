@@ -7,7 +7,7 @@ use itertools::Itertools;
 use sqlparser::ast::{self, SetOperator, SetQuantifier};
 
 use super::scope::Scope;
-use super::{Binder, types};
+use super::{Binder, mixed, types};
 use crate::model::Kind;
 use crate::sql::engine::distinct;
 use crate::sql::error::{Result, refusal, unsupported};
@@ -15,7 +15,7 @@ use crate::sql::limits::{most_rows, too_many_rows};
 use crate::sql::order::RowKey;
 use crate::sql::relation::Relation;
 use crate::sql::rows::{Row, Rows};
-use crate::sql::tree::{Origin, Output, Select};
+use crate::sql::tree::{Integers, Origin, Output, Select};
 
 impl Binder<'_> {
     pub(super) fn set_operation(&mut self, body: &ast::SetExpr, order: &[ast::OrderByExpr]) -> Result<Select> {
@@ -33,7 +33,7 @@ impl Binder<'_> {
         steps.reverse();
         let arms = [first].into_iter().chain(steps.iter().map(|(_, _, arm)| *arm));
         let mut arms: Vec<Select> = arms.map(|arm| self.body(arm, &[], None)).try_collect()?;
-        align(&mut arms)?;
+        let integers = align(&mut arms)?;
 
         let columns = arms[0].outputs.iter().map(Output::heading).collect_vec();
         let mut rows = self.engine.run(arms.remove(0))?.rows;
@@ -43,7 +43,11 @@ impl Binder<'_> {
                 return Err(too_many_rows(most_rows(columns.len())));
             }
         }
-        self.all_of(Origin::Stored(Relation::Rows(Arc::new(Rows { columns, rows }))), order)
+        let mut select = self.all_of(Origin::Stored(Relation::Rows(Arc::new(Rows { columns, rows }))), order)?;
+        for (Output { expr, .. }, integers) in select.outputs.iter_mut().zip(integers) {
+            *expr = expr.clone().with_integers(integers);
+        }
+        Ok(select)
     }
 
     /// `SELECT * FROM origin ORDER BY order`.
@@ -63,20 +67,22 @@ impl Binder<'_> {
 }
 
 /// Gives each column one type in all arms.
-fn align(arms: &mut [Select]) -> Result<()> {
+fn align(arms: &mut [Select]) -> Result<Vec<Integers>> {
     if !arms.iter().map(|arm| arm.outputs.len()).all_equal() {
         return Err(refusal!(
             "Each side of UNION, INTERSECT or EXCEPT needs the same number of columns.",
             "UNION、INTERSECT 或 EXCEPT 两侧的列数必须相同。"
         ));
     }
+    let mut integers = Vec::new();
     for column in 0..arms[0].outputs.len() {
+        integers.push(mixed::among(arms.iter().map(|arm| &arm.outputs[column].expr)));
         let kind = types::common_kind(arms.iter().map(|arm| &arm.outputs[column].expr))?.unwrap_or(Kind::Text);
         for Output { expr, .. } in arms.iter_mut().map(|arm| &mut arm.outputs[column]) {
-            *expr = types::convert(expr.clone(), kind)?;
+            *expr = types::merge(expr.clone(), kind, integers[column])?;
         }
     }
-    Ok(())
+    Ok(integers)
 }
 
 fn combine(op: &SetOperator, quantifier: &SetQuantifier, mut left: Vec<Row>, right: Vec<Row>) -> Result<Vec<Row>> {

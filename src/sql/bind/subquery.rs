@@ -19,19 +19,25 @@ impl Binder<'_> {
         let first_own_source = self.next_source;
         let select = self.query(query, Some(scope))?;
         let is_outer = |expr: &&Expr| expr.as_column().is_some_and(|id| id.source < first_own_source);
-        let outer = select.expressions().flat_map(Expr::walk).filter(is_outer).cloned().collect();
+        let outer = select
+            .expressions()
+            .flat_map(Expr::walk)
+            .filter(is_outer)
+            .unique_by(|it| it.as_column())
+            .cloned()
+            .collect();
         Ok((select, outer))
     }
 
     pub(super) fn scalar_subquery(&mut self, query: &ast::Query, scope: &Scope) -> Result<Expr> {
         let (select, outer) = self.subquery(query, scope)?;
-        let kind = only_output(&select)?.kind;
+        let &Expr { kind, integers, .. } = only_output(&select)?;
         if !outer.is_empty() {
-            return correlated(select, outer, false, kind);
+            return Ok(correlated(select, outer, false, kind)?.with_integers(integers));
         }
         let rows = self.engine.run(at_most(select, 2))?.rows;
         let value = rows.into_iter().flatten().at_most_one().map_err(|_| many_rows_for_one())?;
-        Expr::new(Op::Constant(value.unwrap_or(Cell::Null)), Vec::new(), kind)
+        Ok(Expr::new(Op::Constant(value.unwrap_or(Cell::Null)), Vec::new(), kind)?.with_integers(integers))
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query, scope: &Scope) -> Result<Expr> {
@@ -73,7 +79,9 @@ fn only_output(select: &Select) -> Result<&Expr> {
 
 fn correlated(select: Select, outer: Vec<Expr>, exists: bool, kind: Option<Kind>) -> Result<Expr> {
     let is_statistic = |expr: &Expr| matches!(expr.op, Op::Aggregate { function: Aggregate::Statistic(_), .. });
-    if select.distinct || select.expressions().any(is_statistic) {
+    let sorts_a_join = select.sources.len() > 1 && !select.order.is_empty() && select.grouping.is_none();
+    // gluesql's OFFSET skips a failed row like any other.
+    if select.offset > 0 || select.distinct || sorts_a_join || select.expressions().any(is_statistic) {
         return Err(refusal!(
             "This subquery is too complex to read outer columns. Group it in a WITH table and JOIN that.",
             "该子查询过于复杂，不能引用外层的列。请先在 WITH 表中分组，再 JOIN。"

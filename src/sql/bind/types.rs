@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::mixed;
 use crate::model::{Cell, Kind};
 use crate::sql::error::{QueryError, Result, refusal};
-use crate::sql::filter::{Comparison, Test};
+use crate::sql::filter::{self, Comparison, Test};
 use crate::sql::functions::{FUNCTIONS, Function};
-use crate::sql::tree::{Arithmetic, Expr, Op};
+use crate::sql::tree::{Arithmetic, Expr, Integers, Op};
 
-fn mixed() -> QueryError {
+fn text_and_number() -> QueryError {
     refusal!(
         "Text and numbers do not mix here. Write CAST(x AS REAL), CAST(x AS INTEGER) or CAST(x AS TEXT).",
         "此处不能混用文本和数字。请使用 CAST(x AS REAL)、CAST(x AS INTEGER) 或 CAST(x AS TEXT)。"
@@ -29,7 +30,7 @@ fn wider(left: Kind, right: Kind) -> Option<Kind> {
 
 pub(super) fn common_kind<'a>(values: impl IntoIterator<Item = &'a Expr>) -> Result<Option<Kind>> {
     let mut kinds = values.into_iter().filter_map(|value| value.kind);
-    kinds.next().map(|first| kinds.try_fold(first, wider).ok_or_else(mixed)).transpose()
+    kinds.next().map(|first| kinds.try_fold(first, wider).ok_or_else(text_and_number)).transpose()
 }
 
 /// The conversions that need no `CAST`: to a wider number, to text, and from a number to a condition.
@@ -40,8 +41,9 @@ pub(super) fn convert(mut value: Expr, to: Kind) -> Result<Expr> {
             Ok(value)
         }
         (Some(from), _) if from == to => Ok(value),
-        (Some(Kind::Text), _) | (Some(Kind::Float), Kind::Int) => Err(mixed()),
+        (Some(Kind::Text), _) | (Some(Kind::Float), Kind::Int) => Err(text_and_number()),
         (_, Kind::Bool) => compare(Comparison::Ne, value, Expr::constant(Cell::Int(0))),
+        (_, Kind::Text) if value.integers != Integers::Never => Err(mixed::ambiguous()),
         (_, Kind::Text) => call("to_text", vec![value]),
         _ => match (value.as_constant(), to) {
             (Some(&Cell::Int(integer)), Kind::Float) => Ok(Expr::constant(Cell::Float(integer as f64))),
@@ -54,7 +56,7 @@ pub(super) fn cast(value: Expr, to: Kind) -> Result<Expr> {
     match (value.kind, to) {
         (Some(Kind::Float | Kind::Text), Kind::Int) => call("to_int", vec![value]),
         (Some(Kind::Text), Kind::Float) => call("to_float", vec![value]),
-        _ => convert(value, to),
+        _ => Ok(convert(value, to)?.with_integers(Integers::Never)),
     }
 }
 
@@ -63,26 +65,33 @@ pub(super) fn number(value: Expr) -> Result<Expr> {
     if value.kind == Some(Kind::Float) { Ok(value) } else { convert(value, Kind::Int) }
 }
 
-fn unify(values: Vec<Expr>) -> Result<(Vec<Expr>, Option<Kind>)> {
+/// [`convert`] for a value that joins others in a result with these `integers`, where it must not be rounded.
+pub(super) fn merge(value: Expr, to: Kind, integers: Integers) -> Result<Expr> {
+    match (value.kind, to) {
+        (Some(Kind::Int), Kind::Float) if integers != Integers::Never => call("to_exact_float", vec![value]),
+        _ => convert(value, to),
+    }
+}
+
+fn unify(values: Vec<Expr>, integers: Integers) -> Result<(Vec<Expr>, Option<Kind>)> {
     let Some(kind) = common_kind(&values)? else { return Ok((values, None)) };
-    Ok((values.into_iter().map(|value| convert(value, kind)).try_collect()?, Some(kind)))
+    Ok((values.into_iter().map(|value| merge(value, kind, integers)).try_collect()?, Some(kind)))
 }
 
 pub(super) fn arithmetic(operator: Arithmetic, left: Expr, right: Expr) -> Result<Expr> {
-    let (operands, kind) = unify(vec![number(left)?, number(right)?])?;
+    let integers = mixed::after(operator, &left, &right)?;
+    let (operands, kind) = unify(vec![number(left)?, number(right)?], integers)?;
     if operator == Arithmetic::Remainder && kind == Some(Kind::Float) {
         return Err(refusal!("% takes integers. For floats, write MOD(x, y).", "% 只接受整数。浮点数请用 MOD(x, y)。"));
     }
-    Expr::new(Op::Arithmetic(operator), operands, kind)
+    Ok(Expr::new(Op::Arithmetic(operator), operands, kind)?.with_integers(integers))
 }
 
 /// A literal in the type of the column that it is compared with: `group_id = 123`, or `rank = '0'`.
 pub(super) fn adapted(literal: Expr, other: &Expr) -> Expr {
     match (literal.as_constant(), other.kind.filter(|_| other.as_column().is_some())) {
         (Some(Cell::Int(value)), Some(Kind::Text)) => Expr::constant(Cell::Text(value.to_string().into())),
-        (Some(Cell::Text(text)), Some(Kind::Int | Kind::Float)) => {
-            crate::sql::filter::number(text).map_or(literal, Expr::constant)
-        }
+        (Some(Cell::Text(text)), Some(Kind::Int | Kind::Float)) => filter::number(text).map_or(literal, Expr::constant),
         _ => literal,
     }
 }
@@ -112,14 +121,16 @@ pub(super) fn negated_if(negated: bool, condition: Expr) -> Result<Expr> {
 
 pub(super) fn case(conditions: Vec<Expr>, mut results: Vec<Expr>, otherwise: Option<Expr>) -> Result<Expr> {
     results.push(otherwise.unwrap_or(Expr::constant(Cell::Null)));
-    let (results, kind) = unify(results)?;
+    let integers = mixed::among(&results);
+    let (results, kind) = unify(results, integers)?;
     let conditions: Vec<_> = conditions.into_iter().map(|it| convert(it, Kind::Bool)).try_collect()?;
-    Expr::new(Op::Case, conditions.into_iter().interleave(results).collect(), kind)
+    Ok(Expr::new(Op::Case, conditions.into_iter().interleave(results).collect(), kind)?.with_integers(integers))
 }
 
 pub(super) fn coalesce(values: Vec<Expr>) -> Result<Expr> {
-    let (values, kind) = unify(values)?;
-    Expr::new(Op::Coalesce, values, kind)
+    let integers = mixed::among(&values);
+    let (values, kind) = unify(values, integers)?;
+    Ok(Expr::new(Op::Coalesce, values, kind)?.with_integers(integers))
 }
 
 /// A call of the first form of a function that takes these arguments as they are or widened, or else as text.
@@ -138,6 +149,9 @@ pub(super) fn call(name: &str, args: Vec<Expr>) -> Result<Expr> {
         let forms = forms().map(|form| format!("{name}({})", signature(form))).join(", ");
         return Err(refusal!("The arguments do not fit. Write one of: {forms}.", "参数不匹配。可用的写法：{forms}。"));
     };
-    let args = args.into_iter().zip(function.parameters).map(|(arg, &kind)| convert(arg, kind)).try_collect()?;
-    Expr::new(Op::Call(function), args, Some(function.returns))
+    let keeps_integers = function.returns == Kind::Float && forms().any(|form| form.returns == Kind::Int);
+    let integers = if keeps_integers { mixed::among(&args) } else { Integers::Never };
+    let args =
+        args.into_iter().zip(function.parameters).map(|(arg, &kind)| merge(arg, kind, integers)).try_collect()?;
+    Ok(Expr::new(Op::Call(function), args, Some(function.returns))?.with_integers(integers))
 }

@@ -16,7 +16,7 @@ use super::store::{Store, cross_join, project};
 use super::to_value;
 use crate::model::{Cell, Kind};
 use crate::sql::error::{Result, unsupported};
-use crate::sql::limits::{MOST_CELLS, MOST_GROUPS, too_many_rows};
+use crate::sql::limits::{MOST_CELLS, most_groups, too_many_rows};
 use crate::sql::order::{RowKey, compare};
 use crate::sql::statistics::Statistic;
 use crate::sql::tree::{Aggregate, Expr, Grouping, Op};
@@ -39,8 +39,9 @@ impl Store<'_> {
         most_rows: Option<usize>,
     ) -> Result<ProjectInputPlan> {
         let keys = grouping.keys.iter().map(|(_, key)| key).collect_vec();
-        if !keys.is_empty() && most_rows.is_none_or(|rows| rows > MOST_GROUPS) {
-            conditions.push(self.group_limit(&keys)?);
+        let most = most_groups(keys.len() + grouping.aggregates.len());
+        if !keys.is_empty() && most_rows.is_none_or(|rows| rows > most) {
+            conditions.push(self.group_limit(&keys, most)?);
         }
         let group_by: Vec<_> = keys.iter().map(|key| self.key(key)).try_collect()?;
         let names = grouping.keys.iter().chain(&grouping.aggregates).map(|(id, _)| column_name(*id)).collect_vec();
@@ -97,8 +98,7 @@ impl Store<'_> {
                     }
                     _ => Ok(Cell::Null),
                 })?;
-                // The check keeps the call from being taken for a constant.
-                let mut arguments = vec![(self.check(|| Ok(true)), Some(Kind::Bool)), (plain, value.kind)];
+                let mut arguments = vec![self.varying(), (plain, value.kind)];
                 for key in keys {
                     arguments.push((self.value(key)?, key.kind));
                 }
@@ -111,14 +111,14 @@ impl Store<'_> {
     }
 
     /// A condition that always holds, but ends the query at too many groups. Counting starts only after that many rows.
-    fn group_limit(&mut self, keys: &[&Expr]) -> Result<ExprPlan> {
+    fn group_limit(&mut self, keys: &[&Expr], most: usize) -> Result<ExprPlan> {
         let rows = Counter::new(0usize);
-        let few_rows = self.check(move || Ok(rows.replace(rows.get().saturating_add(1)) < MOST_GROUPS));
+        let few_rows = self.check(move || Ok(rows.replace(rows.get().saturating_add(1)) < most));
         let seen = RefCell::new(HashSet::new());
         let count_group = self.call_with(keys.iter().copied(), move |key| {
             let mut seen = seen.borrow_mut();
             seen.insert(FxBuildHasher.hash_one(key.iter().cloned().map(to_value).collect_vec()));
-            if seen.len() > MOST_GROUPS { Err(too_many_rows(MOST_GROUPS)) } else { Ok(Cell::Bool(true)) }
+            if seen.len() > most { Err(too_many_rows(most)) } else { Ok(Cell::Bool(true)) }
         })?;
         Ok(case(vec![(few_rows, truth(true))], count_group))
     }

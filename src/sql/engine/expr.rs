@@ -79,7 +79,7 @@ impl Store<'_> {
                 self.call_with(values, move |values| Ok(test.answer(&values[0]).map_or(Cell::Null, Cell::Bool)))
             }
             (&Op::Call(function), values) => self.call_with(values, move |values| function.call(values)),
-            (Op::Correlated(subquery), _) => self.correlated(subquery),
+            (Op::Correlated(subquery), reads) => self.correlated(subquery, reads, expr.kind),
             _ => Err(unsupported("an aggregate here")),
         }
     }

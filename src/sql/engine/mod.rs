@@ -2,6 +2,7 @@
 //! gluesql's sort is slow and orders NULL differently.
 
 mod aggregate;
+mod correlated;
 mod expr;
 mod plan;
 mod pushdown;
@@ -19,7 +20,7 @@ use super::filter::{ROWS_PER_POLL, poll};
 use super::limits::{MOST_RUNS, most_rows, too_complex, too_many_rows};
 use super::order::{RowKey, first_difference};
 use super::rows::{Row, Rows};
-use super::tree::{Op, Output, Select};
+use super::tree::{Op, Origin, Output, Select};
 use super::{Cancel, Database, functions};
 use crate::model::{Cell, Kind};
 use store::Store;
@@ -58,6 +59,19 @@ impl<'a> Engine<'a> {
         Ok(answer)
     }
 
+    /// The rows that a query computes before it sorts, if that is plain without running it.
+    fn known_rows(&self, select: &Select) -> Option<usize> {
+        if select.grouping.is_some() || !select.filter.is_empty() || plan::top(select).is_some() {
+            return None;
+        }
+        select.sources.iter().try_fold(1usize, |rows, source| match &source.origin {
+            Origin::Stored(relation) if source.on.is_empty() => {
+                Some(rows.saturating_mul(relation.count(self.database)?))
+            }
+            _ => None,
+        })
+    }
+
     pub fn run(&self, select: Select) -> Result<Rows> {
         if self.runs.replace(self.runs.get() + 1) == MOST_RUNS {
             return Err(too_complex());
@@ -70,9 +84,13 @@ impl<'a> Engine<'a> {
         }
         let most = most_rows(computed.len());
         let enough = select.rows_needed().filter(|_| sort_keys.is_empty() && !select.distinct);
+        let wanted = enough.unwrap_or(usize::MAX);
+        if wanted > most && self.known_rows(&select).is_some_and(|rows| rows > most) {
+            return Err(too_many_rows(most));
+        }
 
         let mut store = Store::new(self);
-        let plan = store.outermost(&select, &computed, enough.unwrap_or(usize::MAX).min(most + 1))?;
+        let plan = store.outermost(&select, &computed, wanted.min(most + 1))?;
         let values = store.execute(plan)?;
         if values.len() > most {
             return Err(too_many_rows(most));

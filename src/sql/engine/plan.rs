@@ -1,6 +1,7 @@
 //! Writes a typed query as a gluesql plan: sources, joins, filter and projection.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use gluesql::core::ast::BinaryOperator;
@@ -8,13 +9,15 @@ use gluesql::core::data::Value;
 use gluesql::core::plan::*;
 use itertools::Itertools;
 
+use super::correlated::{Index, OuterRow};
 use super::expr::{all, binary, column_name};
 use super::pushdown::{Placed, place};
 use super::scan::{Scan, Top};
 use super::store::{Store, project};
 use crate::sql::error::Result;
+use crate::sql::order::Direction;
 use crate::sql::relation::Relation;
-use crate::sql::tree::{ColumnId, Expr, Origin, Select, Source, Subquery};
+use crate::sql::tree::{ColumnId, Expr, Op, Origin, Select, Source};
 
 /// Rows of one source or of several.
 pub(super) enum Joined {
@@ -43,7 +46,7 @@ pub(super) fn filtered(rows: Joined, conditions: Vec<ExprPlan>) -> FilterPlan {
     FilterPlan { input: rows.into(), expr: all(conditions) }
 }
 
-fn count(rows: usize) -> ExprPlan {
+pub(super) fn count(rows: usize) -> ExprPlan {
     // gluesql wants a number that fits `usize` on every target.
     ExprPlan::Value(Value::I64(rows.min(u32::MAX as usize) as i64))
 }
@@ -51,28 +54,17 @@ fn count(rows: usize) -> ExprPlan {
 impl Store<'_> {
     /// The first `rows` rows of `computed`, unsorted.
     pub(super) fn outermost(&mut self, select: &Select, computed: &[Expr], rows: usize) -> Result<QueryPlan> {
-        let input = LimitInputPlan::Project(self.projection(select, computed, false)?);
+        let input = LimitInputPlan::Project(self.projection(select, computed, None)?);
         Ok(QueryPlan::Limit(LimitPlan { input, count: count(rows) }))
     }
 
-    pub(super) fn correlated(&mut self, Subquery { select, exists }: &Subquery) -> Result<ExprPlan> {
-        let outputs = select.outputs.iter().map(|output| output.expr.clone()).collect_vec();
-        let input = self.projection(select, &outputs, true)?;
-        let mut exprs = Vec::new();
-        for (key, direction) in &select.order {
-            let is_null = ExprPlan::IsNull(Box::new(self.value(key)?));
-            exprs.push(OrderByExprPlan { expr: is_null, asc: Some(!direction.nulls_first) });
-            exprs.push(OrderByExprPlan { expr: self.key(key)?, asc: Some(!direction.descending) });
-        }
-        let sorted = OffsetInputPlan::SelectOrderBy(SelectOrderByPlan { input, exprs });
-        let input = LimitInputPlan::Offset(OffsetPlan { input: sorted, count: count(select.offset) });
-        let subquery =
-            Box::new(QueryPlan::Limit(LimitPlan { input, count: count(select.limit.unwrap_or(usize::MAX)) }));
-        Ok(if *exists { ExprPlan::Exists { subquery, negated: false } } else { ExprPlan::Subquery(subquery) })
-    }
-
-    /// A plan is `repeated` if it runs once for each outer row.
-    fn projection(&mut self, select: &Select, computed: &[Expr], repeated: bool) -> Result<ProjectPlan> {
+    /// The unsorted rows of `computed`. With an `outer` row, the plan runs again for each.
+    pub(super) fn projection(
+        &mut self,
+        select: &Select,
+        computed: &[Expr],
+        outer: Option<&Rc<OuterRow>>,
+    ) -> Result<ProjectPlan> {
         let (placed, filter) = place(select);
         let tested = placed.iter().flat_map(|placed| &placed.conditions).chain(&filter);
         let grouped = select.grouping.iter().flat_map(|grouping| grouping.keys.iter().chain(&grouping.aggregates));
@@ -83,14 +75,21 @@ impl Store<'_> {
         let mut top = if filter.is_empty() { top(select) } else { None };
         let (mut rows, mut most_rows) = (None, None);
         for (source, placed) in select.sources.iter().zip(&placed) {
-            let columns = needed.iter().filter(|id| id.source == source.id).collect_vec();
+            let columns = needed.iter().filter(|id| id.source == source.id).copied().collect_vec();
             let mut scan = self.scan(source, columns.iter().map(|id| id.column).collect(), placed)?;
-            (scan.top, scan.held) = (top.take(), rows.is_some());
-            most_rows = scan.relation.count(self.engine.database).filter(|_| rows.is_none());
-            if repeated || (rows.is_some() && placed.keys.is_empty()) {
-                scan = scan.kept(self.engine)?;
+            scan.held = rows.is_some();
+            if let Some((keys, count)) = top.take() {
+                let scanned = |id| scan.columns[columns.partition_point(|&earlier| earlier < id)];
+                let keys = keys.into_iter().map(|(id, direction)| (scanned(id), direction)).collect();
+                scan.top = Some(Top { keys, count });
             }
-            let table = self.table(scan, columns.into_iter().copied().map(column_name).collect());
+            most_rows = scan.relation.count(self.engine.database).filter(|_| rows.is_none());
+            if outer.is_some() || (rows.is_some() && placed.keys.is_empty()) {
+                scan = scan.kept(self.engine)?;
+                let outer = outer.filter(|_| !source.left_join);
+                scan.index = outer.and_then(|outer| Index::new(outer, &scan.relation, &columns, &filter));
+            }
+            let table = self.table(scan, columns.into_iter().map(column_name).collect());
             rows = Some(match rows {
                 Some(earlier) => self.join(earlier, table, source.left_join, placed)?,
                 None => Joined::Source(table),
@@ -108,19 +107,24 @@ impl Store<'_> {
 
     /// A derived table is answered here, once, without the columns that nobody reads.
     fn scan(&mut self, source: &Source, columns: Vec<usize>, placed: &Placed) -> Result<Scan> {
-        let scan = |relation, columns, tests| Ok(Scan { relation, columns, tests, top: None, held: false });
         let mut derived = match &source.origin {
-            Origin::Stored(relation) => return scan(relation.clone(), columns, placed.tests.clone()),
+            Origin::Stored(relation) => return Ok(Scan::new(relation.clone(), columns, placed.tests.clone())),
             Origin::Derived(select) => Select::clone(select),
         };
-        let is_read =
-            |column: &usize| columns.contains(column) || placed.tests.iter().any(|test| test.column == *column);
+        let mut tests = Vec::new();
+        for test in &placed.tests {
+            match passed_through(&derived, test.column) {
+                Some(column) => derived.filter.push(Expr::condition(Op::Test(test.test.clone()), vec![column])?),
+                None => tests.push(test.clone()),
+            }
+        }
+        let is_read = |column: &usize| columns.contains(column) || tests.iter().any(|test| test.column == *column);
         let kept = (0..derived.outputs.len()).filter(|column| derived.distinct || is_read(column)).collect_vec();
         derived.outputs = kept.iter().map(|&column| derived.outputs[column].clone()).collect();
         let moved = |column: usize| kept.partition_point(|&earlier| earlier < column);
-        let mut tests = placed.tests.clone();
         tests.iter_mut().for_each(|test| test.column = moved(test.column));
-        scan(Relation::Rows(Arc::new(self.engine.run(derived)?)), columns.into_iter().map(moved).collect(), tests)
+        let relation = Relation::Rows(Arc::new(self.engine.run(derived)?));
+        Ok(Scan::new(relation, columns.into_iter().map(moved).collect(), tests))
     }
 
     fn join(&mut self, earlier: Joined, right: SourcePlan, left_join: bool, placed: &Placed) -> Result<Joined> {
@@ -160,12 +164,19 @@ impl Store<'_> {
     }
 }
 
-/// The cut that the scan can make if the query only takes the first rows of one source by its columns.
-fn top(select: &Select) -> Option<Top> {
+/// The source's column that an output shows unchanged, if testing that instead gives the same rows.
+fn passed_through(select: &Select, output: usize) -> Option<Expr> {
+    let expr = &select.outputs[output].expr;
+    let is_own = expr.as_column().is_some_and(|id| select.sources.iter().any(|source| source.id == id.source));
+    (is_own && select.limit.is_none() && select.offset == 0).then(|| expr.clone())
+}
+
+/// The sort keys and the number of rows, if the query only takes the first rows of one source by its columns.
+pub(super) fn top(select: &Select) -> Option<(Vec<(ColumnId, Direction)>, usize)> {
     let ([source], None, [_, ..]) = (select.sources.as_slice(), &select.grouping, select.order.as_slice()) else {
         return None;
     };
-    let column = |key: &Expr| key.as_column().filter(|id| id.source == source.id).map(|id| id.column);
+    let column = |key: &Expr| key.as_column().filter(|id| id.source == source.id);
     let keys = select.order.iter().map(|(key, direction)| Some((column(key)?, *direction))).collect::<Option<_>>()?;
-    Some(Top { keys, count: select.rows_needed()? })
+    Some((keys, select.rows_needed()?))
 }

@@ -73,7 +73,8 @@ fn column_test(condition: &Expr) -> Option<(ColumnId, Rc<Test>)> {
     }
 }
 
-fn join_key(condition: &Expr, source: usize) -> Option<(Expr, Expr)> {
+/// The two sides of an equality between `source` and anything else; `source`'s comes second.
+pub(super) fn join_key(condition: &Expr, source: usize) -> Option<(Expr, Expr)> {
     let (Op::Compare(Comparison::Eq), [left, right]) = (&condition.op, condition.args.as_slice()) else { return None };
     let is_own = |side: &Expr| side.columns().map(|id| id.source).all_equal_value() == Ok(source);
     let is_earlier = |side: &Expr| side.columns().all(|id| id.source != source);

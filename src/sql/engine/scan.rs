@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::{Either, Itertools};
 
 use super::Engine;
+use super::correlated::Index;
 use crate::model::Cell;
 use crate::sql::error::Result;
 use crate::sql::filter::{ColumnTest, matching_rows, poll};
@@ -18,6 +19,7 @@ pub(super) struct Scan {
     pub columns: Vec<usize>,
     pub tests: Vec<ColumnTest>,
     pub top: Option<Top>,
+    pub index: Option<Index>,
     /// Whether all its rows will be in memory at once.
     pub held: bool,
 }
@@ -29,6 +31,10 @@ pub(super) struct Top {
 }
 
 impl Scan {
+    pub fn new(relation: Relation, columns: Vec<usize>, tests: Vec<ColumnTest>) -> Scan {
+        Scan { relation, columns, tests, top: None, index: None, held: false }
+    }
+
     pub fn rows<'a, T: 'a>(
         &'a self,
         engine: &'a Engine,
@@ -51,7 +57,10 @@ impl Scan {
             poll(engine.cancel)?;
         }
         let part = self.relation.part(engine.database, index)?;
-        let mut rows = matching_rows(&part, self.tests.chunks(1), engine.cancel)?;
+        let mut rows = match &self.index {
+            Some(index) => index.current_rows(),
+            None => matching_rows(&part, self.tests.chunks(1), engine.cancel)?,
+        };
         if let Some(Top { keys, count }) = self.top.as_ref().filter(|top| top.count < rows.len()) {
             rows.select_nth_unstable_by(*count, |&left, &right| {
                 let by_key = |&(column, direction): &(usize, Direction)| {
@@ -70,7 +79,6 @@ impl Scan {
         let scan = Scan { held: true, ..self };
         let columns = scan.columns.iter().map(|&column| scan.relation.columns()[column].clone()).collect();
         let rows = Rows { columns, rows: scan.rows(engine, owned).try_collect()? };
-        let columns = (0..scan.columns.len()).collect();
-        Ok(Scan { relation: Relation::Rows(Arc::new(rows)), columns, tests: Vec::new(), top: None, held: false })
+        Ok(Scan::new(Relation::Rows(Arc::new(rows)), (0..scan.columns.len()).collect(), Vec::new()))
     }
 }

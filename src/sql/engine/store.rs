@@ -13,6 +13,7 @@ use gluesql::core::executor::{Payload, execute};
 use gluesql::core::plan::*;
 use gluesql::core::store::{self, RowIter};
 
+use super::plan::Joined;
 use super::scan::Scan;
 use super::{Engine, many_rows_for_one, to_cell, to_value};
 use crate::model::{Cell, Kind};
@@ -102,6 +103,11 @@ impl<'a> Store<'a> {
         ExprPlan::Function(Box::new(FunctionExprPlan::Custom { name, exprs: Vec::new() }))
     }
 
+    /// An argument that keeps a call from being made only once, while it is planned.
+    pub fn varying(&mut self) -> (ExprPlan, Option<Kind>) {
+        (self.check(|| Ok(true)), Some(Kind::Bool))
+    }
+
     /// An expression whose value is that of a Rust function. Constant arguments are handed over only once.
     pub fn call(
         &mut self,
@@ -119,11 +125,11 @@ impl<'a> Store<'a> {
         }
         let Some(&(last, ..)) = varying.last() else { return Ok(ExprPlan::Value(to_value(function(&values)?))) };
         let call = Rc::new(Call { arguments: RefCell::new(values), function: Box::new(function) });
-        let mut rows = super::plan::Joined::Source(self.one_row());
+        let mut rows = Joined::Source(self.one_row());
         for (position, expr, kind) in varying {
             let argument = Served::Argument { call: call.clone(), position, kind, is_last: position == last };
             let lookup = self.serve(argument, TableAccessPlan::PrimaryKey { expr });
-            rows = super::plan::Joined::Inner(cross_join(rows.into(), lookup));
+            rows = Joined::Inner(cross_join(rows.into(), lookup));
         }
         let result = (String::new(), ExprPlan::Identifier(RESULT_COLUMN.to_owned()));
         Ok(ExprPlan::Subquery(Box::new(QueryPlan::Project(project(rows.into(), [result])))))

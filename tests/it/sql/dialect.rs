@@ -33,6 +33,7 @@ fn integers_and_floats_mix() {
         SELECT CAST(dur_us AS INTEGER), CAST(name AS INTEGER), CAST(name AS REAL), CAST(dur_us AS TEXT) FROM kernels
         SELECT hf32 + 1, hf32 = 1, hf32 = TRUE, hf32 <> 0, hf32 * dur_us, NOT hf32 FROM kernels WHERE hf32 IN (0, 1)
         SELECT COALESCE(aiv_time_us, 0), IFNULL(blocks, -1), NULLIF(blocks, 2), MAX(blocks, 3), MIN(dur_us, 1) FROM kernels
+        SELECT COALESCE(aiv_time_us, 0) / 2, COALESCE(aiv_time_us, 1) / 2.0 FROM kernels
         SELECT task FROM kernels WHERE rank = '1' AND blocks > '2'",
     );
 }
@@ -90,6 +91,8 @@ fn tables_join_and_nest() {
         SELECT rank, k.task FROM kernels k LEFT JOIN collectives c USING (rank, step) WHERE c.start_ns IS NULL
         SELECT * FROM ranks JOIN collectives USING (rank)
         SELECT COUNT(*) FROM kernels k, collectives c WHERE k.start_ns < c.start_ns AND k.rank = c.rank
+        SELECT dur_us FROM (SELECT name, rank, dur_us FROM kernels) ORDER BY dur_us DESC LIMIT 3 -- ordered
+        SELECT name FROM kernels ORDER BY dur_us LIMIT 0
         SELECT MAX(n) FROM (SELECT COUNT(*) AS n FROM kernels GROUP BY name)
         WITH a AS (SELECT * FROM kernels WHERE hf32), b(r, n) AS (SELECT rank, COUNT(*) FROM a GROUP BY 1) SELECT task, n FROM a JOIN b ON r = rank
         SELECT task FROM kernels WHERE dur_us > (SELECT AVG(dur_us) FROM kernels) AND EXISTS (SELECT 1 FROM ranks)
@@ -129,6 +132,16 @@ fn a_sum_beyond_integers_is_a_float() {
     assert_close(sum / 36.0, EPOCH as f64, 2_000.0);
 }
 
+/// The bundled SQLite has no mathematical functions; these values are the `sqlite3` shell's.
+#[test]
+fn mathematical_functions_are_null_where_undefined() {
+    let sql = "SELECT FLOOR(-2.5), CEIL(2.25), FLOOR(7), SQRT(2.25), SQRT(-1), POWER(2, 10), MOD(-7.5, 2), MOD(1, 0),
+        EXP(0), LN(0), LOG2(8), LOG10(1000)";
+    let mut csv = Vec::new();
+    Job::new(7, 0).query(sql).unwrap().write_csv(&mut csv).unwrap();
+    assert_eq!(String::from_utf8(csv).unwrap().lines().nth(1), Some("-3,3,7,1.5,,1024,-1.5,,1,,3,3"));
+}
+
 #[test]
 fn statistics_match_their_definitions() {
     // Tasks are 0 to 11, whose squared deviations add up to 143.
@@ -165,6 +178,8 @@ fn refusals_say_what_to_write() {
         ("SELECT 1 FROM kernels WHERE step IS DISTINCT FROM 1 AND hf32", "parentheses"),
         ("SELECT 1 FROM kernels WHERE name > 5", "CAST"),
         ("SELECT SUM(name) FROM kernels", "CAST"),
+        ("SELECT COALESCE(aiv_time_us, 1) / 2 FROM kernels", "1.0"),
+        ("SELECT start_ns + COALESCE(aiv_time_us, 0) FROM kernels", "CAST(x AS INTEGER)"),
         ("SELECT 1_000", "1_000"),
         ("SELECT start_ns * 10 FROM kernels", "too large"),
         ("SELECT SUM(start_ns) / 2 FROM kernels", "too large"),

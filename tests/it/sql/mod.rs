@@ -2,5 +2,10 @@
 
 mod dialect;
 mod fixture;
+mod generator;
+mod limits;
+mod manual;
 mod oracle;
 mod paging;
+mod property;
+mod tables;
