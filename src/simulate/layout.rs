@@ -1,6 +1,8 @@
 //! The communication groups of a job.
 
 use super::Spec;
+use crate::import::group_hash;
+use crate::model::GroupId;
 
 /// What a group spans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,5 +67,20 @@ impl Team {
     /// PyTorch numbers the groups of a job in the order in which they are made.
     pub fn name(self, spec: &Spec) -> String {
         format!("group_name_{}", self.dimension as u32 * spec.ranks() + self.first)
+    }
+}
+
+/// The groups of one rank, in the order of [`Dimension::ALL`].
+#[derive(Clone, Copy)]
+pub struct Teams(pub [(GroupId, Team); 4]);
+
+impl Teams {
+    pub fn of(spec: &Spec, rank: u32) -> Teams {
+        let teams = Dimension::ALL.map(|dimension| Team::of(spec, dimension, rank));
+        Teams(teams.map(|team| (group_hash(&team.name(spec)), team)))
+    }
+
+    pub fn get(&self, id: Option<GroupId>) -> Team {
+        self.0.iter().find(|(known, _)| Some(*known) == id).expect("a rank is in its groups").1
     }
 }

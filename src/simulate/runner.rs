@@ -17,6 +17,7 @@ const STEP_PROLOGUE_NS: Ns = 100_000;
 /// From the device's last work to the host's return from synchronising.
 const SYNCHRONIZE_NS: Ns = 20_000;
 const STEP_EPILOGUE_NS: Ns = 40_000;
+const BETWEEN_STEPS_NS: Ns = 2_000;
 /// Members leave a collective within this time of each other.
 const FINISH_SPREAD_NS: f64 = 1_000.0;
 
@@ -184,8 +185,8 @@ impl<'a> Runner<'a> {
         let event = Event::Step { step: self.step, span, synchronize };
         self.step += 1;
         self.next_op = 0;
-        self.step_start_ns = span.1;
-        self.host_ns = span.1 + STEP_PROLOGUE_NS;
+        self.step_start_ns = span.1 + BETWEEN_STEPS_NS;
+        self.host_ns = self.step_start_ns + STEP_PROLOGUE_NS;
         self.load = self.plan.load(self.rank, self.step);
         self.exchanged_in_step = false;
         event

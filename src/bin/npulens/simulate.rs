@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap::error::ErrorKind;
 use npulens::export::vendor::Folder;
 use npulens::simulate::{Fault, Format, Simulation, Spec};
 
-use crate::{Command, Outcome};
+use crate::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Form {
@@ -18,6 +17,8 @@ enum Form {
     Tables,
     /// The records of an unparsed capture
     Raw,
+    /// The profiler's SQLite file
+    Db,
 }
 
 /// What a capture can lack.
@@ -76,6 +77,9 @@ pub struct Args {
     /// Pipeline traffic as batchSendRecv
     #[arg(long)]
     batched_p2p: bool,
+    /// Write only these ranks' captures
+    #[arg(long, value_name = "RANK", value_delimiter = ',')]
+    only: Vec<u32>,
     /// Leave these out of the captures
     #[arg(long, value_enum, value_name = "PART", value_delimiter = ',')]
     without: Vec<Part>,
@@ -116,16 +120,28 @@ pub fn run(args: &Args) -> Outcome {
         Form::Text => Format::Text,
         Form::Tables => Format::Tables,
         Form::Raw => Format::Raw,
+        Form::Db => Format::Database,
     };
     let spec = args.spec();
     let job = format.accepts(&spec).and_then(|()| Simulation::run(spec));
-    let job = job.unwrap_or_else(|error| Command::command().error(ErrorKind::ValueValidation, error).exit());
-    let mut folder = Folder::create(&args.output, &[] as &[&Path])?;
-    job.write(format, &mut folder)?;
+    let job = job.unwrap_or_else(|error| refuse(error));
+    let ranks = job.spec().ranks();
+    if let Some(rank) = args.only.iter().find(|&&rank| rank >= ranks) {
+        refuse(format!("the job has no rank {rank}"));
+    }
+    let mut folder = Folder::create(&args.output, &[] as &[&Path])?.unsynced();
+    for rank in (0..ranks).filter(|rank| args.only.is_empty() || args.only.contains(rank)) {
+        job.write_rank(rank, format, &mut folder)?;
+    }
     folder.finish()?;
-    println!("ranks: {}\nstep_us: {:.1}", job.spec().ranks(), job.step_ns() / 1e3);
+    println!("ranks: {ranks}\nstep_us: {:.1}", job.step_ns() / 1e3);
     if !args.faults.is_empty() {
         println!("fault_cost_us: {:.1}", job.fault_cost_ns() / 1e3);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Ends with the status of a usage error.
+fn refuse(complaint: impl std::fmt::Display) -> ! {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{complaint}\n")).exit()
 }

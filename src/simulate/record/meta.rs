@@ -1,9 +1,8 @@
 //! What a rank records about itself.
 
-use crate::import::group_hash;
 use crate::model::*;
 use crate::simulate::kernels::{CLOCK_MHZ, CUBE_CORES, VECTOR_CORES};
-use crate::simulate::layout::{Dimension, Team};
+use crate::simulate::layout::{Team, Teams};
 use crate::simulate::{MARKER_VARIABLE, Spec};
 
 const ENVIRONMENT: [(&str, &str); 5] = [
@@ -14,12 +13,12 @@ const ENVIRONMENT: [(&str, &str); 5] = [
     ("PYTORCH_NPU_ALLOC_CONF", "expandable_segments:True"),
 ];
 
-/// A profile with no rows yet. Its groups are in the order of [`Dimension::ALL`].
+/// A profile with no rows yet. Its groups are in the order of [`Teams`].
 pub fn blank_profile(spec: &Spec, rank: u32) -> Profile {
     let mut profile = Profile::default();
     profile.rank.id = rank;
     profile.rank.meta = meta(spec, rank);
-    profile.rank.groups = Dimension::ALL.map(|dimension| group(spec, Team::of(spec, dimension, rank), rank)).into();
+    profile.rank.groups = Teams::of(spec, rank).0.map(|(id, team)| group(spec, id, team, rank)).into();
     if spec.counters {
         profile.detail.counters = Counters::new(super::compute::COUNTER_HEADERS.map(String::from).into());
     }
@@ -74,12 +73,11 @@ fn meta(spec: &Spec, rank: u32) -> Meta {
     }
 }
 
-fn group(spec: &Spec, team: Team, rank: u32) -> Group {
-    let name = team.name(spec);
-    let bare = Group { id: group_hash(&name), position: Some(team.position(rank)), ..Group::default() };
+fn group(spec: &Spec, id: GroupId, team: Team, rank: u32) -> Group {
+    let bare = Group { id, position: Some(team.position(rank)), ..Group::default() };
     if !spec.metadata {
         return bare;
     }
     let role = Some(team.dimension.role().into());
-    Group { name: Some(name), role, size: Some(team.size), members: team.members().collect(), ..bare }
+    Group { name: Some(team.name(spec)), role, size: Some(team.size), members: team.members().collect(), ..bare }
 }

@@ -1,5 +1,7 @@
 //! A simulated job as the folders that the PyTorch profiler leaves.
 
+mod database;
+mod launches;
 mod raw;
 
 use std::io;
@@ -25,13 +27,15 @@ pub enum Format {
     Tables,
     /// The binary records of an unparsed capture.
     Raw,
+    /// The profiler's SQLite file, with device work, host calls and steps.
+    Database,
 }
 
 impl Format {
     pub fn accepts(self, spec: &Spec) -> Result<(), SpecError> {
         require(
-            self != Format::Raw || (spec.host_calls && spec.comm_tasks),
-            "raw records are made of host calls and communication tasks, so those cannot be left out",
+            matches!(self, Format::Text | Format::Tables) || (spec.host_calls && spec.comm_tasks),
+            "host calls and communication tasks can be left out of text exports only",
         )
     }
 }
@@ -50,13 +54,16 @@ impl Simulation {
         let clock = Clock::new(self.clock_offset_ns(rank), self.schedule.end_ns);
         let host = profile.rank.meta.host.as_deref().unwrap_or_default();
         let folder = format!("{host}_{}_{START_STAMP}_ascend_pt", process_id(spec, rank));
-        write_json(sink, &format!("{folder}/profiler_info_{rank}.json"), &profiler_info(spec, rank, clock))?;
+        write_json(sink, &format!("{folder}/profiler_info_{rank}.json"), &profiler_info(spec, rank, format, clock))?;
         files(&profile).write_metadata(&folder, sink)?;
-        if format == Format::Raw {
-            return raw::write(spec, &profile, clock, &folder, sink);
+        match format {
+            Format::Raw => raw::write(spec, &profile, clock, &folder, sink),
+            Format::Database => database::write(spec, &profile, &folder, sink),
+            Format::Text | Format::Tables => {
+                summarise(&mut profile);
+                files(&profile).write_framework_output(&folder, format == Format::Text, sink)
+            }
         }
-        summarise(&mut profile);
-        files(&profile).write_framework_output(&folder, format == Format::Text, sink)
     }
 }
 
@@ -68,7 +75,7 @@ fn write_json(sink: &mut dyn Sink, path: &str, value: &Value) -> io::Result<()> 
     sink.add(path, &mut |out| Ok(serde_json::to_writer(out, value)?))
 }
 
-fn profiler_info(spec: &Spec, rank: u32, clock: Clock) -> Value {
+fn profiler_info(spec: &Spec, rank: u32, format: Format, clock: Clock) -> Value {
     let schedule = json!({"wait": 0, "active": spec.steps, "warmup": 1, "repeat": 1, "skip_first": 0});
     json!({
         "config": {
@@ -86,7 +93,7 @@ fn profiler_info(spec: &Spec, rank: u32, clock: Clock) -> Value {
                 "_aic_metrics": if spec.counters { "ACL_AICORE_PIPE_UTILIZATION" } else { "ACL_AICORE_NONE" },
                 "_l2_cache": false,
                 "_data_simplification": true,
-                "_export_type": "text",
+                "_export_type": if format == Format::Database { "db" } else { "text" },
             },
         },
         "start_info": {

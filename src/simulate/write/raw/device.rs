@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Clock, Doing, Launch, Series, launches};
+use super::{Clock, Series};
 use crate::import::raw::records::*;
 use crate::model::{Counters, Kernel, Profile};
+use crate::simulate::write::launches::{Doing, Launch, launches};
 
 /// The hardware events that each type of core counts.
 pub const CUBE_EVENTS: &str = "0x416,0x417,0x9,0x302,0xc,0x303,0x54,0x55";
@@ -128,7 +129,7 @@ fn add_memory(series: &mut Series, Profile { rank, detail }: &Profile, clock: Cl
             let timestamp = clock.host_ticks(sample.start_ns);
             series.add("npu_module_mem.data", &NpuModuleMem { module, timestamp, reserved });
         } else if component == "APP" {
-            let time = clock.monotonic_ns(sample.start_ns) / 1_000;
+            let time = (sample.start_ns - clock.begin_ns) as u64 / 1_000;
             series.add("npu_mem.app", &NpuMem { time, hbm: reserved, ..NpuMem::default() });
         }
     }

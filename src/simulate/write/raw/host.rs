@@ -5,14 +5,15 @@ use std::io::Write;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::{Clock, Doing, Launch, Series, launches};
+use super::{Clock, Series};
 use crate::import::group_hash;
 use crate::import::raw::records::names::{self, Names};
 use crate::import::raw::records::*;
 use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Ns, Profile, Sym};
 use crate::simulate::Spec;
-use crate::simulate::layout::{Dimension, Team};
+use crate::simulate::layout::Teams;
 use crate::simulate::noise::TICK_NS;
+use crate::simulate::write::launches::{Doing, Launch, launches};
 
 /// A level and a type of the type dictionary, with its name.
 type Kind = (u16, u32, &'static str);
@@ -40,13 +41,12 @@ struct Writer<'a> {
     series: Series,
     /// The hash dictionary; a text's key is its hash.
     texts: IndexSet<String>,
-    /// By [`Dimension`].
-    teams: [Team; 4],
+    teams: Teams,
 }
 
 pub fn records(spec: &Spec, profile: &Profile, clock: Clock) -> Series {
-    let teams = Dimension::ALL.map(|dimension| Team::of(spec, dimension, profile.rank.id));
-    let texts = teams.iter().map(|team| team.name(spec)).collect();
+    let teams = Teams::of(spec, profile.rank.id);
+    let texts = teams.0.iter().map(|(_, team)| team.name(spec)).collect();
     let mut writer = Writer { profile, clock, series: Series::default(), texts, teams };
     let mut types: Vec<(u16, u32, &str)> = KINDS.into();
     types.extend(names::RUNTIME_TASK_TYPE.iter().map(|(kind, name)| (level::RUNTIME, kind, name)));
@@ -169,9 +169,7 @@ impl<'a> Writer<'a> {
 
     fn comm_task(&mut self, op: &Collective, part: &CommTask, call: &HostCall) {
         let group = op.group_id.unwrap_or(0);
-        // The dictionary begins with the groups' names.
-        let mut teams = self.teams.into_iter().zip(&self.texts);
-        let (team, _) = teams.find(|(_, name)| group_hash(name) == group).expect("a rank is in its groups");
+        let team = self.teams.get(op.group_id);
         let info = HcclInfo {
             header: self.header(HCCL_INFO, call),
             item_id: self.key(self.text(part.name)),

@@ -14,9 +14,9 @@ pub use clock::Clock;
 use super::START_STAMP;
 use crate::export::vendor::Sink;
 use crate::import::raw::records::Record;
-use crate::model::{Collective, CommTask, Kernel, Profile, Task};
+use crate::model::Profile;
 use crate::simulate::Spec;
-use crate::simulate::record::{COMPUTE_STREAM, process_id};
+use crate::simulate::record::process_id;
 
 /// The collector starts a new slice at about this size. Every record size divides it.
 const SLICE_BYTES: usize = 2_000 * 3_840;
@@ -48,54 +48,6 @@ impl Series {
 fn write_closed(sink: &mut dyn Sink, path: &str, bytes: &[u8]) -> io::Result<()> {
     sink.add_bytes(path, bytes)?;
     sink.add_bytes(&format!("{path}.done"), format!("filesize:{}\n", bytes.len()).as_bytes())
-}
-
-/// What a device task does.
-#[derive(Clone, Copy)]
-enum Doing {
-    Compute(Kernel),
-    /// `index` counts the tasks of the collective.
-    Communicate {
-        op: Collective,
-        part: CommTask,
-        index: u32,
-    },
-}
-
-#[derive(Clone, Copy)]
-struct Launch {
-    task: Task,
-    stream: u16,
-    id: u16,
-    doing: Doing,
-    /// Set if the stream's task ids wrapped just before, to the number of times that they have.
-    flip: Option<u16>,
-}
-
-/// The simulator records tasks, kernels, collectives and their parts all in the order of their launches.
-fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Launch> + '_ {
-    let (mut kernels, mut parts) = (detail.kernels.iter(), detail.comm_tasks.iter());
-    let mut collectives = rank.collectives.iter();
-    let mut current: Option<(Collective, u32)> = None;
-    let mut streams: BTreeMap<u16, (u16, u16)> = BTreeMap::new();
-    detail.tasks.iter().map_while(move |task| {
-        let doing = if task.stream == Some(COMPUTE_STREAM) {
-            Doing::Compute(kernels.next()?)
-        } else {
-            let part = parts.next()?;
-            let (op, index) = match current {
-                Some((op, index)) if (op.name, op.group_id) == (part.collective, part.group_id) => (op, index + 1),
-                _ => (collectives.next()?, 0),
-            };
-            current = Some((op, index));
-            Doing::Communicate { op, part, index }
-        };
-        let (stream, id) = (task.stream? as u16, task.task? as u16);
-        let (last_id, flips) = streams.entry(stream).or_default();
-        let wrapped = id < std::mem::replace(last_id, id);
-        *flips += u16::from(wrapped);
-        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips) })
-    })
 }
 
 pub fn write(spec: &Spec, profile: &Profile, clock: Clock, folder: &str, sink: &mut dyn Sink) -> io::Result<()> {

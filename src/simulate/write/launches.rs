@@ -1,0 +1,54 @@
+//! A simulated rank's device tasks, each with the kernel or the part of a collective that it is.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Collective, CommTask, Kernel, Profile, Task};
+use crate::simulate::record::COMPUTE_STREAM;
+
+/// What a device task does.
+#[derive(Clone, Copy)]
+pub enum Doing {
+    Compute(Kernel),
+    /// `index` counts the tasks of the collective.
+    Communicate {
+        op: Collective,
+        part: CommTask,
+        index: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub task: Task,
+    pub stream: u16,
+    pub id: u16,
+    pub doing: Doing,
+    /// Set if the stream's task ids wrapped just before, to the number of times that they have.
+    pub flip: Option<u16>,
+}
+
+/// The simulator records tasks, kernels, collectives and their parts all in the order of their launches.
+pub fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Launch> + '_ {
+    let (mut kernels, mut parts) = (detail.kernels.iter(), detail.comm_tasks.iter());
+    let mut collectives = rank.collectives.iter();
+    let mut current: Option<(Collective, u32)> = None;
+    let mut streams: BTreeMap<u16, (u16, u16)> = BTreeMap::new();
+    detail.tasks.iter().map_while(move |task| {
+        let doing = if task.stream == Some(COMPUTE_STREAM) {
+            Doing::Compute(kernels.next()?)
+        } else {
+            let part = parts.next()?;
+            let (op, index) = match current {
+                Some((op, index)) if (op.name, op.group_id) == (part.collective, part.group_id) => (op, index + 1),
+                _ => (collectives.next()?, 0),
+            };
+            current = Some((op, index));
+            Doing::Communicate { op, part, index }
+        };
+        let (stream, id) = (task.stream? as u16, task.task? as u16);
+        let (last_id, flips) = streams.entry(stream).or_default();
+        let wrapped = id < std::mem::replace(last_id, id);
+        *flips += u16::from(wrapped);
+        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips) })
+    })
+}
