@@ -1,12 +1,48 @@
 //! Raw captures: `PROF_*` folders, and the `FRAMEWORK` folder beside them.
+//!
+//! The host's records say what was launched and by which call, and a device's say what ran when. Joining the two gives
+//! tasks, kernels and collectives.
 
+mod blocks;
+mod chip;
+mod clock;
+mod comm;
+mod counters;
+mod device;
+mod flips;
+mod framework;
+mod host;
+mod join;
+mod kinds;
+mod layout;
+mod metadata;
+mod nest;
+mod notices;
+mod process;
 pub mod records;
+mod series;
+mod share;
+mod steps;
+mod texts;
+mod work;
+
+pub use layout::{is_data, recognises};
 
 use super::Log;
 use crate::files::File;
 use crate::model::Profile;
+use crate::text;
+use layout::{Folder, Layout};
+use process::Process;
 
 /// One profile per device, from the raw files among those of one process.
-pub fn read(_folder: &str, _files: &[File], _log: &mut Log) -> Vec<Profile> {
-    Vec::new()
+pub fn read(folder: &str, files: &[File], log: &mut Log) -> Vec<Profile> {
+    let layout = Layout::new(files, log);
+    let has_data = layout.folders().any(Folder::has_data);
+    let profiles = if has_data { Process::new(&layout, log).read(folder, log) } else { Vec::new() };
+    let slices = layout.folders().flat_map(Folder::all_series).flat_map(|series| series.slices.values());
+    for file in slices.chain(layout.folders().flat_map(|folder| folder.metadata.values())) {
+        log.ignored(file, text!("Holds nothing that this capture can use.", "没有本次采集可用的数据。"));
+    }
+    profiles
 }

@@ -20,7 +20,7 @@ pub mod level {
 }
 
 records!(40, HOST_MAGIC => ApiEvent);
-records!(64, HOST_MAGIC => TaskTrack, TaskTrackV2, NodeBasicInfo, HcclOp, LegacyHcclOp, DpuTrack, MemcpyInfo);
+records!(64, HOST_MAGIC => TaskTrack, TaskTrackV2, NodeBasicInfo, HcclOp, LegacyHcclOp, DpuTrack);
 records!(64, HOST_MAGIC => ExpandStreamSpec, CaptureStreamInfo, CaptureStreamInfoV2);
 records!(256, HOST_MAGIC => TensorInfo, ContextIdInfo, HcclInfo, DpuHcclInfo, StaticOpMem, Mc2CommInfo);
 records!(256, HOST_MAGIC => TaskMemoryInfo, CaptureOpInfo, Msproftx);
@@ -167,15 +167,6 @@ pub struct DpuTrack {
     pub task_type: u32,
     #[brw(pad_before = 4)]
     pub start: u64,
-}
-
-/// `compact.memcpy_info`: an asynchronous copy, which the runtime cuts into tasks of at most `max_size` bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, BinRead, BinWrite)]
-pub struct MemcpyInfo {
-    pub header: Header,
-    pub size: u64,
-    pub max_size: u64,
-    pub direction: u16,
 }
 
 /// `compact.expand_stream_spec`: status 1 means that device logs use expanded stream ids.

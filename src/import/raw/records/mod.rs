@@ -22,6 +22,16 @@ pub use samples::*;
 /// "No value" in a 32-bit field.
 pub const NONE: u32 = u32::MAX;
 
+/// A field that may be [`NONE`].
+pub fn known(field: u32) -> Option<u32> {
+    (field != NONE).then_some(field)
+}
+
+/// A size or count as the model holds it.
+pub fn signed(count: u64) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
 /// A record of fixed size.
 pub trait Record: Sized + for<'a> BinRead<Args<'a> = ()> + for<'a> BinWrite<Args<'a> = ()> {
     /// Its size in a file, padding included.

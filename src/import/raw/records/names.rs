@@ -13,6 +13,11 @@ impl Names {
         self.iter().find(|&(known, _)| known == value).map(|(_, name)| name)
     }
 
+    /// Tells this list from the others.
+    pub(crate) fn identity(self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
     pub fn value(self, name: &str) -> Option<u32> {
         self.iter().find(|&(_, known)| known == name).map(|(value, _)| value)
     }
@@ -103,4 +108,14 @@ pub const TENSOR_FORMAT: Names = Names(&[
     (212, "FRACTAL_Z_C04_,NDHWC_,FRACTAL_ZN_LSTM_,FRACTAL_ZN_RNN_,ND_RNN_BIAS_,NDC1HWC0_,NCDHW_,FRACTAL_Z_3D_"),
     (220, "DHWNC_,DHWCN_"),
     (255, "MAX"),
+]);
+
+/// The CANN modules that reserve device memory.
+pub const MODULE: Names = Names(&[
+    (0, "SLOG,IDEDD,SCC,HCCL,FMK,CCU,DVPP,RUNTIME,CCE,HDC,DRV,NET"),
+    (22, "DEVMM,KERNEL,LIBMEDIA,CCECPU"),
+    (27, "ROS,HCCP,ROCE,TEFUSION,PROFILING,DP,APP,TS,TSDUMP,AICPU,LP,TDT,FE,MD,MB,ME,IMU,IMP,GE"),
+    (47, "CAMERA,ASCENDCL,TEEOS,ISP,SIS,HSM,DSS,PROCMGR,BBOX,AIVECTOR,TBE,FV"),
+    (60, "TUNE,HSS,FFTS,OP,UDF,HICAID,TSYNC,AUDIO,TPRT,ASCENDCKERNEL,ASYS,ATRACE,RTC,SYSMONITOR,AML,ADETECT"),
+    (76, "MBUFF,CUSTOM"),
 ]);

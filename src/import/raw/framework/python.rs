@@ -1,0 +1,116 @@
+//! Python calls and pauses of the garbage collector.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::tlv;
+use crate::import::raw::clock::Clock;
+use crate::import::raw::host::Source;
+use crate::import::raw::kinds::Kind;
+use crate::import::raw::records::{GcRecord, PythonEvent, PythonFuncCall, PythonModuleCall, Record};
+use crate::model::{HostCall, HostCalls, Layer, Sym};
+
+/// Between a module's class and its instance id.
+const MODULE_SEPARATOR: &str = "######";
+const CLASS_TAG: u16 = 3;
+
+struct Event {
+    time: u64,
+    thread: u64,
+    /// `None` is a return.
+    called: Option<Sym>,
+}
+
+impl Event {
+    fn new(time: u64, thread: u64, kind: u8, name: Sym) -> Event {
+        Event { time, thread, called: kind.is_multiple_of(2).then_some(name) }
+    }
+}
+
+pub fn read_gc(source: &mut Source, host_calls: &mut HostCalls) {
+    for series in source.folder.series(Kind::Gc) {
+        let name = source.texts.intern("GC");
+        series.checked_records(source.log, |pause: GcRecord| {
+            let (start_ns, dur_ns) = source.clock.interval(pause.start, pause.end)?;
+            // The collector stops the whole process, whose main thread has the process's id.
+            host_calls.add(HostCall {
+                thread: pause.pid as u32,
+                layer: Layer::Gc,
+                name,
+                start_ns,
+                dur_ns,
+                ..HostCall::default()
+            });
+            Some(())
+        });
+    }
+}
+
+pub fn read_calls(source: &mut Source, host_calls: &mut HostCalls) {
+    let mut events = read_events(source);
+    events.append(&mut read_old_events(source));
+    events.sort_by_key(|event| (event.thread, event.time));
+    for events in events.chunk_by(|left, right| left.thread == right.thread) {
+        add_thread(events, source.clock, host_calls);
+    }
+}
+
+fn module_name(class: &str) -> String {
+    format!("nn.Module: {class}")
+}
+
+fn read_events(source: &mut Source) -> Vec<Event> {
+    let mut names: FxHashMap<u64, Sym> = FxHashMap::default();
+    tlv::values(source, Kind::PythonNames, |value, texts| {
+        let (key, rest) = value.split_first_chunk()?;
+        let (_, name) = tlv::fields(rest).next()?;
+        let module = name.split_once(MODULE_SEPARATOR).map(|(class, _)| module_name(class));
+        names.insert(u64::from_le_bytes(*key), texts.intern(module.as_deref().unwrap_or(&name)));
+        Some(())
+    });
+    source.collect(Kind::PythonEvents, |event: PythonEvent, _, _| {
+        Some(Event::new(event.time, event.thread, event.event, names.get(&event.key).copied().unwrap_or_default()))
+    })
+}
+
+/// Older versions name each event in its record, and list apart the events that called a module.
+fn read_old_events(source: &mut Source) -> Vec<Event> {
+    let mut events = Vec::new();
+    tlv::values(source, Kind::OldPythonEvents, |value, texts| {
+        let call = PythonFuncCall::decode(value)?;
+        let name = tlv::fields(value.get(PythonFuncCall::SIZE..)?).next().map(|(_, name)| texts.intern(&name));
+        events.push(Event::new(call.time, call.thread, call.event, name.unwrap_or_default()));
+        Some(())
+    });
+    tlv::values(source, Kind::OldPythonModules, |value, texts| {
+        let call = PythonModuleCall::decode(value)?;
+        let fields: BTreeMap<_, _> = tlv::fields(value.get(PythonModuleCall::SIZE..)?).collect();
+        let event = events.get_mut(usize::try_from(call.event_index).ok()?)?;
+        *event.called.as_mut()? = texts.intern(&module_name(fields.get(&CLASS_TAG)?));
+        Some(())
+    });
+    events
+}
+
+/// A return closes the top call, and calls left open end at the thread's last event.
+fn add_thread(events: &[Event], clock: Clock, host_calls: &mut HostCalls) {
+    let last = events.last().map_or(0, |event| clock.ns(event.time));
+    let mut open: Vec<usize> = Vec::new();
+    for event in events {
+        let time = clock.ns(event.time);
+        if let Some(name) = event.called {
+            let call = HostCall {
+                thread: event.thread as u32,
+                layer: Layer::Python,
+                name,
+                start_ns: time,
+                dur_ns: last - time,
+                ..HostCall::default()
+            };
+            open.push(host_calls.add(call) as usize);
+        } else if let Some(row) = open.pop() {
+            host_calls.dur_ns[row] = time - host_calls.start_ns[row];
+        }
+    }
+}
