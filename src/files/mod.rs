@@ -1,5 +1,6 @@
 //! Dropped files, folders and archives as one tree of `Read + Seek`.
 
+mod archive;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk;
 
@@ -7,6 +8,7 @@ use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek};
 use std::sync::Arc;
 
+pub use archive::MOST_NESTING;
 #[cfg(not(target_arch = "wasm32"))]
 pub use disk::resolve;
 
@@ -72,6 +74,16 @@ pub struct Problem {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     Unreadable(String),
+    CutOff,
+    NotAnArchive,
+    /// A zip without the directory at its end.
+    NoDirectory,
+    Encrypted,
+    OtherCompression,
+    TooDeep,
+    TooManyFiles,
+    /// It unpacks to more than this many bytes.
+    TooLarge(u64),
 }
 
 /// All files that were given, by path.
@@ -79,11 +91,17 @@ pub enum Cause {
 pub struct Tree {
     files: Vec<File>,
     problems: Vec<Problem>,
+    archives: Vec<File>,
 }
 
 impl Tree {
     pub fn files(&self) -> &[File] {
         &self.files
+    }
+
+    /// The archives that were unpacked into this tree.
+    pub fn archives(&self) -> &[File] {
+        &self.archives
     }
 
     pub fn problems(&self) -> &[Problem] {

@@ -23,8 +23,10 @@ use kind::{Input, Kind};
 /// Above the largest clusters.
 const MOST_CAPTURES: usize = 65_536;
 
-/// The captures in `tree`, in folder order, of whatever run. Files that belong to none are accounted for in `log`.
+/// The captures in `tree` and its archives, in folder order, of whatever run. Files that belong to none are accounted
+/// for in `log`.
 pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
+    let tree = &tree.unpacked();
     problems::account_for(tree, log);
     let (mut inputs, mut others) = (Vec::new(), Vec::new());
     for file in tree.files() {
