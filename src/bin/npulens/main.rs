@@ -4,6 +4,7 @@ mod export;
 mod input;
 mod report;
 mod simulate;
+mod sql;
 mod terminal;
 
 use std::io::ErrorKind;
@@ -17,6 +18,8 @@ use clap::Parser;
 enum Command {
     /// Print the overview and the findings
     Report(report::Args),
+    /// Answer an SQL query over the tables, as CSV or JSON
+    Sql(sql::Args),
     /// Write each rank's tables and trace in the vendor's formats
     Export(export::Args),
     /// Write a synthetic job, healthy or with planted faults
@@ -31,6 +34,7 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Report(args) => report::run(&args),
+        Command::Sql(args) => sql::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Simulate(args) => simulate::run(&args),
     };

@@ -1,8 +1,12 @@
 //! Keeps text from a profile from steering the terminal.
 
-/// `text` on one line, with control characters spelled out.
+/// Control characters, and those that reverse the direction of writing.
+pub fn is_steering(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` on one line, with steering characters spelled out.
 pub fn plain(text: &str) -> String {
-    let is_steering = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if is_steering(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 

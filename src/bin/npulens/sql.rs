@@ -1,0 +1,42 @@
+//! `npulens sql`.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use npulens::model::{Cell, Lang};
+
+use crate::{Outcome, input, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One SELECT statement
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    /// Folders, files, archives or bundles of one job
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print an array of objects instead of CSV
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut rows = input::open(&args.paths, Lang::En)?.query(&args.query)?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    if args.json {
+        rows.write_json(&mut out)?;
+    } else {
+        // CSV has no escapes of its own, and a pipe may still end at a terminal.
+        for cell in rows.rows.iter_mut().flatten() {
+            if let Cell::Text(text) = cell
+                && text.contains(terminal::is_steering)
+            {
+                *text = terminal::plain_lines(text).into();
+            }
+        }
+        rows.write_csv(&mut out)?;
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
