@@ -1,6 +1,7 @@
 //! Pure functions over the model: first each rank alone, then the summaries together.
 
 pub mod cluster;
+pub mod compare;
 pub mod device;
 pub mod intervals;
 pub mod parallel;

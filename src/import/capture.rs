@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::bundle::PackedRank;
 use super::combine::Combined;
 use super::find::kind::{Input, Kind};
 use super::find::layout;
@@ -30,6 +31,8 @@ pub struct Capture {
     /// All of its files, whether they are needed or not.
     pub files: Vec<File>,
     pub(super) inputs: Vec<Input>,
+    /// Set for a rank of a bundle, which is read through this and not by [`Capture::read`].
+    pub packed: Option<PackedRank>,
 }
 
 /// The sources of a capture's tables, best first. One is read only if it may hold something that is still missing.

@@ -5,6 +5,7 @@ pub mod device;
 mod export;
 mod open;
 mod query;
+pub mod share;
 pub mod views;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ pub use open::OpenError;
 
 use crate::analysis::Job;
 use crate::import::Log;
-use crate::model::{Detail, FileStatus, Hints, Report};
+use crate::model::{Detail, FileStatus, Hints, Notice, Report};
 use crate::rules;
 use details::Details;
 
@@ -42,9 +43,14 @@ impl Session {
         self.log.files.values()
     }
 
+    /// The notices about the files, without those about the job.
+    pub fn import_notices(&self) -> &[Notice] {
+        &self.log.notices
+    }
+
     /// A rank's large tables, read again from its files if they are no longer in memory.
     pub fn detail(&self, rank: u32) -> Result<Arc<Detail>, DetailError> {
-        self.details.get(rank)
+        self.details.get(rank, &self.job)
     }
 
     pub fn hints(&self) -> &Hints {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use npulens::Session;
 use npulens::import;
 use npulens::model::{Lang, Notice};
+use npulens::session::OpenError;
 
 use crate::terminal::plain;
 
@@ -19,14 +20,17 @@ pub fn open(paths: &[PathBuf], lang: Lang) -> Result<Session, Box<dyn Error>> {
             print_notices(&session.report().notices, lang);
             Ok(session)
         }
-        Err(error) => {
-            print_notices(&error.notices, lang);
-            Err(plain(error.message.get(lang)).into())
-        }
+        Err(error) => Err(explain(&error, lang).into()),
     }
 }
 
-fn print_notices(notices: &[Notice], lang: Lang) {
+/// Prints the notices of a failed opening, and returns its message.
+pub fn explain(error: &OpenError, lang: Lang) -> String {
+    print_notices(&error.notices, lang);
+    plain(error.message.get(lang))
+}
+
+pub fn print_notices(notices: &[Notice], lang: Lang) {
     for notice in notices.iter().take(MOST_NOTICES) {
         let file = notice.file.as_ref().map_or(String::new(), |file| format!("{file}: "));
         eprintln!("{}", plain(&format!("notice [{}] {file}{}", notice.kind, notice.message.get(lang))));

@@ -1,7 +1,10 @@
 //! The command line: a thin shell over [`npulens::Session`], for data that sits on a server.
 
+mod compare;
 mod export;
 mod input;
+mod launcher;
+mod pack;
 mod report;
 mod simulate;
 mod sql;
@@ -22,6 +25,10 @@ enum Command {
     Sql(sql::Args),
     /// Write each rank's tables and trace in the vendor's formats
     Export(export::Args),
+    /// Write one small file that holds the job, to share or to copy off a cluster
+    Pack(pack::Args),
+    /// Print what changed between two runs
+    Compare(compare::Args),
     /// Write a synthetic job, healthy or with planted faults
     Simulate(simulate::Args),
 }
@@ -33,6 +40,8 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Pack(args) => pack::run(&args),
+        Command::Compare(args) => compare::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Sql(args) => sql::run(&args),
         Command::Export(args) => export::run(&args),

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Capture, Log, damage};
+use super::{Capture, Log, bundle, damage};
 use crate::files::{File, Tree};
 use crate::model::Notice;
 use crate::text;
@@ -29,7 +29,8 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
     let tree = &tree.unpacked();
     problems::account_for(tree, log);
     let (mut inputs, mut others) = (Vec::new(), Vec::new());
-    for file in tree.files() {
+    let (packed, files) = bundle::split(tree.files(), log);
+    for file in files {
         if kind::is_clutter(file) {
             log.ignored(file, text!("Left by the operating system or an editor.", "操作系统或编辑器留下的文件。"));
             continue;
@@ -61,6 +62,7 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
     captures.sort_by(|left, right| layout::natural_order(&left.folder).cmp(&layout::natural_order(&right.folder)));
     drop_repeated_cluster_results(&mut captures, log);
     account_for_others(others, &mut captures, log);
+    captures.extend(packed);
     captures
 }
 
@@ -108,7 +110,7 @@ fn capture_of(folder: &str, inputs: Vec<Input>, log: &mut Log) -> Option<Capture
         return None;
     }
     let files = inputs.iter().map(|input| input.file.clone()).collect();
-    Some(Capture { folder: folder.to_owned(), files, inputs: exports::newest(inputs, log) })
+    Some(Capture { folder: folder.to_owned(), files, inputs: exports::newest(inputs, log), packed: None })
 }
 
 /// A cluster result holds nothing that the ranks beside it do not.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::origin::{Origin, SECOND, Seat, Window};
-use crate::import::Capture;
+use crate::import::{Capture, bundle};
 use crate::model::Ns;
 
 /// How far the hosts' clocks of one job may be apart, where distinct ranks suggest that it is one.
@@ -39,8 +39,9 @@ struct Member {
     window: Option<Window>,
 }
 
-/// Each run with its captures in folder order; the newest run comes first.
+/// Each run with its captures in folder order; the newest run comes first, and bundles come last.
 pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
+    let (packed, captures): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.packed.is_some());
     let member = |(order, capture)| Member { origin: Origin::of(&capture), capture, order, window: None };
     let mut members: Vec<Member> = captures.into_iter().enumerate().map(member).collect();
     set_windows(&mut members);
@@ -61,7 +62,7 @@ pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
         let is_detailed = !run[0].capture.is_cluster_result();
         Reverse((is_detailed, start, run.len(), run.iter().map(|member| member.order).max()))
     });
-    runs.into_iter().map(describe).collect()
+    runs.into_iter().map(describe).chain(bundle::runs(&packed)).collect()
 }
 
 /// Recorded times where any capture has them, else those in the folders' names. A capture without a time goes with

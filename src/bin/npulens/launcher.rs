@@ -1,0 +1,56 @@
+//! Which task this process is, where `srun` or `mpirun` has started several.
+
+use std::env;
+
+/// One of `count`, from 0.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub index: usize,
+    pub count: usize,
+}
+
+pub struct Task {
+    pub in_job: Place,
+    /// Among the tasks of its node, if the launcher tells.
+    pub on_node: Option<Place>,
+}
+
+/// `None` for a process that runs alone.
+pub fn task() -> Option<Task> {
+    let open_mpi = || {
+        let on_node = place("OMPI_COMM_WORLD_LOCAL_RANK", number("OMPI_COMM_WORLD_LOCAL_SIZE"));
+        Some(Task { in_job: place("OMPI_COMM_WORLD_RANK", number("OMPI_COMM_WORLD_SIZE"))?, on_node })
+    };
+    let hydra = || {
+        let on_node = Some(place("MPI_LOCALRANKID", number("MPI_LOCALNRANKS"))?);
+        Some(Task { in_job: place("PMI_RANK", number("PMI_SIZE"))?, on_node })
+    };
+    // The step's variables, since a batch script has SLURM_NTASKS too and yet runs once.
+    let slurm = || {
+        let on_node = place("SLURM_LOCALID", slurm_tasks_on_node());
+        Some(Task { in_job: place("SLURM_PROCID", number("SLURM_STEP_NUM_TASKS"))?, on_node })
+    };
+    // An `mpirun` inside an allocation inherits Slurm's variables, so Slurm comes last.
+    open_mpi().or_else(hydra).or_else(slurm).filter(|task| task.in_job.count > 1)
+}
+
+fn number(variable: &str) -> Option<usize> {
+    env::var(variable).ok()?.parse().ok()
+}
+
+fn place(index_variable: &str, count: Option<usize>) -> Option<Place> {
+    Some(Place { index: number(index_variable)?, count: count? }).filter(|place| place.index < place.count)
+}
+
+/// From a list such as `8(x3),4`: eight tasks on each of three nodes, then four on one.
+fn slurm_tasks_on_node() -> Option<usize> {
+    let mut node = number("SLURM_NODEID")?;
+    for run in env::var("SLURM_STEP_TASKS_PER_NODE").ok()?.split(',') {
+        let (tasks, nodes) = run.trim_end_matches(')').split_once("(x").unwrap_or((run, "1"));
+        match node.checked_sub(nodes.parse().ok()?) {
+            Some(later) => node = later,
+            None => return tasks.parse().ok(),
+        }
+    }
+    None
+}

@@ -1,0 +1,145 @@
+//! A pass over untrusted packed bytes before they are decoded. It knows fields by the endings of their names and
+//! columns by their class, so it covers those that are added later too.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+use crate::model::{Class, DecodeError, PackedColumn};
+
+/// Times up to the year 2116. The difference of two, or one plus an amount, still fits an `i64`.
+const TIMES: Range<i64> = -(1 << 61)..1 << 62;
+/// The most that a column of durations or sizes may add up to.
+const MOST_AMOUNT: u64 = 1 << 61;
+/// JavaScript's largest exact integer.
+const MOST_COUNT: i64 = 1 << 53;
+const MOST_DEPTH: usize = 32;
+/// Roughly what a value, or a column's cell, takes in memory.
+const VALUE_BYTES: u64 = 24;
+const STRUCT_BYTES: u64 = 128;
+const CELL_BYTES: u64 = 8;
+
+/// What the pass has seen.
+#[derive(Debug, Default)]
+pub struct Audit {
+    /// The highest position in the rank's strings that a column names.
+    pub highest_symbol: u64,
+    /// An estimate of the memory that the decoded value takes.
+    pub memory_bytes: u64,
+}
+
+/// Refuses numbers on which arithmetic could overflow, and nesting that no value of the model has.
+pub fn audit(bytes: &[u8]) -> Result<Audit, DecodeError> {
+    let mut audit = Audit::default();
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    deserializer.set_max_depth(MOST_DEPTH);
+    let walked = Named { name: "", audit: &mut audit }.deserialize(&mut deserializer);
+    walked.map(|()| audit).map_err(|error| DecodeError(error.to_string()))
+}
+
+/// A value, with the name of the field that it is in.
+struct Named<'a> {
+    name: &'a str,
+    audit: &'a mut Audit,
+}
+
+impl Named<'_> {
+    fn allowed(&self) -> Option<Range<i64>> {
+        if self.name.ends_with("_ns") || self.name == "extent" {
+            Some(TIMES)
+        } else {
+            (self.name.ends_with("bytes") || self.name.ends_with("count")).then_some(-MOST_COUNT..MOST_COUNT)
+        }
+    }
+
+    fn check_column(self, bytes: &[u8]) -> Result<(), DecodeError> {
+        let column = PackedColumn::parse(bytes)?;
+        self.audit.memory_bytes += column.rows as u64 * CELL_BYTES;
+        match column.class {
+            Class::Amount => {
+                let mut sum = 0_u64;
+                column.try_for_each(|cell| {
+                    sum += cell.unwrap_or(0).unsigned_abs();
+                    sum <= MOST_AMOUNT
+                })
+            }
+            Class::Symbol => column.try_for_each(|cell| {
+                self.audit.highest_symbol = self.audit.highest_symbol.max(cell.unwrap_or(0).cast_unsigned());
+                true
+            }),
+            Class::Integer if self.name.ends_with("_ns") => {
+                column.try_for_each(|cell| cell.is_none_or(|time| TIMES.contains(&time)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Named<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.audit.memory_bytes += VALUE_BYTES;
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Named<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a value of the model")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.audit.memory_bytes += text.len() as u64;
+        Ok(())
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
+        match self.allowed() {
+            Some(range) if !range.contains(&number) => Err(E::custom(format!("{:?} is out of range", self.name))),
+            _ => Ok(()),
+        }
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
+        self.visit_i64(number.try_into().unwrap_or(i64::MAX))
+    }
+
+    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<(), E> {
+        let name = self.name;
+        self.check_column(bytes).map_err(|cause| E::custom(format!("column {name:?}: {cause}")))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        // A struct would decode from a list too, and its numbers would go unnamed and unchecked.
+        if self.name.is_empty() {
+            return Err(A::Error::custom("its fields have no names"));
+        }
+        while items.next_element_seed(Named { name: self.name, audit: self.audit })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        self.audit.memory_bytes += STRUCT_BYTES;
+        while let Some(key) = fields.next_key::<serde_content::Value>()? {
+            let name = if let serde_content::Value::String(name) = &key { name } else { self.name };
+            fields.next_value_seed(Named { name, audit: self.audit })?;
+        }
+        Ok(())
+    }
+}
