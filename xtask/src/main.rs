@@ -1,5 +1,6 @@
 //! Builds, serves and tests npulens, first installing whatever is missing.
 
+mod bench;
 mod setup;
 mod site;
 
@@ -15,6 +16,7 @@ const USAGE: &str = "usage: cargo xtask <task>
   serve [--dev]  build the site and serve it on localhost
   site [--dev]   write the site to www/dist
   test           check format, lints and types, then run the Rust and browser tests
+  bench [ROW]... measure speed, memory and size; see bench --help
 
 --dev builds the WebAssembly unoptimised: quick to build, slow to run.";
 
@@ -33,6 +35,7 @@ fn task() -> Result<()> {
         ["serve"] => serve(Profile::Optimised),
         ["serve", "--dev"] => serve(Profile::Dev),
         ["test"] => test(),
+        ["bench", ..] => bench::bench(&arguments),
         _ => bail!(USAGE),
     }
 }
@@ -48,7 +51,10 @@ fn test() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(npm().args(["run", "check"]))?;
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
-    run(setup::wasm_cargo()?.args(["clippy", "--lib", "--target", setup::WASM_TARGET, "--", "-D", "warnings"]))?;
+    for package in ["npulens", "baselines"] {
+        let arguments = ["clippy", "-p", package, "--lib", "--target", setup::WASM_TARGET, "--", "-D", "warnings"];
+        run(setup::wasm_cargo()?.args(arguments))?;
+    }
     run(cargo().args(["test", "--workspace"]))?;
     site::build(Profile::Optimised)?;
     run(npm().arg("test"))

@@ -19,22 +19,28 @@ pub enum Profile {
 
 pub fn build(profile: Profile) -> Result<()> {
     setup::npm_packages()?;
-    bind(&compile(profile)?)?;
+    bind(&compile("npulens", profile)?)?;
     run(npm().args(["run", "--silent", "build"]))?;
     eprintln!("The site is in {}", www().join("dist").display());
     Ok(())
 }
 
-fn compile(profile: Profile) -> Result<PathBuf> {
+/// Where cargo puts what it builds.
+pub fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Builds a package of the workspace as a WebAssembly module.
+pub fn compile(package: &str, profile: Profile) -> Result<PathBuf> {
     let (name, folder) = match profile {
         Profile::Dev => ("dev", "debug"),
         Profile::Optimised => ("wasm", "wasm"),
     };
-    let target = root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+    let target = target();
     let mut cargo = setup::wasm_cargo()?;
-    cargo.args(["rustc", "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", name]);
+    cargo.args(["rustc", "-p", package, "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", name]);
     run(cargo.arg("--target-dir").arg(&target).arg("--").arg(format!("-Clink-arg=-zstack-size={STACK_BYTES}")))?;
-    Ok(target.join(WASM_TARGET).join(folder).join("npulens.wasm"))
+    Ok(target.join(WASM_TARGET).join(folder).join(format!("{package}.wasm")))
 }
 
 /// Bindings are kept beside the module that they were made from, because making them is slow.

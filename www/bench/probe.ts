@@ -1,0 +1,85 @@
+/** Watches the built page from outside, so that what is measured is what is shipped. */
+
+import type { Page } from '@playwright/test';
+
+/** Times are `performance.now()`. */
+export interface Probe {
+  droppedAt?: number;
+  findingsAt?: number;
+  /** When the page last became free of loading. */
+  loadedAt?: number;
+  /** The first request to a worker since this was cleared, and the last answer. */
+  askedAt?: number;
+  answeredAt?: number;
+  peakWasmBytes: number;
+}
+
+declare global {
+  var probe: Probe;
+}
+
+export async function attachProbe(page: Page) {
+  await page.addInitScript(watchPage);
+  await page.route('**/assets/worker*.js', async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: `(${reportMemory})();\n${await response.text()}` });
+  });
+}
+
+/** Runs in each worker: every message that it sends is preceded by the size of its WebAssembly memory. */
+function reportMemory() {
+  let memory: WebAssembly.Memory | undefined;
+  const [instantiate, post] = [WebAssembly.instantiate, postMessage];
+  Object.assign(WebAssembly, {
+    async instantiate(module: WebAssembly.Module, imports: WebAssembly.Imports) {
+      const instance = await instantiate(module, imports);
+      memory = instance.exports.memory as WebAssembly.Memory;
+      return instance;
+    },
+  });
+  Object.assign(globalThis, {
+    postMessage(...args: unknown[]) {
+      post({ wasmBytes: memory?.buffer.byteLength ?? 0 });
+      Reflect.apply(post, globalThis, args);
+    },
+  });
+}
+
+/** Runs in the page, before its own scripts. */
+function watchPage() {
+  globalThis.probe = { peakWasmBytes: 0 };
+  const wasmBytes = new Map<Worker, number>();
+  globalThis.Worker = class extends Worker {
+    constructor(...args: ConstructorParameters<typeof Worker>) {
+      super(...args);
+      this.addEventListener('message', ({ data }) => {
+        probe.answeredAt = performance.now();
+        if (data?.wasmBytes) wasmBytes.set(this, data.wasmBytes);
+        const total = [...wasmBytes.values()].reduce((sum, bytes) => sum + bytes, 0);
+        probe.peakWasmBytes = Math.max(probe.peakWasmBytes, total);
+      });
+    }
+
+    override postMessage(...args: unknown[]) {
+      probe.askedAt ??= performance.now();
+      Reflect.apply(super.postMessage, this, args);
+    }
+
+    override terminate() {
+      wasmBytes.delete(this);
+      super.terminate();
+    }
+  };
+
+  const noteDrop = () => {
+    probe.droppedAt ??= performance.now();
+  };
+  for (const event of ['input', 'change']) addEventListener(event, noteDrop, { capture: true });
+
+  new MutationObserver(() => {
+    const isReady = document.body?.dataset.state === 'ready';
+    const isLoaded = isReady && !document.querySelector('[aria-busy=true]');
+    if (isLoaded || document.querySelector('[data-rule]')) probe.findingsAt ??= performance.now();
+    probe.loadedAt = isLoaded ? (probe.loadedAt ?? performance.now()) : undefined;
+  }).observe(document, { subtree: true, childList: true, attributes: true });
+}
