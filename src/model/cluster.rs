@@ -1,13 +1,154 @@
-//! What cross-rank analysis takes from each rank and from the user.
+//! What cross-rank analysis takes from each rank and from the user, and the tables that it gives back.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+use super::{GroupId, Ns, ParallelSizes, Sym, table};
 
 /// A rank's work between its collectives, and its kernel totals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct WorkDigest {}
+pub struct WorkDigest {
+    /// The pipeline stage as imported, before `meta.stage` is derived.
+    pub recorded_stage: Option<u32>,
+    /// Empty without a kernel table.
+    pub windows: WorkWindows,
+    /// Empty without a kernel table.
+    pub busy: BusySamples,
+    pub fused: FusedKernels,
+    /// Fused kernels are left out.
+    pub kernels: KernelTotals,
+    /// The time of kernels whose type and shapes do not occur in every step.
+    pub varying_ns: Ns,
+    pub copies: CopyTotals,
+}
+
+table! {
+    /// The device work of one step.
+    WorkWindow in WorkWindows {
+        /// The step's number.
+        step: Option<i32>,
+        /// When its first work began.
+        start_ns: Ns,
+        /// When its last work ended.
+        end_ns: Ns,
+    }
+}
+
+table! {
+    /// One point of the curve of compute time so far. It is exact around collectives, steps and long gaps.
+    BusySample in BusySamples {
+        /// The moment.
+        at_ns: Ns,
+        /// How long kernels had run by then.
+        busy_ns: Ns,
+    }
+}
+
+table! {
+    /// One run of a kernel that communicates, and so waits for other ranks.
+    FusedKernel in FusedKernels {
+        /// The operator's type.
+        op_type: Sym,
+        /// When it started.
+        start_ns: Ns,
+        /// How long it ran.
+        dur_ns: Ns,
+    }
+}
+
+table! {
+    /// All runs of one kind of kernel.
+    KernelTotal in KernelTotals {
+        /// The operator's type, or its name where no type is recorded.
+        kind: Sym,
+        /// NULL where shapes are not recorded, and for the rest of a type with many shapes.
+        input_shapes: Sym,
+        /// NULL likewise.
+        output_shapes: Sym,
+        /// The number of runs.
+        runs: u32,
+        /// Their total time.
+        total_ns: Ns,
+    }
+}
+
+table! {
+    /// All copies between the cards of a host whose sizes lie within one power of two.
+    CopyTotal in CopyTotals {
+        /// The binary logarithm of their size.
+        size_class: u32,
+        /// Whether their sizes are multiples of 512 bytes.
+        aligned: bool,
+        /// The number of copies.
+        copies: i64,
+        /// Their total size.
+        bytes: i64,
+        /// Their total time.
+        time_ns: Ns,
+    }
+}
 
 /// What the user states about the job where the capture does not say, or says wrongly.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Hints {}
+pub struct Hints {
+    /// How many ranks the job has.
+    pub world_size: Option<u32>,
+    /// How many members a group has, by its id in decimal.
+    pub group_sizes: BTreeMap<String, u32>,
+    /// The parallel sizes, with ranks in Megatron's order: tensor, context, data, pipeline.
+    pub layout: Option<ParallelSizes>,
+}
+
+/// What the join of all ranks found out about one of them. It is derived again whenever a job is opened.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Joined {
+    pub memberships: Vec<Membership>,
+    pub blame: BlameSteps,
+    pub clock: Clocks,
+}
+
+/// A group that a rank is in, with what all ranks' files say about it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Membership {
+    pub id: GroupId,
+    pub name: Option<String>,
+    pub role: Option<String>,
+    pub role_inferred: bool,
+    pub position: Option<u32>,
+    pub size: Option<u32>,
+    /// Whether all members were captured.
+    pub complete: bool,
+}
+
+table! {
+    /// One step of one rank, beside its peers: the other ranks of its pipeline stage.
+    BlameStep in BlameSteps {
+        /// The step's number.
+        step: Option<i32>,
+        /// Waiting of other ranks, summed, that leads back to this one; NULL unless one of its groups is complete.
+        caused_wait_ns: Option<Ns> => caused_wait_us / 1e3,
+        /// Time in kernels, without those that communicate.
+        compute_ns: Ns => compute_us / 1e3,
+        /// The mean of that over its peers.
+        peer_compute_ns: Option<Ns> => peer_compute_us / 1e3,
+        /// Time in which the device neither computed nor waited for a collective.
+        host_gap_ns: Ns => host_gap_us / 1e3,
+        /// The mean of that over its peers.
+        peer_host_gap_ns: Option<Ns> => peer_host_gap_us / 1e3,
+    }
+}
+
+table! {
+    /// The clock of one rank, estimated from the ends of collectives.
+    Clock in Clocks {
+        /// The rank whose clock it is compared with.
+        reference_rank: u32,
+        /// How far it is ahead of that one: subtract this from `start_ns` to compare ranks.
+        offset_ns: Ns,
+        /// How far the end of a collective then typically lies from that on the other ranks.
+        residual_ns: Ns => residual_us / 1e3,
+    }
+}

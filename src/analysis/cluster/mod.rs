@@ -1,18 +1,161 @@
-//! Cross-rank analysis: groups, matched collectives, blame and replay.
+//! Cross-rank analysis: groups, matched collectives, blame and replay. `docs/blame.md` describes the method.
 
-use crate::model::{Detail, Hints, Notice, Rank, WorkDigest};
+mod activity;
+mod blame;
+mod clocks;
+mod components;
+pub mod diagnosis;
+mod digest;
+mod groups;
+mod infer_steps;
+mod lanes;
+mod layout;
+mod matching;
+mod ops;
+mod pairing;
+mod peers;
+mod replay;
+mod split;
+mod totals;
+mod untraced;
 
-/// What only the ranks together can tell.
+use itertools::Itertools;
+
+pub use digest::COPY_ALIGNMENT;
+pub(super) use digest::digest;
+pub(super) use infer_steps::infer_steps;
+pub use layout::{Layout, LayoutSource};
+pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
+
+use crate::model::{Collective, Hints, Joined, Notice, Rank};
+use activity::Activity;
+use clocks::Alignment;
+use diagnosis::{Diagnosis, LEAST_BLAMED_SHARE};
+use groups::JobGroup;
+use matching::Meeting;
+use ops::{Op, Ops};
+
+/// What only the ranks together can tell. Each rank's own part is in its [`Joined`] tables.
 #[derive(Debug, Default)]
 pub struct Cluster {
+    pub layout: Option<Layout>,
+    /// In the order of the job's ranks.
+    pub ranks: Vec<RankTotal>,
+    pub groups: Vec<GroupTotal>,
+    pub dimensions: Vec<DimensionTotal>,
+    pub diagnosis: Diagnosis,
+    /// The step time against which costs are weighed.
+    pub step_ns: Option<f64>,
     pub notices: Vec<Notice>,
+    /// Each matched collective: the index of each member among the job's ranks, and its row there.
+    matches: Vec<Vec<(usize, usize)>>,
+    /// By rank and row: an index into `matches`.
+    match_of: Vec<Vec<Option<usize>>>,
 }
 
-pub(super) fn digest(_rank: &mut Rank, _detail: &Detail) -> WorkDigest {
-    WorkDigest::default()
+impl Cluster {
+    /// The ranks that are slow enough to be named; ascending.
+    pub fn blamed_ranks(&self) -> Vec<u32> {
+        let blamed = self.diagnosis.slow_ranks.iter().filter(|slow| self.is_worth_blame(slow.cost_ns));
+        blamed.flat_map(|slow| &slow.ranks).copied().sorted().collect()
+    }
+
+    /// The ranks whose rare stalls are long enough to be named; ascending.
+    pub fn stalled_ranks(&self) -> Vec<u32> {
+        let stalls = self.diagnosis.stalls.iter().filter(|_| self.is_worth_blame(self.diagnosis.stalls_cost_ns));
+        stalls.map(|stall| stall.rank).sorted().dedup().collect()
+    }
+
+    fn is_worth_blame(&self, cost_ns: f64) -> bool {
+        self.step_ns.is_some_and(|step_ns| cost_ns >= LEAST_BLAMED_SHARE * step_ns)
+    }
+
+    /// Every matched collective, as the index of each member among the job's ranks and its row there.
+    pub fn matches(&self) -> &[Vec<(usize, usize)>] {
+        &self.matches
+    }
+
+    /// The match of one row, in the same form; empty if it has none.
+    pub fn match_of(&self, rank_index: usize, row: usize) -> &[(usize, usize)] {
+        let index = self.match_of.get(rank_index).and_then(|rows| *rows.get(row)?);
+        index.map_or(&[], |index| &self.matches[index])
+    }
 }
 
-/// Fills in the cross-rank columns of `ranks`. It can be run again with other hints.
-pub(super) fn join(_ranks: &mut [Rank], _hints: &Hints) -> Cluster {
-    Cluster::default()
+/// The matched job, as the analyses after matching read it.
+struct Scene<'a> {
+    ranks: &'a [Rank],
+    groups: &'a [JobGroup],
+    ops: &'a Ops,
+    clocks: &'a Alignment,
+    meetings: &'a [Meeting],
+    activities: &'a [Activity<'a>],
+}
+
+impl Scene<'_> {
+    fn ids(&self, indices: &[usize]) -> Vec<u32> {
+        indices.iter().map(|&index| self.ranks[index].id).collect()
+    }
+
+    fn whole_meeting(&self, op: &Op) -> Option<&Meeting> {
+        op.meeting.map(|index| &self.meetings[index]).filter(|meeting| meeting.whole)
+    }
+
+    fn collectives(&self, meeting: &Meeting) -> impl Iterator<Item = Collective> {
+        meeting.members.iter().filter_map(|&at| Some(self.ranks[at.rank].collectives.get(self.ops[at].row?)))
+    }
+
+    /// The most that one member sent, if any sent something.
+    fn bytes(&self, meeting: &Meeting) -> Option<i64> {
+        let sent = |row: Collective| row.sdma_bytes.unwrap_or(0).saturating_add(row.rdma_bytes.unwrap_or(0));
+        self.collectives(meeting).map(sent).max().filter(|&bytes| bytes > 0)
+    }
+}
+
+/// Fills in the cross-rank columns of `ranks`, which are sorted by id. It can be run again with other hints.
+pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> Cluster {
+    ranks.iter_mut().for_each(|rank| rank.joined = Joined::default());
+    let mut groups = groups::resolve(ranks, hints);
+    groups::name_peers(ranks, &groups);
+
+    let mut ops = Ops::of(ranks, &groups);
+    let clocks = clocks::align(ranks, &groups, &ops);
+    let mut meetings = matching::collectives(&groups, &ops, &clocks);
+    meetings.extend(pairing::sends_and_receives(ranks, &groups, &ops, &clocks));
+    let layout = layout::resolve(ranks, &mut groups, &ops, &meetings, hints);
+    meetings.extend(matching::fused_kernels(ranks, &groups, &ops, &clocks));
+
+    let residuals = split::residuals(&meetings, &ops, &clocks);
+    split::split(&mut meetings, &mut ops, &clocks, &residuals);
+    split::record(ranks, &meetings, &ops);
+    split::record_clocks(ranks, &clocks, &residuals);
+    groups::list_memberships(ranks, &groups);
+
+    let activities = activity::of_ranks(ranks, &ops.by_rank);
+    let scene =
+        Scene { ranks, groups: &groups, ops: &ops, clocks: &clocks, meetings: &meetings, activities: &activities };
+    let caused = blame::caused_waits(&scene);
+    let model = replay::Model::new(&scene);
+    let cluster = Cluster {
+        layout,
+        ranks: totals::by_rank(&scene, &caused),
+        groups: totals::by_group(&scene),
+        dimensions: totals::by_dimension(&scene),
+        diagnosis: diagnosis::diagnose(&scene, model.as_ref(), &caused),
+        step_ns: step_ns.or(model.as_ref().map(|model| model.step_ns)),
+        notices: groups::missing_ranks(ranks, &groups, hints).into_iter().collect(),
+        matches: meetings.iter().map(|meeting| rows_of(meeting, &ops)).collect(),
+        match_of: ops.by_rank.iter().map(|own| matches_by_row(own)).collect(),
+    };
+    let tables = model.map(|model| blame::tables(&model, &caused)).unwrap_or_default();
+    ranks.iter_mut().zip(tables).for_each(|(rank, table)| rank.joined.blame = table);
+    cluster
+}
+
+fn rows_of(meeting: &Meeting, ops: &Ops) -> Vec<(usize, usize)> {
+    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).sorted_unstable().collect()
+}
+
+fn matches_by_row(ops: &[Op]) -> Vec<Option<usize>> {
+    ops.iter().filter(|op| op.row.is_some()).sorted_by_key(|op| op.row).map(|op| op.meeting).collect()
 }

@@ -1,5 +1,81 @@
 //! Rules that compare ranks with each other.
 
-use super::Rule;
+mod byte_alignment;
+mod collective_stall;
+mod dpu_peers;
+mod load_imbalance;
+mod pipeline_bubble;
+mod rare_stall;
+mod slow_link;
+mod slow_rank;
+mod stage_imbalance;
+mod tensor_across_hosts;
+mod wording;
 
-pub const RULES: &[Rule] = &[];
+use super::{Outcome, Rule};
+use crate::analysis::Job;
+use crate::model::{Finding, Severity, Text, format_percent};
+use crate::text;
+
+pub const RULES: &[Rule] = &[
+    slow_rank::RULE,
+    stage_imbalance::RULE,
+    load_imbalance::RULE,
+    rare_stall::RULE,
+    pipeline_bubble::RULE,
+    slow_link::RULE,
+    collective_stall::RULE,
+    tensor_across_hosts::RULE,
+    byte_alignment::RULE,
+];
+
+/// Prices a finding by the replay, or passes if its cost is below `least_share` of the step. If the replay is too far
+/// from the record, the finding stands without a figure.
+fn replayed(job: &Job, cost_ns: f64, least_share: f64, mut finding: Finding) -> Outcome {
+    let Some(step_ns) = job.cluster.step_ns else { return Outcome::priced(job, cost_ns, finding) };
+    let share = (cost_ns / step_ns).clamp(0.0, 1.0);
+    let forecast = job.cluster.diagnosis.forecast.as_ref();
+    let doubt = forecast.filter(|forecast| !forecast.is_trusted());
+    let cost_us = doubt.is_none().then_some(share * step_ns / 1e3);
+    finding.figures.extend(forecast.map(|forecast| ("model_error_ratio".into(), forecast.error_ratio)));
+    let Some(severity) = Severity::of_share(share).filter(|_| share >= least_share) else {
+        finding.figures.extend(cost_us.map(|cost_us| ("cost_us".into(), cost_us)));
+        let share = format_percent(share);
+        let reason = text!(
+            "Putting this right would save only {share} of the step.",
+            "即使消除此项，也只能节省 step 耗时的 {share}。"
+        );
+        return Outcome::passed(reason, finding.figures);
+    };
+    let advice = doubt.map(|forecast| forecast.note.clone()).into_iter().fold(finding.advice, Text::then);
+    Outcome::fired(Finding { severity, cost_us, advice, ..finding })
+}
+
+/// Why ranks cannot be compared, if they cannot.
+fn without_peers(job: &Job) -> Option<Outcome> {
+    let cluster = &job.cluster;
+    let reason = if cluster.diagnosis.comparable_ranks > 0 {
+        return None;
+    } else if cluster.groups.is_empty() {
+        text!(
+            "No collectives were captured. Capture every rank of a distributed job with profiler_level=Level1.",
+            "没有采集到通信算子。请用 profiler_level=Level1 采集分布式任务的所有 Rank。"
+        )
+    } else {
+        text!(
+            "No communication group has all its members here over the same steps, so no rank can be blamed. Capture \
+             every rank in one run with profiler_level=Level1, or state the job's size.",
+            "没有任何通信域的全部成员在相同 step 内被采集，无法判定责任。请在同一次运行中用 profiler_level=Level1 \
+             采集所有 Rank，或手动填写任务的卡数。"
+        )
+    };
+    Some(Outcome::skipped(reason))
+}
+
+fn without_pipeline() -> Outcome {
+    Outcome::skipped(text!(
+        "No pipeline was found. For a pipeline job, capture every stage with profiler_level=Level1, and keep \
+         step_trace_time.csv.",
+        "没有发现流水线并行。若任务使用了流水线，请用 profiler_level=Level1 采集每个 stage，并保留 step_trace_time.csv。"
+    ))
+}

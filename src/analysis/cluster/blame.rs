@@ -1,0 +1,125 @@
+//! Follows each wait back to the rank that began it.
+//!
+//! The last rank to arrive is to blame only for as much of its lateness as it did not itself spend waiting since the
+//! same ranks last met. The rest passes on to the waits that held it up, and so on backwards in time.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Scene;
+use super::ops::OpRef;
+use super::replay::Model;
+use super::lanes::Work;
+use crate::model::{BlameStep, BlameSteps, Focus, Ns};
+
+/// How many exchanges back a rank's lateness is traced in one go.
+const LONGEST_TRACE: usize = 4096;
+
+/// One rank's exposed waiting.
+struct Waits {
+    own: Vec<f64>,
+    /// The sum of `own` before each exchange.
+    before: Vec<f64>,
+    /// For each exchange, the first one after the same ranks last met.
+    since: Vec<usize>,
+    /// Other ranks' waiting that each wait led to.
+    passed: Vec<f64>,
+}
+
+impl Waits {
+    fn of(scene: &Scene, rank: usize) -> Waits {
+        let ops = &scene.ops.by_rank[rank];
+        let exposed = |op| scene.whole_meeting(op).map_or(0, |_| scene.activities[rank].exposed(op).0) as f64;
+        let own = ops.iter().map(exposed).collect_vec();
+        let before = own.iter().scan(0.0, |sum, wait| Some(std::mem::replace(sum, *sum + wait))).collect();
+        let mut last_met = FxHashMap::default();
+        let since = ops.iter().enumerate().map(|(index, op)| {
+            let meeting = scene.whole_meeting(op).filter(|_| op.form.is_point_to_point());
+            let partner = meeting.and_then(|meeting| meeting.arrivals().map(|at| at.rank).find(|&other| other != rank));
+            last_met.insert((op.group, partner), index + 1).unwrap_or(0).max(index.saturating_sub(LONGEST_TRACE))
+        });
+        Waits { since: since.collect(), passed: vec![0.0; own.len()], own, before }
+    }
+
+    fn since_last_met(&self, op: usize) -> f64 {
+        self.before[op] - self.before[self.since[op]]
+    }
+}
+
+/// The waiting that each rank caused in each of its windows; `None` for a rank that met no other in a complete group.
+pub(super) fn caused_waits(scene: &Scene) -> Vec<Option<Vec<f64>>> {
+    let mut waits = (0..scene.ranks.len()).map(|rank| Waits::of(scene, rank)).collect_vec();
+    let mut caused = vec![None; scene.ranks.len()];
+    let meetings = scene.meetings.iter().filter(|meeting| meeting.whole && meeting.arrivals().count() > 1);
+    for meeting in meetings.sorted_by_key(|meeting| Reverse(scene.clocks.span(scene.ops, meeting.last).0)) {
+        let last = meeting.last;
+        let held_up = waits[last.rank].since_last_met(last.op);
+        let (mut direct, mut indirect) = (0.0, 0.0);
+        for &at in &meeting.members {
+            caused[at.rank].get_or_insert_with(|| vec![0.0; scene.activities[at.rank].windows.len()]);
+            let waiter = &waits[at.rank];
+            if waiter.own[at.op] > 0.0 {
+                let share = ((held_up - waiter.since_last_met(at.op)) / scene.ops[at].wait as f64).clamp(0.0, 1.0);
+                let cost = waiter.own[at.op] + waiter.passed[at.op];
+                indirect += cost * share;
+                direct += cost * (1.0 - share);
+            }
+        }
+        if indirect > 0.0 {
+            let late = &mut waits[last.rank];
+            (late.since[last.op]..last.op).for_each(|op| late.passed[op] += indirect * late.own[op] / held_up);
+        }
+        let window = scene.activities[last.rank].window_at(scene.ops[last].start);
+        if let Some(sum) = caused[last.rank].as_mut().and_then(|by_window: &mut Vec<f64>| by_window.get_mut(window)) {
+            *sum += direct;
+        }
+    }
+    caused
+}
+
+/// The collective at which another rank waited longest for one of `culprits` (ascending), with both ranks.
+pub(super) fn worst_meeting(scene: &Scene, culprits: &[usize]) -> Option<Focus> {
+    let is_culprit = |rank: usize| culprits.binary_search(&rank).is_ok();
+    longest_wait(scene, |late, waiter| is_culprit(late) && !is_culprit(waiter))
+}
+
+/// The longest wait of which `counts` accepts the late rank and the waiting one; within a stage if there is one.
+pub(super) fn longest_wait(scene: &Scene, counts: impl Fn(usize, usize) -> bool) -> Option<Focus> {
+    let meetings = scene.meetings.iter().filter(|meeting| meeting.whole);
+    let waiters = meetings.flat_map(|meeting| meeting.members.iter().map(|&at| (meeting.last, at)));
+    let is_peer = |late: OpRef, at: OpRef| scene.ranks[late.rank].meta.stage == scene.ranks[at.rank].meta.stage;
+    let (late, waiter) = (waiters.filter(|(late, at)| late != at && counts(late.rank, at.rank)))
+        .max_by_key(|&(late, at)| (is_peer(late, at), scene.ops[at].wait))?;
+    Some(Focus {
+        ranks: vec![scene.ranks[late.rank].id, scene.ranks[waiter.rank].id],
+        start_ns: scene.ops[late].start - scene.ops[waiter].wait,
+        end_ns: scene.ops[late].end,
+    })
+}
+
+/// Each rank's rows of the `blame` table.
+pub(super) fn tables(model: &Model, caused: &[Option<Vec<f64>>]) -> Vec<BlameSteps> {
+    let mut tables = vec![BlameSteps::default(); model.lanes.len()];
+    for class in &model.classes {
+        let by_step = class.ranks.iter().map(|&rank| class.by_step(&model.works[rank], model.steps)).collect_vec();
+        let sums = (0..model.steps).map(|step| Work::sum(by_step.iter().map(|own| own[step]))).collect_vec();
+        let peer_count = class.ranks.len() - 1;
+        for (&rank, own) in class.ranks.iter().zip(&by_step) {
+            let rows = model.lanes[rank].steps.iter().zip(own).zip(&sums).map(|((&(window, _), &own), &sum)| {
+                let peers = (peer_count > 0).then(|| (sum - own).times(1.0 / peer_count as f64));
+                BlameStep {
+                    step: model.scene.activities[rank].windows[window].step,
+                    caused_wait_ns: caused[rank].as_ref().map(|by_window| by_window[window] as Ns),
+                    compute_ns: own.compute as Ns,
+                    peer_compute_ns: peers.map(|peers| peers.compute as Ns),
+                    host_gap_ns: own.gap as Ns,
+                    peer_host_gap_ns: peers.map(|peers| peers.gap as Ns),
+                }
+            });
+            tables[rank] = rows.collect();
+        }
+    }
+    tables
+}

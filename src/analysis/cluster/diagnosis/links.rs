@@ -1,0 +1,253 @@
+//! Links against their peers, and tensor-parallel traffic that leaves its host.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::cluster::Scene;
+use crate::analysis::cluster::groups::index_of;
+use crate::analysis::cluster::matching::Meeting;
+use crate::analysis::cluster::replay::Model;
+use crate::analysis::stats::{median, ratio};
+use crate::model::{Focus, Link, Rank};
+
+/// Latency decides the bandwidth of smaller messages.
+pub const LEAST_MESSAGE_BYTES: f64 = 262_144.0;
+/// A link is slow below this share of the bandwidth of its peers in groups of the same role.
+pub const SLOW_SHARE: f64 = 0.8;
+/// Groups of another role overlap compute differently, so against them it must be slower still.
+pub const SLOW_SHARE_ACROSS_ROLES: f64 = 0.6;
+/// With fewer links than this in a role, all of them may be slow.
+const LEAST_OWN_PEERS: usize = 3;
+/// The lowest rated bandwidth of one link within a host, in GB/s, and how many of those a card has.
+const RATED_HCCS_GBPS: f64 = 18.0;
+const LINKS_PER_CARD: usize = 7;
+
+#[derive(Clone, Debug)]
+pub struct SlowLink {
+    pub rank: u32,
+    /// `None` if the receiver was not captured.
+    pub peer: Option<u32>,
+    pub transport: String,
+    pub gbps: f64,
+    pub usual_gbps: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    /// How many links had others to be compared with, and the lowest share of their bandwidth among them.
+    pub compared: usize,
+    pub lowest_share: Option<f64>,
+    /// Slowest first.
+    pub slow: Vec<SlowLink>,
+    pub cost_ns: f64,
+    /// The longest transfer of the slowest link's group.
+    pub focus: Option<Focus>,
+}
+
+/// One row of a rank's link table.
+struct Measured<'a> {
+    rank: usize,
+    group: usize,
+    link: Link,
+    transport: &'a str,
+    /// The binary logarithm of its usual message size.
+    size_class: i32,
+    /// Without the time that it spent waiting for its receiver.
+    time: f64,
+}
+
+impl Measured<'_> {
+    fn gbps(&self) -> f64 {
+        self.link.bytes as f64 / self.time
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct GroupTimes {
+    collectives: f64,
+    wait: f64,
+    transfer: f64,
+}
+
+fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
+    let rank: &Rank = &scene.ranks[index];
+    let mut times: FxHashMap<Option<usize>, GroupTimes> = FxHashMap::default();
+    for op in &scene.ops.by_rank[index] {
+        let sums = times.entry(op.group).or_default();
+        sums.collectives += 1.0;
+        sums.wait += op.wait as f64;
+        sums.transfer += (op.duration() - op.wait) as f64;
+    }
+    // Weighted by bytes, so that control messages do not count.
+    let mut sizes: FxHashMap<_, (f64, f64)> = FxHashMap::default();
+    for packet in rank.packets.iter() {
+        let (weighted, bytes) = sizes.entry((packet.group_id, packet.transport)).or_default();
+        *weighted += (packet.bytes as f64).powi(2) * f64::from(packet.transfers);
+        *bytes += packet.bytes as f64 * f64::from(packet.transfers);
+    }
+    let measured = rank.links.iter().filter_map(|link| {
+        let (group, transport) = (index_of(scene.groups, link.group_id?)?, &rank.strings[link.transport]);
+        let own = times.get(&Some(group)).copied().unwrap_or_default();
+        let recorded = sizes.get(&(link.group_id, link.transport)).and_then(|&(weighted, bytes)| ratio(weighted, bytes));
+        let size = recorded.unwrap_or(link.bytes as f64 / own.collectives.max(1.0)).min(link.bytes as f64);
+        let time = link.time_ns as f64;
+        // An RDMA transfer is timed up to the receiver's answer, so a late receiver looks like a slow link.
+        let time = match transport {
+            "RDMA" if !scene.groups[group].complete => return None,
+            "RDMA" => (time - own.wait).max(time.min(own.transfer)),
+            _ => time,
+        };
+        (transport != "LOCAL" && size >= LEAST_MESSAGE_BYTES && time > 0.0)
+            .then(|| Measured { rank: index, group, link, transport, size_class: size.log2().round() as i32, time })
+    });
+    measured.collect()
+}
+
+/// For each link, the upper median bandwidth of those with the same key and about the same message size, and their count.
+fn references<'a, K: std::hash::Hash + Eq + Copy>(
+    links: &[Measured<'a>],
+    key: impl Fn(&Measured<'a>) -> K,
+) -> Vec<(f64, usize)> {
+    let pools = links.iter().map(|link| ((key(link), link.size_class), link.gbps())).into_group_map();
+    let usual = pools.keys().map(|&(key, size_class)| {
+        let near = (size_class - 1..=size_class + 1).filter_map(|class| pools.get(&(key, class))).flatten();
+        let sorted = near.copied().sorted_by(f64::total_cmp).collect_vec();
+        ((key, size_class), (sorted[sorted.len() / 2], sorted.len()))
+    });
+    let usual: FxHashMap<_, _> = usual.collect();
+    links.iter().map(|link| usual[&(key(link), link.size_class)]).collect()
+}
+
+pub(super) fn compare(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>]) -> Links {
+    let links = (0..scene.ranks.len()).flat_map(|rank| measure(scene, rank)).collect_vec();
+    let in_role = references(&links, |link| (link.transport, scene.groups[link.group].role.as_deref()));
+    let overall = references(&links, |link| link.transport);
+    let mut result = Links::default();
+    let mut slow = Vec::new();
+    for ((link, own), any) in links.iter().zip(in_role).zip(overall).filter(|(_, any)| any.1 > 1) {
+        let (usual, limit) = match own.1 >= LEAST_OWN_PEERS || link.gbps() < SLOW_SHARE * own.0 {
+            true => (own.0, SLOW_SHARE),
+            false => (any.0, SLOW_SHARE_ACROSS_ROLES),
+        };
+        let share = link.gbps() / usual;
+        result.compared += 1;
+        result.lowest_share = Some(result.lowest_share.map_or(share, |lowest| lowest.min(share)));
+        slow.extend((share < limit).then_some((link, usual)));
+    }
+    slow.sort_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
+    result.cost_ns = cost(scene, model, alike, &slow);
+    result.focus = slow.first().and_then(|(link, _)| longest_transfer(scene, link));
+    let described = slow.iter().map(|&(link, usual_gbps)| SlowLink {
+        rank: scene.ranks[link.rank].id,
+        peer: link.link.peer,
+        transport: link.transport.to_owned(),
+        gbps: link.gbps(),
+        usual_gbps,
+    });
+    result.slow = described.unique_by(|link| (link.rank, link.peer, link.transport.clone())).collect();
+    result
+}
+
+fn longest_transfer(scene: &Scene, link: &Measured) -> Option<Focus> {
+    let in_group = scene.ops.by_rank[link.rank].iter().filter(|op| op.group == Some(link.group));
+    let op = in_group.max_by_key(|op| op.duration() - op.wait)?;
+    let captured = link.link.peer.filter(|peer| scene.ranks.binary_search_by_key(peer, |rank| rank.id).is_ok());
+    let ranks = [scene.ranks[link.rank].id].into_iter().chain(captured).collect();
+    Some(Focus { ranks, start_ns: op.start, end_ns: op.end })
+}
+
+/// Slowed collectives take the median of their like in other groups, or else lose the time that the link lost.
+fn cost(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> f64 {
+    let lost = |link: &Measured, usual: f64| link.time - link.link.bytes as f64 / usual;
+    let (replayed, direct): (Vec<_>, Vec<_>) =
+        slow.iter().partition(|(link, _)| model.is_some() && scene.groups[link.group].complete);
+    let steps = |rank: usize| scene.ranks[rank].steps.len().max(1) as f64;
+    let direct = direct.into_iter().map(|&(link, usual)| lost(link, usual) / steps(link.rank)).fold(0.0, f64::max);
+    let Some(model) = model.filter(|_| !replayed.is_empty()) else { return direct };
+
+    let mut transfers = model.transfers.clone();
+    let mut slowed = FxHashSet::default();
+    for (rank, own) in replayed.into_iter().into_group_map_by(|(link, _)| link.rank) {
+        let by_group = scene.ops.by_rank[rank].iter().filter_map(|op| Some((op.group?, op))).into_group_map();
+        for &(link, usual) in own {
+            let uses_link = |meeting: &Meeting| meeting.arrivals().any(|at| Some(scene.ranks[at.rank].id) == link.link.peer);
+            let sending = by_group.get(&link.group).into_iter().flatten().filter(|op| {
+                let moved = op.row.map(|row| scene.ranks[rank].collectives.get(row)).and_then(|row| row.sdma_bytes.max(row.rdma_bytes));
+                !op.form.is_point_to_point() || (moved != Some(0) && scene.whole_meeting(op).is_some_and(uses_link))
+            });
+            let meetings = sending.filter_map(|op| op.meeting).collect_vec();
+            let total: f64 = meetings.iter().map(|&meeting| model.transfers[meeting]).sum();
+            let share = ratio(lost(link, usual), total).unwrap_or(0.0).min(1.0 - link.gbps() / usual);
+            for meeting in meetings {
+                transfers[meeting] = transfers[meeting].min(model.transfers[meeting] * (1.0 - share));
+                slowed.insert(meeting);
+            }
+        }
+    }
+    for class in alike {
+        let (affected, spared): (Vec<usize>, Vec<usize>) = class.iter().partition(|meeting| slowed.contains(meeting));
+        if let Some(usual) = median(spared.into_iter().map(|meeting| model.transfers[meeting])) {
+            affected.into_iter().for_each(|meeting| transfers[meeting] = usual.min(model.transfers[meeting]));
+        }
+    }
+    model.transfer_saving(&transfers).max(direct)
+}
+
+/// Tensor-parallel groups whose members are on more than one host.
+#[derive(Clone, Debug, Default)]
+pub struct TensorRoutes {
+    /// How many tensor-parallel groups could be located, and how many of them cross hosts.
+    pub located: usize,
+    pub crossing: usize,
+    pub ranks: Vec<u32>,
+    /// The saving at the bandwidth within a host, where their traffic was measured.
+    pub cost_ns: Option<f64>,
+}
+
+pub(super) fn tensor_routes(scene: &Scene, model: Option<&Model>) -> TensorRoutes {
+    let mut routes = TensorRoutes::default();
+    let mut crossing = FxHashSet::default();
+    let is_tensor = |index: &usize| scene.groups[*index].is_tensor_parallel() && scene.groups[*index].used;
+    // A lone group that only acts like a tensor-parallel one may be sharded data parallelism.
+    let has_replicas = scene.groups.iter().any(|group| group.has_role("dp"));
+    for index in (0..scene.groups.len()).filter(is_tensor) {
+        let group = &scene.groups[index];
+        let members = || group.members.iter().map(|&member| &scene.ranks[member]);
+        let links = members().flat_map(|rank| {
+            rank.links.iter().filter(|link| link.group_id == Some(group.id)).map(|link| &rank.strings[link.transport])
+        });
+        let transports = links.filter(|&transport| transport != "LOCAL").unique().collect_vec();
+        let hosts = members().filter_map(|rank| rank.meta.host.as_deref()).unique().count();
+        if group.size == Some(1) || (group.role_inferred && !has_replicas) || (transports.is_empty() && hosts == 0) {
+            continue;
+        }
+        routes.located += 1;
+        // Hosts of one super-node are joined by HCCS, so the links decide where they are recorded.
+        if transports.contains(&"RDMA") || (transports.is_empty() && hosts > 1) {
+            crossing.insert(index);
+            routes.ranks.extend(members().map(|rank| rank.id));
+        }
+    }
+    routes.ranks.sort_unstable();
+    routes.ranks.dedup();
+    routes.crossing = crossing.len();
+    routes.cost_ns = model.filter(|_| !crossing.is_empty()).and_then(|model| saving_within_host(model, &crossing));
+    routes
+}
+
+fn saving_within_host(model: &Model, crossing: &FxHashSet<usize>) -> Option<f64> {
+    let scene = model.scene;
+    let links = (0..scene.ranks.len()).flat_map(|rank| measure(scene, rank)).filter(|link| link.transport == "HCCS");
+    let link_gbps = median(links.map(|link| link.gbps())).unwrap_or(RATED_HCCS_GBPS);
+    let mut transfers = model.transfers.clone();
+    let mut measured = false;
+    for (meeting, transfer) in scene.meetings.iter().zip(&mut transfers) {
+        let crosses = meeting.whole && scene.ops[meeting.last].group.is_some_and(|group| crossing.contains(&group));
+        if let Some(bytes) = crosses.then(|| scene.bytes(meeting)).flatten() {
+            let links = meeting.members.len().saturating_sub(1).clamp(1, LINKS_PER_CARD);
+            *transfer = transfer.min(bytes as f64 / (link_gbps * links as f64));
+            measured = true;
+        }
+    }
+    measured.then(|| model.transfer_saving(&transfers))
+}

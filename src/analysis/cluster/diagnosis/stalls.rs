@@ -1,0 +1,94 @@
+//! Rare giant stalls of one rank among normal steps.
+
+use itertools::Itertools;
+
+use super::{Cause, lower_median};
+use crate::analysis::cluster::lanes::Work;
+use crate::analysis::cluster::peers::{Class, Works};
+use crate::analysis::cluster::replay::Model;
+use crate::model::Ns;
+
+/// A stall is this many times what the same place takes on the rank's peers and in its other steps.
+pub const STALL_FACTOR: f64 = 4.0;
+/// And it takes at least this share of a step.
+pub const LEAST_STALL_SHARE: f64 = 0.03;
+
+#[derive(Clone, Debug)]
+pub struct Stall {
+    pub rank: u32,
+    pub step: Option<i32>,
+    pub cause: Cause,
+    /// How much longer than usual it took.
+    pub ns: f64,
+    /// On the rank's clock.
+    pub span: (Ns, Ns),
+    /// A rank that does the same work.
+    pub peer: Option<u32>,
+}
+
+struct Found<'a> {
+    class: &'a Class,
+    rank: usize,
+    slot: usize,
+    usual: Work,
+}
+
+/// Finds the stalls, longest first, and takes them out of `works`.
+pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Vec<Stall> {
+    let found = model.classes.iter().flat_map(|class| in_class(model, class, works)).collect_vec();
+    let step_of = |one: &Found| one.class.slots[one.slot].step;
+    let occasions = found.iter().map(|one| (one.rank, step_of(one))).unique().collect_vec();
+    let (steps_of_rank, ranks_in_step) =
+        (occasions.iter().counts_by(|occasion| occasion.0), occasions.iter().counts_by(|occasion| occasion.1));
+    // What happens in most steps is a slow rank, and what happens to most ranks (a checkpoint) is nobody's fault.
+    let is_rare = |one: &&Found| {
+        2 * steps_of_rank[&one.rank] <= model.steps && 2 * ranks_in_step[&step_of(one)] <= model.lanes.len()
+    };
+    let stalls = found.iter().filter(is_rare).filter(|one| may_blame[one.rank]).map(|one| {
+        let excess = std::mem::replace(&mut works[one.rank][one.slot], one.usual) - one.usual;
+        describe(model, one, excess)
+    });
+    stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
+}
+
+fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>> {
+    let least = LEAST_STALL_SHARE * model.step_ns;
+    let places = class.by_place();
+    let middle = |all: &[Work]| Work {
+        compute: lower_median(all.iter().map(|work| work.compute)),
+        gap: lower_median(all.iter().map(|work| work.gap)),
+    };
+    let trimmed = |own: Work, usual: Work| {
+        let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
+        Work { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) }
+    };
+    let mut found = Vec::new();
+    for slot in 0..class.slots.len() {
+        let alone = class.ranks.len() == 1;
+        let across = class.ranks.iter().map(|&rank| works[rank][slot]).collect_vec();
+        let peers = if alone { Work::default() } else { middle(&across) };
+        for (&rank, &own) in class.ranks.iter().zip(&across).filter(|&(_, &own)| trimmed(own, peers) != own) {
+            let other_steps = places[&class.slots[slot].place].iter().map(|&slot| works[rank][slot]).collect_vec();
+            let habit = middle(&other_steps);
+            let usual = trimmed(own, Work { compute: habit.compute.max(peers.compute), gap: habit.gap.max(peers.gap) });
+            found.extend((usual != own).then_some(Found { class, rank, slot, usual }));
+        }
+    }
+    found
+}
+
+fn describe(model: &Model, found: &Found, excess: Work) -> Stall {
+    let (lane, activity) = (&model.lanes[found.rank], &model.scene.activities[found.rank]);
+    let stretches = lane.stretches.iter().filter(|stretch| stretch.slot == found.slot);
+    let longest = stretches.max_by(|left, right| left.work.total().total_cmp(&right.work.total()));
+    let has_kernels = !model.scene.ranks[found.rank].digest.work.windows.is_empty();
+    let id = |rank: usize| model.scene.ranks[rank].id;
+    Stall {
+        rank: id(found.rank),
+        step: activity.windows[lane.steps[found.class.slots[found.slot].step].0].step,
+        cause: Cause::of(excess, has_kernels),
+        ns: excess.total(),
+        span: longest.map_or((0, 0), |stretch| stretch.span),
+        peer: found.class.ranks.iter().copied().find(|&rank| rank != found.rank).map(id),
+    }
+}

@@ -1,0 +1,153 @@
+//! What the step would take under changes to the whole job.
+
+use serde::Serialize;
+
+use super::balance::even_stages;
+use super::transfers::at_median;
+use crate::analysis::cluster::lanes::Work;
+use crate::analysis::cluster::peers::Works;
+use crate::analysis::cluster::replay::Model;
+use crate::analysis::stats::ratio;
+use crate::model::{Text, words};
+use crate::text;
+
+/// Estimates are withheld if the replay of the unchanged job is further than this from the record.
+pub const MOST_MODEL_ERROR: f64 = 0.05;
+/// Collectives that could not be split hide waiting; above this share of the step no job-wide estimate holds.
+const MOST_UNSPLIT_SHARE: f64 = 0.05;
+
+words! {
+    /// A change to the whole job.
+    Change {
+        Balanced = "balanced",
+        PerfectOverlap = "perfect-overlap",
+        NoHostGaps = "no-host-gaps",
+        NoBubble = "no-bubble",
+    }
+}
+
+impl Change {
+    pub fn label(self) -> Text {
+        match self {
+            Change::Balanced => text!("All ranks and stages equally fast", "各 Rank、各 stage 速度一致"),
+            Change::PerfectOverlap => text!("All communication hidden under compute", "通信完全被计算掩盖"),
+            Change::NoHostGaps => text!("No host gaps", "没有下发空隙"),
+            Change::NoBubble => text!("No pipeline bubble", "没有流水线空泡"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WhatIf {
+    pub change: Change,
+    pub label: Text,
+    /// Per step. Savings overlap, so they do not add up.
+    pub saving_us: f64,
+}
+
+/// The replay's verdict on the whole job.
+#[derive(Clone, Debug, Serialize)]
+pub struct Forecast {
+    /// The mean recorded length of the replayed steps.
+    pub step_us: f64,
+    /// How far the replay of the unchanged job lies from the record, as a share of the step.
+    pub error_ratio: f64,
+    /// Empty if the error is too large or collectives could not be split; `note` then says which.
+    pub what_ifs: Vec<WhatIf>,
+    /// The step over the step with all work at its mean and all transfers at their median, both without host gaps.
+    pub slowdown: Option<f64>,
+    /// How to read the figures.
+    pub note: Text,
+}
+
+impl Forecast {
+    pub fn is_trusted(&self) -> bool {
+        self.error_ratio <= MOST_MODEL_ERROR
+    }
+}
+
+pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f64>) -> Forecast {
+    let error_ratio = model.error();
+    let error = crate::model::format_percent(error_ratio);
+    let withheld = |note| Forecast { step_us: model.step_ns / 1e3, error_ratio, what_ifs: Vec::new(), slowdown: None, note };
+    if error_ratio > MOST_MODEL_ERROR {
+        return withheld(text!(
+            "The replay of the unchanged job is {error} off the record, so savings are not estimated.",
+            "原样回放与实测相差 {error}，因此不估算收益。"
+        ));
+    }
+    if unsplit_per_step(model) > MOST_UNSPLIT_SHARE * model.step_ns {
+        return withheld(text!(
+            "Collectives with absent or unknown members hide waiting, so job-wide savings are not estimated.",
+            "部分通信域的成员缺失或未知，其中的等待无法区分，因此不估算整体收益。"
+        ));
+    }
+    let (works, transfers) = (&model.works, &model.transfers);
+    let (even, usual) = (at_mean(model), at_median(model, alike));
+    let gapless = model.step_time(&without_gaps(works), transfers);
+    let knows_compute = model.scene.activities.iter().all(|activity| activity.knows_compute);
+    let communicates = model.scene.meetings.iter().any(|meeting| meeting.members.len() > 1);
+    let replayed = model.step_time(works, transfers);
+    let savings = [
+        (Change::Balanced, communicates.then(|| replayed - model.step_time(&even, &usual))),
+        (Change::PerfectOverlap, communicates.then(|| replayed - overlapped(model))),
+        (Change::NoHostGaps, knows_compute.then_some(replayed - gapless)),
+        (Change::NoBubble, bubble_ns),
+    ];
+    let what_ifs = savings.into_iter().filter_map(|(change, saving)| {
+        Some(WhatIf { change, label: change.label(), saving_us: saving?.max(0.0) / 1e3 })
+    });
+    Forecast {
+        what_ifs: what_ifs.collect(),
+        slowdown: ratio(gapless, model.step_time(&without_gaps(&even), &usual)).filter(|_| communicates),
+        ..withheld(text!(
+            "The replay of the unchanged job is within {error} of the record. Each saving is for that change alone: \
+             they do not add up.",
+            "原样回放与实测相差 {error}。每项收益只针对该项改动，不能相加。"
+        ))
+    }
+}
+
+fn unsplit_per_step(model: &Model) -> f64 {
+    let scene = model.scene;
+    let by_rank = scene.ops.by_rank.iter().zip(scene.activities).map(|(ops, activity)| {
+        let unsplit = ops.iter().filter(|op| scene.whole_meeting(op).is_none());
+        unsplit.map(|op| op.duration() as f64).sum::<f64>() / activity.windows.len().max(1) as f64
+    });
+    crate::analysis::stats::mean(by_rank).unwrap_or(0.0)
+}
+
+fn without_gaps(works: &Works) -> Works {
+    works.iter().map(|own| own.iter().map(|&work| Work { gap: 0.0, ..work }).collect()).collect()
+}
+
+/// Each place in the step at its mean over peers and steps, and each stage at the mean of all.
+fn at_mean(model: &Model) -> Works {
+    let mut works = model.works.clone();
+    for class in &model.classes {
+        let mut means = class.mean_of(&class.ranks, &model.works);
+        for slots in class.by_place().into_values() {
+            let mean = Work::mean(slots.iter().map(|&slot| means[slot]));
+            slots.into_iter().for_each(|slot| means[slot] = mean);
+        }
+        class.ranks.iter().for_each(|&rank| works[rank].clone_from(&means));
+    }
+    even_stages(model, &works)
+}
+
+/// Transfers cost nothing, but a step cannot be shorter than the busiest group's.
+fn overlapped(model: &Model) -> f64 {
+    let scene = model.scene;
+    let mut by_stream: rustc_hash::FxHashMap<_, f64> = Default::default();
+    let mut hidden = model.transfers.clone();
+    for (meeting, transfer) in scene.meetings.iter().zip(&mut hidden) {
+        if let Some(group) = scene.ops[meeting.last].group {
+            for at in &meeting.members {
+                let steps = scene.activities[at.rank].windows.len().max(1);
+                *by_stream.entry((at.rank, group)).or_default() += *transfer / steps as f64;
+            }
+            *transfer = 0.0;
+        }
+    }
+    by_stream.into_values().fold(model.step_time(&model.works, &hidden), f64::max)
+}

@@ -1,0 +1,279 @@
+//! Each rank's steps as one chain: stretches of its own work, between the points where it meets other ranks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::{Add, Sub};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Scene;
+use super::activity::Activity;
+use super::ops::{Op, OpRef};
+use crate::analysis::stats::median;
+use crate::model::{Ns, WorkWindow};
+
+/// The pause between two tasks that follow each other at once is shorter than this.
+const HANDOVER_NS: Ns = 5_000;
+/// An exchange that starts this soon after the one before it on its stream was queued behind it.
+const QUEUED_NS: Ns = 50_000;
+
+/// Time that a rank spends by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Work {
+    pub compute: f64,
+    /// The device had nothing to run and was not waiting for a collective.
+    pub gap: f64,
+}
+
+impl Work {
+    pub fn total(self) -> f64 {
+        self.compute + self.gap
+    }
+
+    pub fn times(self, factor: f64) -> Work {
+        Work { compute: self.compute * factor, gap: self.gap * factor }
+    }
+
+    pub fn sum(all: impl IntoIterator<Item = Work>) -> Work {
+        all.into_iter().fold(Work::default(), Add::add)
+    }
+
+    pub fn mean(all: impl ExactSizeIterator<Item = Work>) -> Work {
+        let count = all.len().max(1);
+        Work::sum(all).times(1.0 / count as f64)
+    }
+}
+
+impl Add for Work {
+    type Output = Work;
+
+    fn add(self, other: Work) -> Work {
+        Work { compute: self.compute + other.compute, gap: self.gap + other.gap }
+    }
+}
+
+impl Sub for Work {
+    type Output = Work;
+
+    fn sub(self, other: Work) -> Work {
+        self + other.times(-1.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Arrival {
+    pub op: usize,
+    /// The exchange before it on its group's stream.
+    pub after: Option<usize>,
+    /// Whether it started as soon as that one ended.
+    pub back_to_back: bool,
+    /// Whether only that one held it back, rather than the rank's own work.
+    pub queued: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Point {
+    Arrive(Arrival),
+    /// The rank cannot go on until this exchange has ended.
+    Join(usize),
+    EndStep,
+}
+
+/// The work that leads up to a point.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stretch {
+    pub work: Work,
+    /// Time between steps that were not captured; no fix changes it.
+    pub fixed: f64,
+    pub point: Point,
+    /// When the work began and ended, on the rank's clock.
+    pub span: (Ns, Ns),
+    /// Its index among the [`slots`](super::peers) of the rank's class.
+    pub slot: usize,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Lane {
+    /// On the common clock, from near the start of the capture.
+    pub start: f64,
+    pub stretches: Vec<Stretch>,
+    /// For each step that all ranks captured, its index among this rank's windows and its recorded length.
+    pub steps: Vec<(usize, f64)>,
+}
+
+/// By rank; empty for a rank with no timed work. All other lanes hold the same steps.
+pub(super) fn build(scene: &Scene) -> Vec<Lane> {
+    let common = common_steps(scene);
+    let beside_compute = scene.meetings.iter().map(|meeting| {
+        meeting.members.iter().any(|&at| computes_under(&scene.activities[at.rank], &scene.ops[at]))
+    });
+    let beside_compute = beside_compute.collect_vec();
+    let lanes = common.into_iter().enumerate().map(|(rank, windows)| match windows.is_empty() {
+        true => Lane::default(),
+        false => Builder::new(scene, rank, &beside_compute).lane(&windows),
+    });
+    lanes.collect()
+}
+
+fn computes_under(activity: &Activity, op: &Op) -> bool {
+    activity.compute(op.start, op.end) > HANDOVER_NS
+}
+
+/// For each rank, its windows of the steps that every rank has. Time decides, as step numbers may disagree.
+fn common_steps(scene: &Scene) -> Vec<Vec<usize>> {
+    let count = scene.activities.len();
+    let windows = |rank: usize| &scene.activities[rank].windows;
+    let fullest = |ranks: &[usize]| ranks.iter().copied().min_by_key(|&rank| (Reverse(windows(rank).len()), rank));
+    let components = &scene.clocks.components;
+    let references = (0..count).map(|rank| (components.of(rank) == rank).then(|| fullest(components.members(rank)))?);
+    let references = references.collect_vec();
+    let own_by_step = (0..count).map(|rank| {
+        let reference = references[components.of(rank)].unwrap_or(rank);
+        let shift = scene.clocks.offsets[reference] - scene.clocks.offsets[rank];
+        let mut own = vec![None; windows(reference).len()];
+        for (index, window) in windows(rank).iter().enumerate() {
+            let (start, end) = (window.start_ns + shift, window.end_ns + shift);
+            let step = scene.activities[reference].window_at(start.midpoint(end));
+            if windows(reference).get(step).is_some_and(|other| other.start_ns <= end && start <= other.end_ns) {
+                own[step] = Some(index);
+            }
+        }
+        own
+    });
+    let own_by_step = own_by_step.collect_vec();
+    let timed = (0..count).filter(|&rank| !windows(rank).is_empty()).collect_vec();
+    let steps = timed.iter().map(|&rank| own_by_step[rank].len()).min().unwrap_or(0);
+    let common = (0..steps).filter(|&step| timed.iter().all(|&rank| own_by_step[rank][step].is_some())).collect_vec();
+    own_by_step.iter().map(|own| common.iter().filter_map(|&step| *own.get(step)?).collect()).collect()
+}
+
+/// What happens on a rank; at equal times, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    End(usize),
+    EndStep,
+    Resume,
+    Start(usize),
+    /// The end of an exchange of no duration.
+    EndAtOnce(usize),
+}
+
+struct Builder<'a> {
+    scene: &'a Scene<'a>,
+    rank: usize,
+    /// By meeting: whether any member computed meanwhile.
+    beside_compute: &'a [bool],
+    stretches: Vec<Stretch>,
+    /// The time up to which the lane is accounted for.
+    cursor: Ns,
+    fixed: f64,
+    running: BTreeSet<usize>,
+    /// By group: the exchange that ended last, and whether the rank waited for it.
+    last_ended: FxHashMap<Option<usize>, (usize, bool)>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(scene: &'a Scene<'a>, rank: usize, beside_compute: &'a [bool]) -> Self {
+        let (stretches, running, last_ended) = Default::default();
+        Builder { scene, rank, beside_compute, stretches, cursor: 0, fixed: 0.0, running, last_ended }
+    }
+
+    fn activity(&self) -> &'a Activity<'a> {
+        &self.scene.activities[self.rank]
+    }
+
+    fn op(&self, op: usize) -> &'a Op {
+        &self.scene.ops[OpRef { rank: self.rank, op }]
+    }
+
+    fn lane(mut self, indices: &[usize]) -> Lane {
+        let windows = indices.iter().map(|&index| self.activity().windows[index]).collect_vec();
+        let start = windows[0].start_ns - self.lead_in(&windows);
+        self.cursor = start;
+        for (time, event) in self.events(&windows) {
+            match event {
+                Event::Start(op) => self.start(op),
+                Event::End(op) | Event::EndAtOnce(op) => self.end(op),
+                Event::EndStep => self.reach(time, Point::EndStep),
+                Event::Resume => {
+                    self.fixed += (time - self.cursor).max(0) as f64;
+                    self.cursor = self.cursor.max(time);
+                }
+            }
+        }
+        let ends = [start].into_iter().chain(windows.iter().map(|window| window.end_ns));
+        let lengths = ends.tuple_windows().map(|(from, to)| (to - from) as f64);
+        let clocks = &self.scene.clocks;
+        let origin = self.scene.activities[clocks.components.of(self.rank)].windows.first();
+        Lane {
+            start: (start - clocks.offsets[self.rank] - origin.map_or(0, |window| window.start_ns)) as f64,
+            stretches: self.stretches,
+            steps: indices.iter().copied().zip(lengths).collect(),
+        }
+    }
+
+    /// The host's time before the first step's device work. Ranks start their profilers at different moments, so
+    /// arriving late in the first step counts only as far as the rank's own records bear it out.
+    fn lead_in(&self, windows: &[WorkWindow]) -> Ns {
+        let steps = &self.scene.ranks[self.rank].steps;
+        let preparing = steps.iter().find(|step| step.step == windows[0].step).and_then(|step| step.preparing_ns);
+        let pauses = windows.iter().tuple_windows().filter(|(before, after)| follows(before, after));
+        let usual = median(pauses.map(|(before, after)| (after.start_ns - before.end_ns) as f64));
+        preparing.into_iter().chain(usual.map(|pause| pause as Ns)).min().unwrap_or(0).max(0)
+    }
+
+    fn events(&self, windows: &[WorkWindow]) -> Vec<(Ns, Event)> {
+        let (first, last) = (windows[0].start_ns, windows[windows.len() - 1].end_ns);
+        let ops = self.scene.ops.by_rank[self.rank].iter().enumerate();
+        let ops = ops.filter(|(_, op)| first <= op.start && op.start < last).flat_map(|(index, op)| {
+            let end = if op.duration() == 0 { Event::EndAtOnce(index) } else { Event::End(index) };
+            [(op.start, Event::Start(index)), (op.end.min(last), end)]
+        });
+        let step_ends = windows.iter().map(|window| (window.end_ns.min(last), Event::EndStep));
+        let breaks = windows.iter().tuple_windows().filter(|(before, after)| !follows(before, after));
+        let resumes = breaks.map(|(_, after)| (after.start_ns, Event::Resume));
+        ops.chain(step_ends).chain(resumes).sorted_unstable().collect()
+    }
+
+    fn reach(&mut self, time: Ns, point: Point) {
+        let span = (self.cursor, time.max(self.cursor));
+        let compute = self.activity().compute(span.0, span.1);
+        let work = Work { compute: compute as f64, gap: (span.1 - span.0 - compute) as f64 };
+        self.stretches.push(Stretch { work, fixed: std::mem::take(&mut self.fixed), point, span, slot: 0 });
+        self.cursor = span.1;
+    }
+
+    fn start(&mut self, index: usize) {
+        let op = self.op(index);
+        let before = self.last_ended.get(&op.group).copied();
+        let back_to_back = before.is_some_and(|(before, _)| op.start - self.op(before).end <= QUEUED_NS);
+        // A rank that was held up has finished the work that it would otherwise do beside this exchange.
+        let is_async = op.meeting.is_some_and(|meeting| self.beside_compute[meeting]);
+        let queued = back_to_back
+            && before.is_some_and(|(before, joined)| {
+                !joined || (is_async && self.op(before).meeting.is_some_and(|meeting| self.beside_compute[meeting]))
+            });
+        let after = before.map(|(before, _)| before);
+        self.reach(op.start, Point::Arrive(Arrival { op: index, after, back_to_back, queued }));
+        self.running.insert(index);
+    }
+
+    fn end(&mut self, index: usize) {
+        let op = self.op(index);
+        self.running.remove(&index);
+        let idle_since = self.activity().idle_since(op.end);
+        let blocked_by_later = self.running.last().is_some_and(|&later| later > index);
+        let joined =
+            !computes_under(self.activity(), op) || (op.end - idle_since > HANDOVER_NS && !blocked_by_later);
+        if joined {
+            self.reach(idle_since, Point::Join(index));
+            self.cursor = self.cursor.max(op.end);
+        }
+        self.last_ended.insert(op.group, (index, joined));
+    }
+}
+
+fn follows(before: &WorkWindow, after: &WorkWindow) -> bool {
+    before.step.and_then(|step| step.checked_add(1)) == after.step
+}

@@ -1,0 +1,129 @@
+//! Finds each collective on all of its members, by type and by time on the common clock.
+
+use std::cmp::Reverse;
+
+use super::clocks::Alignment;
+use super::digest::is_expert_fusion;
+use super::groups::JobGroup;
+use super::ops::{Form, OpRef, Ops, Series};
+use crate::model::{Ns, Rank};
+
+/// How far apart two ranks' records of one exchange may lie, after their clocks are aligned.
+pub(super) const CLOCK_TOLERANCE_NS: Ns = 200_000;
+/// How much of a drifting clock is followed from one collective to the next.
+const DRIFT_STEP_NS: Ns = 10_000;
+
+/// One exchange across the ranks that took part in it.
+#[derive(Clone, Debug)]
+pub(super) struct Meeting {
+    pub members: Vec<OpRef>,
+    /// A batch that this meeting waits for, and that goes on with another rank afterwards.
+    pub awaits: Option<OpRef>,
+    /// Whether everyone who took part is here.
+    pub whole: bool,
+    /// Who arrived last.
+    pub last: OpRef,
+    /// From then to the end, as the median over the members.
+    pub transfer: f64,
+}
+
+impl Meeting {
+    /// `members` is not empty.
+    pub fn new(members: Vec<OpRef>, whole: bool) -> Meeting {
+        Meeting { last: members[0], members, awaits: None, whole, transfer: 0.0 }
+    }
+
+    /// Everyone whose arrival it needs.
+    pub fn arrivals(&self) -> impl Iterator<Item = OpRef> + Clone + '_ {
+        self.members.iter().copied().chain(self.awaits)
+    }
+}
+
+pub(super) fn overlap(left: (Ns, Ns), right: (Ns, Ns)) -> bool {
+    left.0.max(right.0) <= left.1.min(right.1) + CLOCK_TOLERANCE_NS
+}
+
+pub(super) fn collectives(groups: &[JobGroup], ops: &Ops, alignment: &Alignment) -> Vec<Meeting> {
+    let channels = ops.series(|_, op| op.group.filter(|_| !op.form.is_point_to_point()));
+    let meetings = channels.into_iter().flat_map(|(group, members)| {
+        let group = &groups[group];
+        meet(ops, alignment, &members, group.complete.then_some(group.members.len()))
+    });
+    meetings.collect()
+}
+
+/// Fused kernels name no group. They run over the expert or tensor group where one is known, else over the stage.
+pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alignment: &Alignment) -> Vec<Meeting> {
+    let all_complete = groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used);
+    let group_by_rank = |wanted: fn(&JobGroup) -> bool| {
+        let mut by_rank = vec![None; ranks.len()];
+        for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.members.len() > 1 && wanted(group)) {
+            group.members.iter().for_each(|&member| by_rank[member] = Some(index));
+        }
+        by_rank
+    };
+    let expert_groups = group_by_rank(|group| group.has_role("ep") || group.has_role("exp"));
+    let tensor_groups = group_by_rank(JobGroup::is_tensor_parallel);
+    let is_expert: Vec<bool> = ops.kinds.iter().map(|kind| is_expert_fusion(kind)).collect();
+    let channels = ops.series(|rank, op| {
+        let group = if is_expert[op.kind] { expert_groups[rank] } else { tensor_groups[rank] };
+        (op.form == Form::Fused).then_some((group, ranks[rank].meta.stage, is_expert[op.kind]))
+    });
+    let meetings = channels.into_iter().flat_map(|((group, ..), members)| {
+        let size = match group.map(|group| &groups[group]) {
+            Some(group) => group.size.map(|size| size as usize),
+            None => Some(members.len()).filter(|&count| all_complete && count > 1),
+        };
+        meet(ops, alignment, &members, size)
+    });
+    meetings.collect()
+}
+
+/// Matches every member against the one with the most exchanges. A meeting is whole if it has `size` members.
+fn meet(ops: &Ops, alignment: &Alignment, members: &[Series], size: Option<usize>) -> Vec<Meeting> {
+    let Some(fullest) = members.iter().min_by_key(|series| Reverse(series.ops.len())) else { return Vec::new() };
+    let mut found: Vec<Vec<OpRef>> = vec![Vec::new(); fullest.ops.len()];
+    for member in members {
+        if member.rank == fullest.rank {
+            found.iter_mut().zip(member.refs()).for_each(|(meeting, at)| meeting.push(at));
+        } else if alignment.components.of(member.rank) == alignment.components.of(fullest.rank) {
+            walk(ops, alignment, fullest, member, |place, at| found[place].push(at));
+        }
+    }
+    let meetings = found.into_iter().map(|members| {
+        let whole = Some(members.len()) == size;
+        Meeting::new(members, whole)
+    });
+    meetings.filter(|meeting| meeting.whole || meeting.members.len() > 1).collect()
+}
+
+/// Goes through both series in step, and passes over an exchange that only one of them has.
+fn walk(ops: &Ops, alignment: &Alignment, left: &Series, right: &Series, mut found: impl FnMut(usize, OpRef)) {
+    let look = |series: &Series, place: usize, drift: Ns| {
+        let at = OpRef { rank: series.rank, op: *series.ops.get(place)? };
+        let (start, end) = alignment.span(ops, at);
+        Some((at, (start - drift, end - drift)))
+    };
+    let (mut left_place, mut right_place, mut drift) = (0, 0, 0);
+    while let (Some((ours, our_span)), Some((theirs, their_span))) =
+        (look(left, left_place, 0), look(right, right_place, drift))
+    {
+        let apart = their_span.1 - our_span.1;
+        let (following, later_end) = match apart > 0 {
+            true => (look(left, left_place + 1, 0), their_span.1),
+            false => (look(right, right_place + 1, drift), our_span.1),
+        };
+        let following_fits = apart.abs() > CLOCK_TOLERANCE_NS
+            && following.is_some_and(|(_, span)| (span.1 - later_end).abs() < apart.abs() / 4);
+        if ops[ours].kind == ops[theirs].kind && overlap(our_span, their_span) && !following_fits {
+            found(left_place, theirs);
+            drift += (apart / 4).clamp(-DRIFT_STEP_NS, DRIFT_STEP_NS);
+            left_place += 1;
+            right_place += 1;
+        } else if apart > 0 {
+            left_place += 1;
+        } else {
+            right_place += 1;
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Pairs each send with its receive. Most captures do not name the other end, so ends that coincide decide.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::clocks::Alignment;
+use super::groups::JobGroup;
+use super::matching::{CLOCK_TOLERANCE_NS, Meeting, overlap};
+use super::ops::{Form, OpRef, Ops, Series};
+use crate::model::{Ns, Rank};
+
+/// A rank with links to more members than this uses them for collectives, so they do not show its partners.
+const MOST_LINKED_PARTNERS: usize = 8;
+/// How many of the partner's exchanges on either side of an end are considered.
+const NEIGHBOURS: usize = 3;
+
+/// The pairs of `members` that may send to each other, as ascending indices into it.
+pub(super) fn partners(ranks: &[Rank], ops: &Ops, group: &JobGroup, members: &[Series]) -> BTreeSet<(usize, usize)> {
+    let place_of: BTreeMap<u32, usize> = members.iter().map(|series| ranks[series.rank].id).zip(0..).collect();
+    let mut pairs = BTreeSet::new();
+    for (place, series) in members.iter().enumerate() {
+        let rank = &ranks[series.rank];
+        let named: Option<BTreeSet<u32>> = series.refs().map(|at| named_peer(ranks, ops, at)).collect();
+        let links = rank.links.iter().filter(|link| link.group_id == Some(group.id));
+        let linked: BTreeSet<u32> = links.filter_map(|link| link.peer).filter(|&peer| peer != rank.id).collect();
+        let others = match named.or(Some(linked).filter(|peers| (1..=MOST_LINKED_PARTNERS).contains(&peers.len()))) {
+            Some(peers) => peers.iter().filter_map(|peer| place_of.get(peer).copied()).collect(),
+            None => vec![(place + 1) % members.len(), (place + members.len() - 1) % members.len()],
+        };
+        pairs.extend(others.into_iter().filter(|&other| other != place).map(|other| (place.min(other), place.max(other))));
+    }
+    pairs
+}
+
+/// Only a peer that was recorded counts; `collectives.peer` also holds those of an earlier join.
+fn named_peer(ranks: &[Rank], ops: &Ops, at: OpRef) -> Option<u32> {
+    let (collectives, row) = (&ranks[at.rank].collectives, ops[at].row?);
+    collectives.peer_position[row].and(collectives.peer[row])
+}
+
+pub(super) fn sends_and_receives(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, clocks: &Alignment) -> Vec<Meeting> {
+    let channels = ops.series(|_, op| op.group.filter(|_| op.form.is_point_to_point()));
+    let meetings = channels.into_iter().flat_map(|(group, members)| {
+        let pairs = partners(ranks, ops, &groups[group], &members).into_iter();
+        let candidates = pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
+        choose(ops, candidates.sorted_unstable().collect(), groups[group].complete)
+    });
+    meetings.collect()
+}
+
+/// Two exchanges that could be one, after the distance between their ends.
+type Candidate = (Ns, OpRef, OpRef);
+
+fn candidates(ranks: &[Rank], ops: &Ops, clocks: &Alignment, left: &Series, right: &Series) -> Vec<Candidate> {
+    let by_end = right.refs().map(|at| (clocks.span(ops, at), at)).sorted_by_key(|(span, _)| span.1).collect_vec();
+    let accepts = |at: OpRef, other: OpRef| {
+        ops[at].form == Form::Batch || named_peer(ranks, ops, at).is_none_or(|peer| peer == ranks[other.rank].id)
+    };
+    let mut found = Vec::new();
+    for ours in left.refs() {
+        let our_span = clocks.span(ops, ours);
+        let next = by_end.partition_point(|(span, _)| span.1 < our_span.1);
+        for &(span, theirs) in by_end[next.saturating_sub(NEIGHBOURS)..].iter().take(2 * NEIGHBOURS) {
+            let opposite = ops[ours].form != ops[theirs].form || ops[ours].form == Form::Batch;
+            if opposite && accepts(ours, theirs) && accepts(theirs, ours) && overlap(our_span, span) {
+                found.push(((span.1 - our_span.1).abs(), ours, theirs));
+            }
+        }
+    }
+    found
+}
+
+/// Takes the closest pairs first. What is left may have met a batch that also served another rank.
+fn choose(ops: &Ops, candidates: Vec<Candidate>, whole: bool) -> Vec<Meeting> {
+    let mut meetings: Vec<Meeting> = Vec::new();
+    let mut meeting_of: BTreeMap<OpRef, usize> = BTreeMap::new();
+    for &(_, left, right) in &candidates {
+        if !meeting_of.contains_key(&left) && !meeting_of.contains_key(&right) {
+            meeting_of.extend([(left, meetings.len()), (right, meetings.len())]);
+            meetings.push(Meeting::new(vec![left, right], whole));
+        }
+    }
+    for (apart, left, right) in candidates {
+        let (single, batch, index) = match (meeting_of.get(&left), meeting_of.get(&right)) {
+            (None, Some(&index)) => (left, right, index),
+            (Some(&index), None) => (right, left, index),
+            _ => continue,
+        };
+        if ops[batch].form != Form::Batch || meetings[index].members.iter().any(|at| at.rank == single.rank) {
+            continue;
+        }
+        if apart <= CLOCK_TOLERANCE_NS {
+            meeting_of.insert(single, index);
+            meetings[index].members.push(single);
+        } else {
+            meeting_of.insert(single, meetings.len());
+            meetings.push(Meeting { awaits: Some(batch), ..Meeting::new(vec![single], whole) });
+        }
+    }
+    meetings
+}

@@ -1,0 +1,112 @@
+//! Splits each collective into waiting for the last arrival and transfer.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::clocks::Alignment;
+use super::matching::Meeting;
+use super::ops::{OpRef, Ops};
+use crate::analysis::stats::median;
+use crate::model::{Clock, Ns, Rank};
+
+/// Ends that differ by up to this many residuals differ because of the clocks, not the collective.
+const CLOCK_ERROR_RESIDUALS: Ns = 4;
+/// A step has no sums if more than this share of its collectives' time could not be split.
+const MOST_UNSPLIT_SHARE: f64 = 0.01;
+
+/// How far each member's end lies from the middle of all of them.
+fn end_errors<'a>(meeting: &'a Meeting, ops: &'a Ops, clocks: &'a Alignment) -> impl Iterator<Item = (OpRef, Ns)> + 'a {
+    let first_end = clocks.span(ops, meeting.members[0]).1;
+    let errors = meeting.members.iter().map(move |&at| (at, clocks.span(ops, at).1 - first_end));
+    let middle = median(errors.clone().map(|(_, error)| error as f64)).unwrap_or(0.0) as Ns;
+    errors.map(move |(at, error)| (at, error - middle))
+}
+
+/// By rank; `None` for one that met no other.
+pub(super) fn residuals(meetings: &[Meeting], ops: &Ops, clocks: &Alignment) -> Vec<Option<Ns>> {
+    let mut errors = vec![Vec::new(); ops.by_rank.len()];
+    for meeting in meetings.iter().filter(|meeting| meeting.members.len() > 1) {
+        end_errors(meeting, ops, clocks).for_each(|(at, error)| errors[at.rank].push(error.abs() as f64));
+    }
+    errors.into_iter().map(|own| median(own).map(|residual| residual as Ns)).collect()
+}
+
+/// Sets each meeting's last arrival and transfer, and each exchange's wait.
+pub(super) fn split(meetings: &mut [Meeting], ops: &mut Ops, clocks: &Alignment, residuals: &[Option<Ns>]) {
+    for (index, meeting) in meetings.iter_mut().enumerate() {
+        let arrivals = end_errors(meeting, ops, clocks).map(|(at, error)| {
+            let limit = residuals[at.rank].unwrap_or(0).saturating_mul(CLOCK_ERROR_RESIDUALS);
+            (clocks.span(ops, at).0 - error.clamp(-limit, limit), at)
+        });
+        let arrivals = arrivals.collect_vec();
+        let awaited = meeting.awaits.map(|at| (clocks.span(ops, at).0, at));
+        let Some((last_arrival, last)) = arrivals.iter().copied().chain(awaited).max() else { continue };
+        for (arrival, at) in arrivals {
+            ops[at].wait = (last_arrival - arrival).min(ops[at].duration());
+            ops[at].meeting = Some(index);
+        }
+        meeting.last = last;
+        meeting.transfer =
+            median(meeting.members.iter().map(|&at| (ops[at].duration() - ops[at].wait) as f64)).unwrap_or(0.0);
+    }
+}
+
+/// Writes the split into the ranks' `collectives` and `steps`.
+pub(super) fn record(ranks: &mut [Rank], meetings: &[Meeting], ops: &Ops) {
+    let ids = ranks.iter().map(|rank| rank.id).collect_vec();
+    for (index, (rank, own)) in ranks.iter_mut().zip(&ops.by_rank).enumerate() {
+        let collectives = &mut rank.collectives;
+        for (op, row) in own.iter().filter_map(|op| Some((op, op.row?))) {
+            let meeting = op.meeting.map(|meeting| &meetings[meeting]).filter(|meeting| meeting.whole);
+            collectives.wait_ns[row] = meeting.map(|_| op.wait);
+            collectives.transfer_ns[row] = meeting.map(|_| op.duration() - op.wait);
+            collectives.last_rank[row] = meeting.map(|meeting| ids[meeting.last.rank]);
+            if op.form.is_point_to_point() && collectives.peer_position[row].is_none() {
+                let others = meeting.into_iter().flat_map(Meeting::arrivals).filter(|at| at.rank != index);
+                collectives.peer[row] = others.exactly_one().ok().map(|at| ids[at.rank]);
+            }
+        }
+        sum_steps(rank);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    wait: Ns,
+    transfer: Ns,
+    unsplit: Ns,
+}
+
+fn sum_steps(rank: &mut Rank) {
+    let mut by_step: FxHashMap<Option<i32>, Sums> = FxHashMap::default();
+    for op in rank.collectives.iter() {
+        let sums = by_step.entry(op.step).or_default();
+        sums.wait = sums.wait.saturating_add(op.wait_ns.unwrap_or(0));
+        sums.transfer = sums.transfer.saturating_add(op.transfer_ns.unwrap_or(0));
+        sums.unsplit = sums.unsplit.saturating_add(if op.wait_ns.is_none() { op.dur_ns.max(1) } else { 0 });
+    }
+    for (row, number) in collective_steps(rank).into_iter().enumerate() {
+        let sums = by_step
+            .get(&number)
+            .filter(|sums| sums.unsplit as f64 <= MOST_UNSPLIT_SHARE * (sums.wait as f64 + sums.transfer as f64));
+        rank.steps.wait_ns[row] = sums.map(|sums| sums.wait);
+        rank.steps.transfer_ns[row] = sums.map(|sums| sums.transfer);
+    }
+}
+
+/// For each row of the step table, the number that its collectives carry. Two files may count the same steps differently.
+pub(super) fn collective_steps(rank: &Rank) -> Vec<Option<i32>> {
+    let carried = rank.collectives.step.iter().copied().unique().collect_vec();
+    let numbered = carried.iter().copied().filter(Option::is_some).collect_vec();
+    let in_order = [numbered, carried].into_iter().find(|numbers| numbers.len() == rank.steps.len());
+    in_order.filter(|_| rank.steps.step.is_sorted()).unwrap_or_else(|| rank.steps.step.clone())
+}
+
+/// Fills each rank's row of the `clocks` table.
+pub(super) fn record_clocks(ranks: &mut [Rank], clocks: &Alignment, residuals: &[Option<Ns>]) {
+    for (index, residual) in residuals.iter().enumerate() {
+        let reference_rank = ranks[clocks.components.of(index)].id;
+        let clock = residual.map(|residual_ns| Clock { reference_rank, offset_ns: clocks.offsets[index], residual_ns });
+        ranks[index].joined.clock = clock.into_iter().collect();
+    }
+}

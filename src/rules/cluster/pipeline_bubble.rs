@@ -1,0 +1,68 @@
+use super::{replayed, without_peers, without_pipeline};
+use crate::analysis::Job;
+use crate::model::{Finding, Text, figures, format_duration, format_percent};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+/// Every pipeline has a bubble; one below this share of the step is well tuned.
+const LEAST_SHARE: f64 = 0.1;
+
+pub const RULE: Rule = Rule {
+    id: "pipeline-bubble",
+    name: || text!("Pipeline bubble", "流水线空泡"),
+    test: || {
+        format!(
+            "In a replay with all stages and ranks made equal, even the busiest rank waits for {} of the step. That \
+             waiting is the cost, so it is the most that a better schedule can save.",
+            format_percent(LEAST_SHARE)
+        )
+    },
+    explained_by: &["stage-imbalance", "slow-rank", "load-imbalance", "rare-stall", "slow-link", "collective-stall"],
+    run,
+};
+
+/// The bubble, and its share of the step.
+fn bubble(job: &Job) -> Option<(f64, f64)> {
+    let ns = job.cluster.diagnosis.bubble_ns?;
+    Some((ns, ns / job.cluster.step_ns?))
+}
+
+fn remedy() -> Text {
+    text!(
+        "Run more micro-batches per step (a larger --global-batch-size or a smaller --micro-batch-size), interleave the \
+         stages (--num-layers-per-virtual-pipeline-stage), or use fewer stages.",
+        "请增加每个 step 的 micro-batch 数（增大 --global-batch-size 或减小 --micro-batch-size），使用虚拟流水线\
+         （--num-layers-per-virtual-pipeline-stage），或减少 stage 数。"
+    )
+}
+
+/// For a finding that stands in for this one.
+pub(super) fn aside(job: &Job) -> Option<Text> {
+    let trusted = job.cluster.diagnosis.forecast.as_ref()?.is_trusted();
+    let (ns, _) = bubble(job).filter(|&(_, share)| trusted && share >= LEAST_SHARE)?;
+    let time = format_duration(ns);
+    let rest = text!("Even then a bubble of {time} a step remains.", "均衡之后每个 step 仍有 {time} 的空泡。");
+    Some(rest.then(remedy()))
+}
+
+fn run(job: &Job) -> Outcome {
+    let Some((ns, share)) = bubble(job) else { return without_peers(job).unwrap_or_else(without_pipeline) };
+    let (figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
+    if share < LEAST_SHARE {
+        return Outcome::passed(text!("The bubble is {percent} of the step.", "空泡占 step 耗时的 {percent}。"), figures);
+    }
+    let finding = Finding {
+        figures,
+        title: text!(
+            "Filling and draining the pipeline takes {percent} of the step, even with equal stages",
+            "即使各 stage 均衡，流水线的填充与排空仍占 step 耗时的 {percent}"
+        ),
+        advice: remedy(),
+        evidence: "SELECT r.stage, c.op_type, COUNT(*) AS calls, ROUND(SUM(c.wait_us) / 1000, 2) AS wait_ms,\n  \
+                   ROUND(MAX(c.wait_us) / 1000, 2) AS longest_wait_ms\n\
+                   FROM collectives c JOIN ranks r ON r.rank = c.rank\nGROUP BY r.stage, c.op_type\nORDER BY wait_ms DESC"
+            .into(),
+        ..Finding::default()
+    };
+    replayed(job, ns, LEAST_SHARE, finding)
+}

@@ -1,0 +1,106 @@
+use itertools::Itertools;
+
+use super::wording::{blame_evidence, host_advice, host_cause};
+use super::{replayed, without_peers};
+use crate::analysis::Job;
+use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STALL_SHARE, STALL_FACTOR, Stall};
+use crate::model::{Figures, Finding, Focus, IdleCause, Text, figures, format_duration, format_percent, ranks_text};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "rare-stall",
+    name: || text!("Rare stall", "偶发卡顿"),
+    test: || {
+        format!(
+            "In at most half of the steps, a rank's gaps or compute between two collectives take {STALL_FACTOR} times as \
+             long as on its peers and in its other steps, and {} of a step more. A replay without those stalls saves {} \
+             of the mean step. The variants are those of `slow-rank`.",
+            format_percent(LEAST_STALL_SHARE),
+            format_percent(LEAST_BLAMED_SHARE)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    if let Some(skipped) = without_peers(job) {
+        return skipped;
+    }
+    let diagnosis = &job.cluster.diagnosis;
+    let (steps, count) = (diagnosis.steps, diagnosis.stalls.len());
+    if steps < 2 {
+        return Outcome::skipped(text!(
+            "One step cannot show what is rare. Capture several (the schedule's active).",
+            "只有一个 step，无法判断是否偶发。请采集多个 step（schedule 的 active 参数）。"
+        ));
+    }
+    let Some(worst) = diagnosis.stalls.first() else {
+        let reason = text!("No rank stalled in {steps} steps.", "{steps} 个 step 中没有 Rank 出现卡顿。");
+        return Outcome::passed(reason, Figures::new());
+    };
+    let ranks = diagnosis.stalls.iter().map(|stall| stall.rank).sorted().dedup().collect_vec();
+    let (rank, time) = (worst.rank, format_duration(worst.ns));
+    let when = worst.step.map_or_else(Text::default, |step| text!(" in step {step}", "在 step {step} "));
+    let (place, advice) = explain(job, worst);
+    let others = match count {
+        1 => text!("the other steps are normal", "其余 step 正常"),
+        _ => text!(
+            "it is the longest of {count} stalls on {who} in {steps} steps",
+            "{steps} 个 step 中 {who} 共卡顿 {count} 次，这是最长的一次",
+            who = ranks_text(&ranks)
+        ),
+    };
+    let finding = Finding {
+        variant: Some(worst.cause.word().into()),
+        figures: figures([("stalls", count as f64), ("longest_stall_us", worst.ns / 1e3)]),
+        title: text!(
+            "The job waited{when} while rank {rank} stalled for {time}{place}; {others}",
+            "Rank {rank} {when}卡顿 {time}{place}，其他 Rank 都在等它；{others}",
+            when = when,
+            place = place,
+            others = others
+        ),
+        advice: advice.then(text!(
+            "The cost is spread over the {steps} captured steps; capture more to see how often it happens.",
+            "收益已均摊到采集的 {steps} 个 step；多采集一些 step 可了解其发生频率。"
+        )),
+        evidence: blame_evidence(),
+        focus: Some(Focus {
+            ranks: [rank].into_iter().chain(worst.peer).collect(),
+            start_ns: worst.span.0,
+            end_ns: worst.span.1,
+        }),
+        ranks,
+        ..Finding::default()
+    };
+    replayed(job, diagnosis.stalls_cost_ns, LEAST_BLAMED_SHARE, finding)
+}
+
+/// Where the stall was, and what to do about it.
+fn explain(job: &Job, stall: &Stall) -> (Text, Text) {
+    match stall.cause {
+        Cause::Host => {
+            let gaps = job.rank(stall.rank).into_iter().flat_map(|rank| rank.digest.device.idle_gaps.iter());
+            let within = gaps.filter(|gap| gap.start_ns < stall.span.1 && gap.start_ns + gap.dur_ns > stall.span.0);
+            let cause = within.max_by_key(|gap| gap.idle_ns).map(|gap| gap.cause);
+            let cause = cause.filter(|&cause| cause != IdleCause::Unknown);
+            (text!(" on its host{cause}", "，发生在 Host 侧{cause}", cause = host_cause(cause)), host_advice(cause))
+        }
+        Cause::Kernels => (
+            text!(" in its kernels", "，发生在算子执行中"),
+            text!(
+                "Look on the timeline for an unusually large input, and in the card's log for a clock drop or a memory error.",
+                "请在时间线上查看是否有异常大的输入，并在该卡日志中查找降频或显存错误。"
+            ),
+        ),
+        Cause::Unknown => (
+            Text::default(),
+            text!(
+                "Add this rank's kernel_details.csv to tell a stalled host from a stalled kernel.",
+                "请补充该 Rank 的 kernel_details.csv，以区分 Host 卡顿和算子卡顿。"
+            ),
+        ),
+    }
+}

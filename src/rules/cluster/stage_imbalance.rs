@@ -1,0 +1,77 @@
+use super::pipeline_bubble;
+use super::wording::{kernel_clause, kernel_evidence};
+use super::{replayed, without_peers, without_pipeline};
+use crate::analysis::Job;
+use crate::analysis::cluster::diagnosis::{LEAST_BLAMED_SHARE, Stages};
+use crate::analysis::stats::ratio;
+use crate::model::{Finding, Text, figures, format_duration, format_percent, ranks_text};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+/// Stages closer than this are as even as whole layers allow.
+const LEAST_RATIO: f64 = 1.05;
+
+const STAGE_TIMES: &str = "SELECT r.stage, s.rank, ROUND(AVG(s.compute_us)) AS compute_us, ROUND(AVG(s.wait_us)) AS wait_us\n\
+    FROM steps s JOIN ranks r ON r.rank = s.rank\nGROUP BY r.stage, s.rank\nORDER BY compute_us DESC";
+
+pub const RULE: Rule = Rule {
+    id: "stage-imbalance",
+    name: || text!("Heavy pipeline stage", "流水线 stage 不均衡"),
+    test: || {
+        format!(
+            "With slow ranks put right, the heaviest pipeline stage computes for {LEAST_RATIO} times as long as the \
+             lightest, and a replay with every stage at the mean of all saves {} of the step.",
+            format_percent(LEAST_BLAMED_SHARE)
+        )
+    },
+    explained_by: &[],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let stages = job.cluster.diagnosis.stages.as_ref();
+    let Some((stages, times)) = stages.and_then(|stages| Some((stages, ratio(stages.heavy_ns, stages.light_ns)?))) else {
+        return without_peers(job).unwrap_or_else(without_pipeline);
+    };
+    let Stages { heavy, light, .. } = *stages;
+    let mut figures = figures([("stage", f64::from(heavy)), ("compute_ratio", times)]);
+    if times < LEAST_RATIO {
+        let apart = format_percent(times - 1.0);
+        let reason = text!("The stages' compute times lie within {apart}.", "各 stage 的计算耗时相差不超过 {apart}。");
+        return Outcome::passed(reason, figures);
+    }
+    if let Some((dimension, ns)) = stages.kernels.as_ref().and_then(|kernels| kernels.dimension) {
+        figures.extend([("dimension".into(), dimension as f64), ("dimension_us".into(), ns / 1e3)]);
+    }
+    let (heavy_time, light_time) = (format_duration(stages.heavy_ns), format_duration(stages.light_ns));
+    let why = (stages.kernels.as_ref())
+        .map_or_else(Text::default, |kernels| text!(": {why}", "：{why}", why = kernel_clause(kernels)));
+    let finding = Finding {
+        ranks: stages.heavy_ranks.clone(),
+        figures,
+        title: text!(
+            "Stage {heavy} ({who}) holds the pipeline up, computing for {heavy_time} a step against {light_time} in \
+             stage {light}{why}",
+            "Stage {heavy}（{who}）拖慢了流水线，每个 step 计算 {heavy_time}，而 stage {light} 为 {light_time}{why}",
+            who = ranks_text(&stages.heavy_ranks),
+            why = why
+        ),
+        advice: pipeline_bubble::aside(job).into_iter().fold(advice(heavy, light), Text::then),
+        evidence: (stages.kernels.as_ref())
+            .map_or(STAGE_TIMES.into(), |kernels| kernel_evidence(kernels, &stages.heavy_ranks, &stages.light_ranks)),
+        focus: stages.focus.clone(),
+        ..Finding::default()
+    };
+    replayed(job, stages.cost_ns, LEAST_BLAMED_SHARE, finding)
+}
+
+fn advice(heavy: u32, light: u32) -> Text {
+    text!(
+        "Move layers from stage {heavy} to stage {light} (--num-layer-list, or --decoder-first-pipeline-num-layers and \
+         --decoder-last-pipeline-num-layers; in MindSpore, offset). The output layer and the loss grow with the \
+         vocabulary and often weigh as much as several layers. The saving is for stages made equal.",
+        "请把部分层从 stage {heavy} 移到 stage {light}（--num-layer-list，或 --decoder-first-pipeline-num-layers 与 \
+         --decoder-last-pipeline-num-layers；MindSpore 中为 offset）。输出层和 loss 随词表增大，常相当于好几层。\
+         收益按各 stage 完全均衡估算。"
+    )
+}

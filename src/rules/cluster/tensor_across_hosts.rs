@@ -1,0 +1,63 @@
+use super::replayed;
+use crate::analysis::Job;
+use crate::analysis::cluster::diagnosis::LEAST_BLAMED_SHARE;
+use crate::model::{Finding, Severity, figures, format_percent, ranks_text};
+use crate::rules::{Outcome, Rule};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "tensor-across-hosts",
+    name: || text!("Tensor parallelism across hosts", "张量并行跨节点"),
+    test: || {
+        format!(
+            "A tensor-parallel group sends over RDMA (without links: has members on several hosts), and a replay at the \
+             bandwidth within a host saves {} of the step. Without sizes or with members absent it is medium, with no cost.",
+            format_percent(LEAST_BLAMED_SHARE)
+        )
+    },
+    explained_by: &["slow-link", "rdma-retransmission"],
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let routes = &job.cluster.diagnosis.tensor_routes;
+    let (located, crossing) = (routes.located, routes.crossing);
+    if located == 0 {
+        return Outcome::skipped(text!(
+            "No tensor-parallel group with known links or hosts was found. If the job has one, capture with \
+             profiler_level=Level1 and keep profiler_metadata.json.",
+            "没有找到链路或节点已知的张量并行通信域。若任务使用了张量并行，请用 profiler_level=Level1 采集，\
+             并保留 profiler_metadata.json。"
+        ));
+    }
+    let figures = figures([("groups", crossing as f64)]);
+    if crossing == 0 {
+        let reason = text!("Tensor-parallel traffic stays within its hosts.", "张量并行通信均未跨节点。");
+        return Outcome::passed(reason, figures);
+    }
+    let finding = Finding {
+        ranks: routes.ranks.clone(),
+        figures,
+        title: text!(
+            "Tensor-parallel traffic crosses hosts in {crossing} of {located} groups ({who})",
+            "{located} 个张量并行通信域中有 {crossing} 个跨节点（{who}）",
+            who = ranks_text(&routes.ranks)
+        ),
+        advice: text!(
+            "Every layer waits for this traffic, and the network is several times slower than the links within a host. \
+             Make --tensor-model-parallel-size divide the cards per host, give neighbouring ranks to one host, and span \
+             hosts with pipeline or data parallelism.",
+            "每一层都要等待这些通信，而节点间网络比节点内链路慢数倍。请让 --tensor-model-parallel-size 能整除单节点卡数，\
+             把相邻 Rank 放在同一节点，跨节点改用流水线并行或数据并行。"
+        ),
+        evidence: "SELECT g.group_id, g.rank, r.host, l.peer, l.transport, l.size_mb, l.gbps\nFROM comm_groups g\n\
+                   JOIN ranks r ON r.rank = g.rank\nLEFT JOIN links l ON l.rank = g.rank AND l.group_id = g.group_id\n\
+                   WHERE g.role = 'tp'\nORDER BY l.transport DESC, g.rank LIMIT 200"
+            .into(),
+        ..Finding::default()
+    };
+    match routes.cost_ns {
+        Some(cost_ns) => replayed(job, cost_ns, LEAST_BLAMED_SHARE, finding),
+        None => Outcome::fired(Finding { severity: Severity::Medium, ..finding }),
+    }
+}
