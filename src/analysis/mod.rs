@@ -28,10 +28,11 @@ pub struct Job {
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
         ranks.sort_by_key(|rank| rank.id);
-        let strategy = parallel::Strategy::of(&ranks);
-        let cluster = cluster::join(&mut ranks, hints);
+        let strategy = hints.layout.map(parallel::Strategy::of_sizes).or_else(|| parallel::Strategy::of(&ranks));
         let spans = ranks.iter().flat_map(|rank| &rank.steps.span_ns).map(|&span| span as f64);
-        Job { step_ns: stats::mean(spans).filter(|&step| step > 0.0), ranks, cluster, strategy }
+        let step_ns = stats::mean(spans).filter(|&step| step > 0.0);
+        let cluster = cluster::join(&mut ranks, hints, step_ns);
+        Job { step_ns, ranks, cluster, strategy }
     }
 
     pub fn rank_ids(&self) -> Vec<u32> {

@@ -13,7 +13,7 @@ pub fn summarise(profile: &mut Profile) {
     if let Some(order) = time_order(&rank.collectives.start_ns) {
         rank.collectives.select(&order);
     }
-    // Steps that nothing marks are inferred here, into `rank.step_marks`, before work is assigned to them.
+    cluster::infer_steps(rank, detail);
     steps::assign(rank, detail);
 
     let compute = Union::of_columns(&detail.kernels.start_ns, &detail.kernels.dur_ns);

@@ -128,7 +128,9 @@ table! {
     BlameStep in BlameSteps {
         /// The step's number.
         step: Option<i32>,
-        /// Waiting of other ranks, summed, that leads back to this one; NULL unless one of its groups is complete.
+        /// The part of its `exposed_comm_us` spent waiting for other ranks; NULL where the step has no `wait_us`.
+        exposed_wait_ns: Option<Ns> => exposed_wait_us / 1e3,
+        /// Exposed waiting of other ranks, summed, that leads back to this one; NULL unless one of its groups is complete.
         caused_wait_ns: Option<Ns> => caused_wait_us / 1e3,
         /// Time in kernels, without those that communicate.
         compute_ns: Ns => compute_us / 1e3,

@@ -38,6 +38,9 @@ pub struct Rank {
     pub static_memory: StaticBlocks,
     /// What the analyses need from the detail.
     pub digest: Digest,
+    /// What the other ranks tell about this one.
+    #[serde(skip)]
+    pub joined: Joined,
 }
 
 /// The large tables of a rank. Their symbols are in the rank's [`Strings`].

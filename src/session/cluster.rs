@@ -13,8 +13,6 @@ use crate::analysis::stats::ratio;
 use crate::model::{Ns, Rank, Text};
 use crate::text;
 
-/// A larger job's matrix has blocks of neighbouring ranks as its rows and columns.
-const MOST_MATRIX_ROWS: usize = 128;
 const MOST_LISTED_COLLECTIVES: usize = 50;
 /// Message sizes are rounded to this many classes per doubling.
 const SIZE_CLASSES_PER_OCTAVE: f64 = 2.0;
@@ -73,27 +71,6 @@ pub struct Arrival {
 }
 
 #[derive(Debug, Serialize)]
-pub struct LinkMatrix {
-    /// The first and last rank of each row and column.
-    pub blocks: Vec<(u32, u32)>,
-    pub cells: Vec<LinkCell>,
-}
-
-/// All traffic from one block of ranks to another.
-#[derive(Debug, Serialize)]
-pub struct LinkCell {
-    /// Indices into the blocks.
-    pub from: usize,
-    pub to: usize,
-    /// That of the slowest link.
-    pub transport: String,
-    pub size_mb: f64,
-    pub gbps: Option<f64>,
-    /// The bandwidth between the slowest pair of ranks, so that a block does not hide it.
-    pub lowest_gbps: Option<f64>,
-}
-
-#[derive(Debug, Serialize)]
 pub struct Bandwidths {
     pub points: Vec<BandwidthPoint>,
     pub nominal: Vec<Nominal>,
@@ -146,18 +123,19 @@ impl Traffic {
     }
 }
 
-/// Traffic of several sources, and the slowest of them.
-struct Pool<T> {
-    all: Traffic,
-    slowest: (T, Option<f64>),
-}
-
-fn pool<K: Ord, T: Copy>(pools: &mut BTreeMap<K, Pool<T>>, key: K, source: T, traffic: Traffic) {
-    let pool = pools.entry(key).or_insert(Pool { all: Traffic::default(), slowest: (source, None) });
-    pool.all.add(traffic);
-    if traffic.gbps().is_some_and(|gbps| pool.slowest.1.is_none_or(|lowest| gbps < lowest)) {
-        pool.slowest = (source, traffic.gbps());
-    }
+fn point(transport: &str, by_rank: &BTreeMap<u32, Traffic>) -> Option<BandwidthPoint> {
+    let mut all = Traffic::default();
+    by_rank.values().for_each(|&traffic| all.add(traffic));
+    let speeds = by_rank.iter().filter_map(|(&rank, traffic)| Some((rank, traffic.gbps()?)));
+    let (lowest_rank, lowest_gbps) = speeds.min_by(|left, right| left.1.total_cmp(&right.1))?;
+    Some(BandwidthPoint {
+        transport: transport.to_owned(),
+        bytes: all.bytes / all.transfers,
+        transfers: all.transfers,
+        gbps: all.gbps()?,
+        lowest_rank,
+        lowest_gbps,
+    })
 }
 
 impl Session {
@@ -224,60 +202,19 @@ impl Session {
         arrivals.collect()
     }
 
-    /// Traffic between ranks, without copies on the chip.
-    pub fn link_matrix(&self) -> LinkMatrix {
-        let peers = self.job.ranks.iter().flat_map(|rank| rank.links.peer.iter().flatten().copied());
-        let ids = peers.chain(self.job.rank_ids()).unique().sorted_unstable().collect_vec();
-        let block_size = ids.len().div_ceil(MOST_MATRIX_ROWS).max(1);
-        let block_of = |id: u32| ids.partition_point(|&other| other < id) / block_size;
-        let mut pools = BTreeMap::new();
-        for rank in &self.job.ranks {
-            let mut by_peer: BTreeMap<(u32, &str), Traffic> = BTreeMap::new();
-            for link in rank.links.iter() {
-                if let Some(peer) = link.peer.filter(|&peer| peer != rank.id) {
-                    let traffic = Traffic { bytes: link.bytes as f64, ns: link.time_ns as f64, transfers: 0.0 };
-                    by_peer.entry((peer, &rank.strings[link.transport])).or_default().add(traffic);
-                }
-            }
-            for ((peer, transport), traffic) in by_peer {
-                pool(&mut pools, (block_of(rank.id), block_of(peer)), transport, traffic);
-            }
-        }
-        let cells = pools.into_iter().map(|((from, to), Pool { all, slowest })| LinkCell {
-            from,
-            to,
-            transport: slowest.0.to_owned(),
-            size_mb: all.bytes / 1e6,
-            gbps: all.gbps(),
-            lowest_gbps: slowest.1,
-        });
-        let blocks = ids.chunks(block_size).map(|block| (block[0], block[block.len() - 1]));
-        LinkMatrix { blocks: blocks.collect(), cells: cells.collect() }
-    }
-
     /// Bandwidth against message size, by transport and rising size.
     pub fn bandwidths(&self) -> Bandwidths {
-        let mut pools = BTreeMap::new();
+        let mut classes: BTreeMap<(&str, i32), BTreeMap<u32, Traffic>> = BTreeMap::new();
         for rank in &self.job.ranks {
-            let mut by_size: BTreeMap<(&str, i32), Traffic> = BTreeMap::new();
             for packet in rank.packets.iter().filter(|packet| packet.bytes > 0 && packet.transfers > 0) {
                 let (size, transfers) = (packet.bytes as f64, f64::from(packet.transfers));
                 let class = (size.log2() * SIZE_CLASSES_PER_OCTAVE).round() as i32;
+                let by_rank = classes.entry((&rank.strings[packet.transport], class)).or_default();
                 let traffic = Traffic { bytes: size * transfers, ns: packet.time_ns as f64, transfers };
-                by_size.entry((&rank.strings[packet.transport], class)).or_default().add(traffic);
+                by_rank.entry(rank.id).or_default().add(traffic);
             }
-            by_size.into_iter().for_each(|(key, traffic)| pool(&mut pools, key, rank.id, traffic));
         }
-        let points = pools.into_iter().filter_map(|((transport, _), Pool { all, slowest })| {
-            Some(BandwidthPoint {
-                transport: transport.to_owned(),
-                bytes: all.bytes / all.transfers,
-                transfers: all.transfers,
-                gbps: all.gbps()?,
-                lowest_rank: slowest.0,
-                lowest_gbps: slowest.1?,
-            })
-        });
+        let points = classes.into_iter().filter_map(|((transport, _), by_rank)| point(transport, &by_rank));
         let points = points.collect_vec();
         let nominal = NOMINAL_GBPS.into_iter().map(|(chip, transport, gbps)| Nominal { chip, transport, gbps });
         Bandwidths {

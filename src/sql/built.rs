@@ -28,12 +28,14 @@ pub(super) const RANKS: Table = built! {
 };
 
 pub(super) const COMM_GROUPS: Table = built! {
-    "comm_groups", "One member of a communication group.", BuiltPerRank, |rank: &Rank| for group in &rank.groups;
-    "group_id" Text "The group's hash." => text(&group.id.to_string()),
+    "comm_groups", "One member of a communication group.", BuiltPerRank, |rank: &Rank| for group in &rank.joined.memberships;
+    "group_id" Text "The group's hash; only its last three digits where the capture has no more." => text(&group.id.to_string()),
     "role" Text "What the group is for: `dp`, `tp`, `pp`…" => optional(&group.role),
     "position" Int "This rank's position in the group." => int(group.position),
     "size" Int "The number of members, captured or not." => int(group.size),
     "name" Text "The name that the id is the hash of." => optional(&group.name),
+    "complete" Bool "Whether all members were captured." => Cell::Bool(group.complete),
+    "role_inferred" Bool "Whether the role was inferred rather than recorded." => Cell::Bool(group.role_inferred),
 };
 
 pub(super) const FINDINGS: Table = built! {

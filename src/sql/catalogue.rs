@@ -41,6 +41,8 @@ pub(super) static TABLES: &[Table] = &[
     entry!("host_calls", HostCalls, Detail.host_calls),
     entry!("collectives", Collectives, Summary.collectives),
     built::COMM_GROUPS,
+    entry!("blame", BlameSteps, Summary.joined.blame),
+    entry!("clocks", Clocks, Summary.joined.clock),
     entry!("comm_tasks", CommTasks, Detail.comm_tasks),
     entry!("packets", Packets, Summary.packets),
     entry!("links", Links, Summary.links),

@@ -9,9 +9,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Scene;
+use super::lanes::Work;
 use super::ops::OpRef;
 use super::replay::Model;
-use super::lanes::Work;
+use crate::analysis::stats::ratio;
 use crate::model::{BlameStep, BlameSteps, Focus, Ns};
 
 /// How many exchanges back a rank's lateness is traced in one go.
@@ -99,6 +100,23 @@ pub(super) fn longest_wait(scene: &Scene, counts: impl Fn(usize, usize) -> bool)
     })
 }
 
+/// By window. Collectives that run at the same time are exposed only once, so the step table gives the total.
+fn exposed_waits(scene: &Scene, rank: usize) -> Vec<Option<Ns>> {
+    let activity = &scene.activities[rank];
+    let mut sums = vec![(0.0, 0.0); activity.windows.len()];
+    for op in scene.ops.by_rank[rank].iter().filter(|op| op.row.is_some()) {
+        let (wait, transfer) = activity.exposed(op);
+        let sum = &mut sums[activity.window_at(op.start + 1)];
+        *sum = (sum.0 + wait as f64, sum.1 + (wait + transfer) as f64);
+    }
+    let split_steps = scene.ranks[rank].steps.iter().filter(|step| step.wait_ns.is_some());
+    let totals: FxHashMap<_, _> = split_steps.map(|step| (step.step, step.exposed_comm_ns as f64)).collect();
+    let waits = activity.windows.iter().zip(sums);
+    waits
+        .map(|(window, (wait, all))| Some((totals.get(&window.step)? * ratio(wait, all).unwrap_or(0.0)) as Ns))
+        .collect()
+}
+
 /// Each rank's rows of the `blame` table.
 pub(super) fn tables(model: &Model, caused: &[Option<Vec<f64>>]) -> Vec<BlameSteps> {
     let mut tables = vec![BlameSteps::default(); model.lanes.len()];
@@ -107,10 +125,12 @@ pub(super) fn tables(model: &Model, caused: &[Option<Vec<f64>>]) -> Vec<BlameSte
         let sums = (0..model.steps).map(|step| Work::sum(by_step.iter().map(|own| own[step]))).collect_vec();
         let peer_count = class.ranks.len() - 1;
         for (&rank, own) in class.ranks.iter().zip(&by_step) {
+            let exposed_waits = exposed_waits(model.scene, rank);
             let rows = model.lanes[rank].steps.iter().zip(own).zip(&sums).map(|((&(window, _), &own), &sum)| {
                 let peers = (peer_count > 0).then(|| (sum - own).times(1.0 / peer_count as f64));
                 BlameStep {
                     step: model.scene.activities[rank].windows[window].step,
+                    exposed_wait_ns: exposed_waits[window],
                     caused_wait_ns: caused[rank].as_ref().map(|by_window| by_window[window] as Ns),
                     compute_ns: own.compute as Ns,
                     peer_compute_ns: peers.map(|peers| peers.compute as Ns),

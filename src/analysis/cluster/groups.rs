@@ -222,7 +222,8 @@ pub(super) fn missing_ranks(ranks: &[Rank], groups: &[JobGroup], hints: &Hints) 
     };
     let named = partial.iter().flat_map(|group| group.positions.values().copied()).filter(|id| !has_data(id));
     let named = named.sorted_unstable().dedup().collect_vec();
-    let most_in_one = partial.iter().map(|group| (group.size.unwrap_or(0) as usize).saturating_sub(group.members.len()));
+    let most_in_one =
+        partial.iter().map(|group| (group.size.unwrap_or(0) as usize).saturating_sub(group.members.len()));
     let in_groups = most_in_one.max()?.max(named.len());
     let communicating = ranks.iter().filter(|rank| !rank.collectives.is_empty()).count();
     let absent = in_groups.max((world_size(ranks, hints).unwrap_or(0) as usize).saturating_sub(communicating));

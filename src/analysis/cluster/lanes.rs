@@ -105,9 +105,10 @@ pub(super) struct Lane {
 /// By rank; empty for a rank with no timed work. All other lanes hold the same steps.
 pub(super) fn build(scene: &Scene) -> Vec<Lane> {
     let common = common_steps(scene);
-    let beside_compute = scene.meetings.iter().map(|meeting| {
-        meeting.members.iter().any(|&at| computes_under(&scene.activities[at.rank], &scene.ops[at]))
-    });
+    let beside_compute = scene
+        .meetings
+        .iter()
+        .map(|meeting| meeting.members.iter().any(|&at| computes_under(&scene.activities[at.rank], &scene.ops[at])));
     let beside_compute = beside_compute.collect_vec();
     let lanes = common.into_iter().enumerate().map(|(rank, windows)| match windows.is_empty() {
         true => Lane::default(),
@@ -264,8 +265,7 @@ impl<'a> Builder<'a> {
         self.running.remove(&index);
         let idle_since = self.activity().idle_since(op.end);
         let blocked_by_later = self.running.last().is_some_and(|&later| later > index);
-        let joined =
-            !computes_under(self.activity(), op) || (op.end - idle_since > HANDOVER_NS && !blocked_by_later);
+        let joined = !computes_under(self.activity(), op) || (op.end - idle_since > HANDOVER_NS && !blocked_by_later);
         if joined {
             self.reach(idle_since, Point::Join(index));
             self.cursor = self.cursor.max(op.end);

@@ -54,7 +54,8 @@ pub(super) fn collectives(groups: &[JobGroup], ops: &Ops, alignment: &Alignment)
 
 /// Fused kernels name no group. They run over the expert or tensor group where one is known, else over the stage.
 pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alignment: &Alignment) -> Vec<Meeting> {
-    let all_complete = groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used);
+    let all_complete =
+        groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used);
     let group_by_rank = |wanted: fn(&JobGroup) -> bool| {
         let mut by_rank = vec![None; ranks.len()];
         for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.members.len() > 1 && wanted(group)) {

@@ -119,7 +119,17 @@ fn rank_ops(rank: &Rank, groups: &[JobGroup], kinds: &mut IndexSet<String>) -> V
     let mut op = |op_type: Sym, start: Ns, duration: Ns| {
         let name = &rank.strings[op_type];
         let (kind, form) = *known.entry(op_type).or_insert_with(|| (kinds.insert_full(name.into()).0, Form::of(name)));
-        Op { start, end: start + duration.max(0), form, kind, row: None, group: None, ordinal: 0, meeting: None, wait: 0 }
+        Op {
+            start,
+            end: start + duration.max(0),
+            form,
+            kind,
+            row: None,
+            group: None,
+            ordinal: 0,
+            meeting: None,
+            wait: 0,
+        }
     };
     let mut ops = Vec::with_capacity(rank.collectives.len() + rank.digest.work.fused.len());
     let mut counts: FxHashMap<_, u32> = FxHashMap::default();
@@ -127,7 +137,12 @@ fn rank_ops(rank: &Rank, groups: &[JobGroup], kinds: &mut IndexSet<String>) -> V
         let group = index_of(groups, group_of(rank, row));
         let count = counts.entry((collective.step, group, collective.op_type)).or_default();
         let ordinal = std::mem::replace(count, *count + 1);
-        ops.push(Op { row: Some(row), group, ordinal, ..op(collective.op_type, collective.start_ns, collective.dur_ns) });
+        ops.push(Op {
+            row: Some(row),
+            group,
+            ordinal,
+            ..op(collective.op_type, collective.start_ns, collective.dur_ns)
+        });
     }
     for kernel in rank.digest.work.fused.iter() {
         ops.push(Op { form: Form::Fused, ..op(kernel.op_type, kernel.start_ns, kernel.dur_ns) });

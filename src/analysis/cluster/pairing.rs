@@ -28,7 +28,9 @@ pub(super) fn partners(ranks: &[Rank], ops: &Ops, group: &JobGroup, members: &[S
             Some(peers) => peers.iter().filter_map(|peer| place_of.get(peer).copied()).collect(),
             None => vec![(place + 1) % members.len(), (place + members.len() - 1) % members.len()],
         };
-        pairs.extend(others.into_iter().filter(|&other| other != place).map(|other| (place.min(other), place.max(other))));
+        pairs.extend(
+            others.into_iter().filter(|&other| other != place).map(|other| (place.min(other), place.max(other))),
+        );
     }
     pairs
 }
@@ -43,7 +45,8 @@ pub(super) fn sends_and_receives(ranks: &[Rank], groups: &[JobGroup], ops: &Ops,
     let channels = ops.series(|_, op| op.group.filter(|_| op.form.is_point_to_point()));
     let meetings = channels.into_iter().flat_map(|(group, members)| {
         let pairs = partners(ranks, ops, &groups[group], &members).into_iter();
-        let candidates = pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
+        let candidates =
+            pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
         choose(ops, candidates.sorted_unstable().collect(), groups[group].complete)
     });
     meetings.collect()

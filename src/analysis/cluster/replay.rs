@@ -65,7 +65,8 @@ impl<'a> Model<'a> {
     pub fn error(&self) -> f64 {
         let replayed = Run::new(self, &self.works, &self.transfers).step_lengths();
         let recorded = self.lanes.iter().flat_map(|lane| &lane.steps).map(|step| step.1);
-        let errors = replayed.into_iter().flatten().zip(recorded).map(|(replayed, recorded)| (replayed - recorded).abs());
+        let errors =
+            replayed.into_iter().flatten().zip(recorded).map(|(replayed, recorded)| (replayed - recorded).abs());
         mean(errors).unwrap_or(0.0) / self.step_ns
     }
 

@@ -80,7 +80,8 @@ fn times(rank: &Rank, reference: &Reference) -> (f64, f64) {
 /// How many of a rank's copies run at once, on its planes.
 fn planes(rank: &Rank) -> f64 {
     let copying = rank.collectives.iter().filter_map(|op| Some((op.sdma_ns?, op.transfer_ns.unwrap_or(op.dur_ns))));
-    let (summed, elapsed) = copying.fold((0.0, 0.0), |sum, (sdma, transfer)| (sum.0 + sdma as f64, sum.1 + sdma.min(transfer) as f64));
+    let (summed, elapsed) =
+        copying.fold((0.0, 0.0), |sum, (sdma, transfer)| (sum.0 + sdma as f64, sum.1 + sdma.min(transfer) as f64));
     ratio(summed, elapsed).unwrap_or(1.0).max(1.0)
 }
 
@@ -100,7 +101,8 @@ fn run(job: &Job) -> Outcome {
     let reference = Reference::of(job);
     let by_rank = job.ranks.iter().map(|rank| (rank, times(rank, &reference))).filter(|(_, times)| times.0 > 0.0);
     let by_rank = by_rank.collect_vec();
-    let Some(speed) = ratio(by_rank.iter().map(|(_, times)| times.1).sum(), by_rank.iter().map(|(_, times)| times.0).sum())
+    let Some(speed) =
+        ratio(by_rank.iter().map(|(_, times)| times.1).sum(), by_rank.iter().map(|(_, times)| times.0).sum())
     else {
         return without_yardstick(job, misaligned, figures);
     };
@@ -113,7 +115,9 @@ fn run(job: &Job) -> Outcome {
         );
         return Outcome::passed(reason, figures);
     }
-    let lost = by_rank.iter().map(|(rank, (taken, aligned))| (taken - aligned) / planes(rank) / rank.steps.len().max(1) as f64);
+    let lost = by_rank
+        .iter()
+        .map(|(rank, (taken, aligned))| (taken - aligned) / planes(rank) / rank.steps.len().max(1) as f64);
     let finding = Finding {
         ranks: by_rank.iter().map(|(rank, _)| rank.id).collect(),
         figures,
@@ -145,7 +149,10 @@ fn without_yardstick(job: &Job, misaligned: Traffic, figures: Figures) -> Outcom
     match ratio(misaligned.ns, steps).filter(|&share| Severity::of_share(share).is_none()) {
         Some(share) => {
             let share = format_percent(share);
-            Outcome::passed(text!("Misaligned copies take only {share} of the step.", "未对齐的拷贝仅占 step 耗时的 {share}。"), figures)
+            Outcome::passed(
+                text!("Misaligned copies take only {share} of the step.", "未对齐的拷贝仅占 step 耗时的 {share}。"),
+                figures,
+            )
         }
         None => Outcome::skipped(text!(
             "Copies are misaligned, but there are no aligned ones of their size to show what that costs. Pad one \

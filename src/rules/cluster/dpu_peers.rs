@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES};
+use crate::analysis::cluster::diagnosis::{
+    LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES,
+};
 use crate::model::{DpuHcclTask, Finding, Focus, Rank, Severity, figures, format_percent};
 use crate::rules::Outcome;
 use crate::text;
@@ -68,10 +70,13 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
     let compared = compared.sorted_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
     let lowest = compared.as_slice().first().map(|(route, usual, _)| route.gbps() / usual)?;
     let slow = compared.filter(|(route, usual, limit)| route.gbps() < limit * usual).collect_vec();
-    let lost = |&(route, usual, _): &(&Route, f64, f64)| (route.ns - route.bytes / usual) / route.rank.steps.len().max(1) as f64;
+    let lost = |&(route, usual, _): &(&Route, f64, f64)| {
+        (route.ns - route.bytes / usual) / route.rank.steps.len().max(1) as f64
+    };
     let cost_ns = slow.iter().map(lost).fold(0.0, f64::max);
     let share = job.step_ns.map(|step_ns| (cost_ns / step_ns).min(1.0));
-    let Some(&(worst, usual, _)) = slow.first().filter(|_| share.is_none_or(|share| share >= LEAST_BLAMED_SHARE)) else {
+    let Some(&(worst, usual, _)) = slow.first().filter(|_| share.is_none_or(|share| share >= LEAST_BLAMED_SHARE))
+    else {
         let percent = format_percent(lowest);
         let reason = text!(
             "No DPU peer holds the step up; the slowest has {percent} of the others' bandwidth.",

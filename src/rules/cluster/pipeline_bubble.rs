@@ -49,7 +49,10 @@ fn run(job: &Job) -> Outcome {
     let Some((ns, share)) = bubble(job) else { return without_peers(job).unwrap_or_else(without_pipeline) };
     let (figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
     if share < LEAST_SHARE {
-        return Outcome::passed(text!("The bubble is {percent} of the step.", "空泡占 step 耗时的 {percent}。"), figures);
+        return Outcome::passed(
+            text!("The bubble is {percent} of the step.", "空泡占 step 耗时的 {percent}。"),
+            figures,
+        );
     }
     let finding = Finding {
         figures,

@@ -3,9 +3,7 @@ use itertools::Itertools;
 use super::wording::{blame_evidence, host_advice, host_cause, is_more_work, kernel_clause, kernel_evidence};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{
-    Cause, LEAST_BLAMED_SHARE, LEAST_EXCESS_SHARE, LEAST_STANDARD_ERRORS, SlowRanks,
-};
+use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STANDARD_ERRORS, SlowRanks};
 use crate::analysis::device::main_idle_cause;
 use crate::model::{Figures, Finding, Text, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Outcome, Rule};
@@ -17,11 +15,10 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "In most steps a rank's own time (compute and host gaps, without waiting) exceeds the median of its stage, on \
-             average by {} of the step and {LEAST_STANDARD_ERRORS} standard errors, and a replay with its peers' \
-             durations saves {} of the step. `host` or `kernels` says where most of the excess is; `unknown` if the rank \
+             average by {least} of the step and {LEAST_STANDARD_ERRORS} standard errors, and a replay with its peers' \
+             durations saves {least} of the step. `host` or `kernels` says where most of the excess is; `unknown` if the rank \
              has neither kernels nor a step table.",
-            format_percent(LEAST_EXCESS_SHARE),
-            format_percent(LEAST_BLAMED_SHARE)
+            least = format_percent(LEAST_BLAMED_SHARE)
         )
     },
     explained_by: &[],

@@ -30,7 +30,8 @@ pub const RULE: Rule = Rule {
 
 fn run(job: &Job) -> Outcome {
     let stages = job.cluster.diagnosis.stages.as_ref();
-    let Some((stages, times)) = stages.and_then(|stages| Some((stages, ratio(stages.heavy_ns, stages.light_ns)?))) else {
+    let Some((stages, times)) = stages.and_then(|stages| Some((stages, ratio(stages.heavy_ns, stages.light_ns)?)))
+    else {
         return without_peers(job).unwrap_or_else(without_pipeline);
     };
     let Stages { heavy, light, .. } = *stages;

@@ -11,6 +11,18 @@ use crate::analysis::parallel::{Mode, Strategy};
 use crate::model::{Framework, Text};
 use crate::text;
 
+/// Findings that make communication look exposed, whatever the strategy.
+const WAITING_CAUSES: &[&str] = &[
+    "slow-rank",
+    "stage-imbalance",
+    "load-imbalance",
+    "rare-stall",
+    "slow-link",
+    "collective-stall",
+    "tensor-across-hosts",
+    "rdma-retransmission",
+];
+
 pub const RULES: &[Rule] = &[model_parallel::RULE, data_parallel::RULE, pipeline_sharding::RULE, pipeline_stages::RULE];
 
 /// The share of busy time above which exposed communication is too much.

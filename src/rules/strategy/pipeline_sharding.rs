@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
             format_percent(EXPOSED_LIMIT)
         )
     },
-    explained_by: &["slow-rank", "slow-link", "rdma-retransmission"],
+    explained_by: super::WAITING_CAUSES,
     run,
 };
 

@@ -21,7 +21,16 @@ pub const RULE: Rule = Rule {
             format_percent(STAGE_TOLERANCE)
         )
     },
-    explained_by: &["stage-imbalance", "slow-rank", "slow-link", "rdma-retransmission"],
+    explained_by: &[
+        "stage-imbalance",
+        "slow-rank",
+        "load-imbalance",
+        "rare-stall",
+        "slow-link",
+        "collective-stall",
+        "rdma-retransmission",
+        "pipeline-bubble",
+    ],
     run,
 };
 

@@ -51,9 +51,11 @@ fn compute_per_step(model: &Model, works: &Works, class: &Class) -> f64 {
 fn pipeline<'a>(model: &'a Model) -> Option<&'a [Class]> {
     let scene = model.scene;
     let stage_of = |rank: usize| scene.ranks[rank].meta.stage;
-    let connected = (scene.meetings.iter().filter(|meeting| meeting.whole && scene.ops[meeting.last].form.is_point_to_point()))
-        .any(|meeting| !meeting.arrivals().map(|at| stage_of(at.rank)).all_equal());
-    let known = |class: &Class| class.stage.is_some() && class.ranks.iter().all(|&rank| scene.activities[rank].knows_compute);
+    let connected =
+        (scene.meetings.iter().filter(|meeting| meeting.whole && scene.ops[meeting.last].form.is_point_to_point()))
+            .any(|meeting| !meeting.arrivals().map(|at| stage_of(at.rank)).all_equal());
+    let known =
+        |class: &Class| class.stage.is_some() && class.ranks.iter().all(|&rank| scene.activities[rank].knows_compute);
     (connected && model.classes.iter().all(known)).then_some(&model.classes)
 }
 
@@ -71,7 +73,8 @@ pub(super) fn even_stages(model: &Model, works: &Works) -> Works {
 
 pub(super) fn stages(model: &Model, works: &Works) -> Option<Stages> {
     let loads = pipeline(model)?.iter().map(|class| (class, compute_per_step(model, works, class)));
-    let ((light, light_ns), (heavy, heavy_ns)) = loads.minmax_by(|left, right| left.1.total_cmp(&right.1)).into_option()?;
+    let ((light, light_ns), (heavy, heavy_ns)) =
+        loads.minmax_by(|left, right| left.1.total_cmp(&right.1)).into_option()?;
     let in_stage = |stage| (0..works.len()).filter(|&rank| model.scene.ranks[rank].meta.stage == stage).collect_vec();
     let (heavy_ranks, light_ranks) = (in_stage(heavy.stage), in_stage(light.stage));
     Some(Stages {

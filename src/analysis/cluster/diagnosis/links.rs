@@ -88,7 +88,8 @@ fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
     let measured = rank.links.iter().filter_map(|link| {
         let (group, transport) = (index_of(scene.groups, link.group_id?)?, &rank.strings[link.transport]);
         let own = times.get(&Some(group)).copied().unwrap_or_default();
-        let recorded = sizes.get(&(link.group_id, link.transport)).and_then(|&(weighted, bytes)| ratio(weighted, bytes));
+        let recorded =
+            sizes.get(&(link.group_id, link.transport)).and_then(|&(weighted, bytes)| ratio(weighted, bytes));
         let size = recorded.unwrap_or(link.bytes as f64 / own.collectives.max(1.0)).min(link.bytes as f64);
         let time = link.time_ns as f64;
         // An RDMA transfer is timed up to the receiver's answer, so a late receiver looks like a slow link.
@@ -97,8 +98,14 @@ fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
             "RDMA" => (time - own.wait).max(time.min(own.transfer)),
             _ => time,
         };
-        (transport != "LOCAL" && size >= LEAST_MESSAGE_BYTES && time > 0.0)
-            .then(|| Measured { rank: index, group, link, transport, size_class: size.log2().round() as i32, time })
+        (transport != "LOCAL" && size >= LEAST_MESSAGE_BYTES && time > 0.0).then(|| Measured {
+            rank: index,
+            group,
+            link,
+            transport,
+            size_class: size.log2().round() as i32,
+            time,
+        })
     });
     measured.collect()
 }
@@ -170,9 +177,13 @@ fn cost(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>], slow: &[(&Me
     for (rank, own) in replayed.into_iter().into_group_map_by(|(link, _)| link.rank) {
         let by_group = scene.ops.by_rank[rank].iter().filter_map(|op| Some((op.group?, op))).into_group_map();
         for &(link, usual) in own {
-            let uses_link = |meeting: &Meeting| meeting.arrivals().any(|at| Some(scene.ranks[at.rank].id) == link.link.peer);
+            let uses_link =
+                |meeting: &Meeting| meeting.arrivals().any(|at| Some(scene.ranks[at.rank].id) == link.link.peer);
             let sending = by_group.get(&link.group).into_iter().flatten().filter(|op| {
-                let moved = op.row.map(|row| scene.ranks[rank].collectives.get(row)).and_then(|row| row.sdma_bytes.max(row.rdma_bytes));
+                let moved = op
+                    .row
+                    .map(|row| scene.ranks[rank].collectives.get(row))
+                    .and_then(|row| row.sdma_bytes.max(row.rdma_bytes));
                 !op.form.is_point_to_point() || (moved != Some(0) && scene.whole_meeting(op).is_some_and(uses_link))
             });
             let meetings = sending.filter_map(|op| op.meeting).collect_vec();

@@ -17,7 +17,7 @@ pub use balance::{JITTER, MovingLoad, Stages};
 pub use kernels::KernelDifference;
 pub use links::{LEAST_MESSAGE_BYTES, Links, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
 pub use stalls::{LEAST_STALL_SHARE, STALL_FACTOR, Stall};
-pub use stragglers::{LEAST_EXCESS_SHARE, LEAST_STANDARD_ERRORS, SlowRanks};
+pub use stragglers::{LEAST_STANDARD_ERRORS, SlowRanks};
 pub use transfers::{LEAST_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
 pub use what_if::{Change, Forecast, MOST_MODEL_ERROR, WhatIf};
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::kernels::{self, KernelDifference};
-use super::{Cause, lower_median};
+use super::{Cause, LEAST_BLAMED_SHARE, lower_median};
 use crate::analysis::cluster::blame::worst_meeting;
 use crate::analysis::cluster::lanes::Work;
 use crate::analysis::cluster::peers::{Class, Works};
@@ -11,14 +11,14 @@ use crate::analysis::cluster::replay::Model;
 use crate::analysis::stats::{mean, ratio};
 use crate::model::Focus;
 
-/// A rank is looked at if its own time exceeds its peers' median by this share of the step.
-pub const LEAST_EXCESS_SHARE: f64 = 0.02;
-/// And by this many standard errors.
+/// A rank is looked at if its own time exceeds its peers' median by enough to be blamed, and by this many standard errors.
 pub const LEAST_STANDARD_ERRORS: f64 = 4.0;
 /// A step shows the excess if it has this share of the mean one; a suspect needs as much of the worst one's.
 const NOTABLE_SHARE: f64 = 1.0 / 3.0;
 /// With one step, the noise is the spread between peers, which takes this many.
 const LEAST_PEERS_FOR_SPREAD: usize = 5;
+/// One step cannot show how much host gaps vary, so they are taken to vary by this share of their length.
+const HOST_JITTER: f64 = 0.05;
 const DEVIATIONS_PER_MEDIAN_DEVIATION: f64 = 1.4826;
 /// Stages differ in their host work anyway, so across stages gaps must be this many times as long.
 const CROSS_STAGE_GAP_FACTOR: f64 = 2.0;
@@ -59,7 +59,8 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
     let mut suspects = suspects.filter(|suspect| may_blame[suspect.rank]).collect_vec();
     suspects.sort_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
     let cause = |suspect: &Suspect| Cause::of(suspect.excess, model.scene.activities[suspect.rank].knows_compute);
-    let mut by_cause = suspects.into_iter().into_group_map_by(cause).into_iter().sorted_by_key(|group| group.0).collect_vec();
+    let mut by_cause =
+        suspects.into_iter().into_group_map_by(cause).into_iter().sorted_by_key(|group| group.0).collect_vec();
     for (_, alike) in &mut by_cause {
         let worst = alike[0].excess.total();
         alike.retain(|suspect| suspect.excess.total() >= NOTABLE_SHARE * worst);
@@ -97,10 +98,13 @@ fn within_stage(model: &Model, works: &Works, class: &Class) -> Vec<Suspect> {
     let means = times.iter().map(|own| mean(own.iter().copied()).unwrap_or(0.0)).collect_vec();
     let usual = lower_median(means.iter().copied());
     let usual_by_step = (0..model.steps).map(|step| lower_median(times.iter().map(|own| own[step]))).collect_vec();
-    let least = (LEAST_EXCESS_SHARE * model.step_ns).max(LEAST_STANDARD_ERRORS * standard_error(&times, &means));
+    let usual_gap = lower_median(class.ranks.iter().map(|&rank| model.per_step(works, rank).gap));
+    let noise = standard_error(&times, &means).max(if model.steps == 1 { HOST_JITTER * usual_gap } else { 0.0 });
+    let least = (LEAST_BLAMED_SHARE * model.step_ns).max(LEAST_STANDARD_ERRORS * noise);
     let is_slow = |place: usize| {
         let excess = means[place] - usual;
-        let shown = times[place].iter().zip(&usual_by_step).filter(|(own, usual)| *own - *usual >= NOTABLE_SHARE * excess);
+        let shown =
+            times[place].iter().zip(&usual_by_step).filter(|(own, usual)| *own - *usual >= NOTABLE_SHARE * excess);
         excess >= least && 2 * shown.count() > model.steps
     };
     let (slow, peers): (Vec<_>, Vec<_>) = (0..class.ranks.len()).partition(|&place| is_slow(place));
@@ -172,6 +176,11 @@ fn across_stages(model: &Model, works: &Works, rank: usize) -> Option<Suspect> {
     let left = |own: f64, excess: f64| 1.0 - ratio(excess, own).unwrap_or(0.0);
     let (compute, gap) = (left(own.compute, excess.compute), left(own.gap, excess.gap));
     let repaired = works[rank].iter().map(|work| Work { compute: work.compute * compute, gap: work.gap * gap });
-    (excess.total() >= LEAST_EXCESS_SHARE * model.step_ns)
-        .then(|| Suspect { rank, peers, across_stages: true, excess, repaired: repaired.collect() })
+    (excess.total() >= LEAST_BLAMED_SHARE * model.step_ns).then(|| Suspect {
+        rank,
+        peers,
+        across_stages: true,
+        excess,
+        repaired: repaired.collect(),
+    })
 }

@@ -65,7 +65,8 @@ pub(super) fn stalls(model: &Model, alike: &[Vec<usize>]) -> Option<(Vec<Transfe
     let usual = at_median(model, alike);
     let has_stalled = |&meeting: &usize| {
         let transfer = model.transfers[meeting];
-        transfer >= TRANSFER_STALL_FACTOR * usual[meeting] && transfer - usual[meeting] >= LEAST_STALL_SHARE * model.step_ns
+        transfer >= TRANSFER_STALL_FACTOR * usual[meeting]
+            && transfer - usual[meeting] >= LEAST_STALL_SHARE * model.step_ns
     };
     let mut repaired = model.transfers.clone();
     let stalls = comparable.into_iter().filter(has_stalled).map(|meeting| {

@@ -69,7 +69,8 @@ impl Forecast {
 pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f64>) -> Forecast {
     let error_ratio = model.error();
     let error = crate::model::format_percent(error_ratio);
-    let withheld = |note| Forecast { step_us: model.step_ns / 1e3, error_ratio, what_ifs: Vec::new(), slowdown: None, note };
+    let withheld =
+        |note| Forecast { step_us: model.step_ns / 1e3, error_ratio, what_ifs: Vec::new(), slowdown: None, note };
     if error_ratio > MOST_MODEL_ERROR {
         return withheld(text!(
             "The replay of the unchanged job is {error} off the record, so savings are not estimated.",

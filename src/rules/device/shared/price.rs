@@ -33,7 +33,7 @@ pub struct Loss<'a> {
 
 /// `measure` gives a rank's loss over all its steps in nanoseconds, or `None` if it lacks the data.
 pub fn weigh<'a>(job: &'a Job, measure: impl Fn(&Rank) -> Option<f64>) -> Option<Loss<'a>> {
-    let blamed = Vec::<u32>::new();
+    let blamed = [job.cluster.blamed_ranks(), job.cluster.stalled_ranks()].concat();
     let per_step = |rank: &'a Rank| Some((rank, stats::ratio(measure(rank)?, rank.steps.len() as f64)?));
     let measured = job.ranks.iter().filter_map(per_step);
     let (slow_ranks, ranks): (Vec<_>, Vec<_>) = measured.partition(|(rank, _)| blamed.contains(&rank.id));
@@ -95,15 +95,17 @@ impl Loss<'_> {
             return Outcome::passed(reason, figures([("cost_us", self.ns / 1e3), ("step_ratio", share)]));
         };
         let (time, slow) = (format_duration(slow_ns), slow.iter().map(|(rank, _)| rank.id).collect_vec());
+        let is_steady = self.job.cluster.blamed_ranks().iter().any(|rank| slow.contains(rank));
+        let rule = if is_steady { "slow-rank" } else { "rare-stall" };
         let check = Check {
             status: Status::Fired,
             figures: figures([("cost_us", slow_ns / 1e3)]),
             reason: text!(
-                "Costs {time} a step on {who} alone, which is part of the slow-rank finding.",
+                "Costs {time} a step on {who} alone, which is part of the {rule} finding.",
                 "仅在 {who} 上每个 step 耗时 {time}，已计入慢卡结论。",
                 who = ranks_text(&slow)
             ),
-            explained_by: Some("slow-rank".into()),
+            explained_by: Some(rule.into()),
             ..Check::default()
         };
         Outcome { check, findings: Vec::new() }
