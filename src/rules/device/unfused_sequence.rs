@@ -47,7 +47,7 @@ fn describe(loss: &Loss, sequence: Sequence) -> Finding {
     let filter = format!(" AND op_type = '{}'", sequence.word());
     let Subject { top, time, finding, .. } = Subject::new(loss.worst, rows(loss.worst, sequence).collect(), &filter);
     let (count, shapes) = (top.measured.unwrap_or_default(), kernels::shapes(loss.worst, &top));
-    let on = (!shapes.is_empty()).then(|| text!(" on {shapes}", "（输入 {shapes}）")).unwrap_or_default();
+    let on = if shapes.is_empty() { Text::default() } else { text!(" on {shapes}", "（输入 {shapes}）") };
     let (what, replacement) = words(sequence);
     let softmax_alone = (sequence == Sequence::SoftmaxLoss).then(|| {
         text!(

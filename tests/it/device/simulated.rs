@@ -23,7 +23,7 @@ fn stalls_on_every_rank_are_priced_like_the_planted_fault() {
     for (cause, rule) in [(Stall::DataLoader, "data-loading"), (Stall::GarbageCollection, "garbage-collection")] {
         let faults = (0..4).map(|rank| Fault::HostStalls { rank, share: 0.3, cause }).collect();
         let (job, session) = open(Spec { data: 4, faults, ..Spec::default() });
-        let planted_us = job.fault_cost_ns() as f64 / 1e3;
+        let planted_us = job.fault_cost_ns() / 1e3;
         assert_close(only(&session, rule).cost_us.unwrap(), planted_us, 0.15 * planted_us);
     }
 }

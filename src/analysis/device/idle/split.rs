@@ -94,6 +94,6 @@ impl Splitter<'_> {
     fn blocked_until(&self, idle_from: Ns) -> Option<(Ns, u32)> {
         let mut waits =
             self.activity(IdleCause::Sync)?.calls_in(idle_from.saturating_sub(LAUNCH_LATENCY_NS), idle_from);
-        waits.next().map(|wait| (wait.end.min(idle_from) - wait.start, wait.call))
+        waits.next().map(|wait| (wait.end.min(idle_from).saturating_sub(wait.start).max(0), wait.call))
     }
 }
