@@ -36,9 +36,9 @@ fn describe(rank: &Rank, pool: Pool, excess: Excess) -> Finding {
     let advice = if rank.digest.device.switches.expandable_segments {
         text!(
             "expandable_segments is already on, so the rest is likely left from an earlier peak or held for other streams. \
-             Call torch_npu.npu.empty_cache() once after set-up, and set MULTI_STREAM_MEMORY_REUSE=1.",
+             Call torch_npu.npu.empty_cache() once after set-up, and set MULTI_STREAM_MEMORY_REUSE=2.",
             "已开启 expandable_segments，多出的部分很可能来自更早的峰值或被其他流占用。可在初始化后调用一次 \
-             torch_npu.npu.empty_cache()，并设置 MULTI_STREAM_MEMORY_REUSE=1。"
+             torch_npu.npu.empty_cache()，并设置 MULTI_STREAM_MEMORY_REUSE=2。"
         )
     } else {
         text!(

@@ -199,14 +199,19 @@ fn causes_add_up_to_a_recorded_step_table_that_disagrees_with_the_kernels() {
 }
 
 #[test]
-fn loading_data_before_the_steps_span_still_counts() {
-    let mut script = Script::empty();
-    script.host(Layer::Framework, "enumerate(DataLoader)#next", -30 * MS, 25 * MS);
-    script.run(Op { dur_ns: 100 * MS, ..MATMUL });
-    script.profile.rank.steps.push(Step { preparing_ns: Some(60 * MS), ..recorded_step(100 * MS, 0) });
-    let session = script.open();
+fn loading_data_before_the_first_step_counts_unless_the_host_runs_ahead() {
+    let open = |lead_ns: Ns| {
+        let mut script = Script::empty();
+        script.host(Layer::Framework, "enumerate(DataLoader)#next", -30 * MS, 25 * MS);
+        script.run(vector("Gelu", 100 * MS));
+        script.launch(vector("Gelu", US), -lead_ns);
+        script.profile.rank.steps.push(Step { preparing_ns: Some(30 * MS), ..recorded_step(100 * MS + US, 0) });
+        script.open()
+    };
+    let session = open(10 * US);
     assert_costs(only(&session, "data-loading"), 25 * MS);
     assert!(digest(&session).idle.is_empty());
+    assert_quiet(&open(50 * MS));
 }
 
 #[test]

@@ -109,8 +109,16 @@ impl Walk<'_> {
         // The profiler starts up here too, so only what a host call names is the job's own.
         let is_named =
             |cause| matches!(cause, IdleCause::Data | IdleCause::Gc | IdleCause::Compile | IdleCause::Allocate);
-        let prepared_from = start.saturating_sub(step.preparing_ns.unwrap_or(0));
+        // What the device ran before was not recorded. It would have hidden as much as it lags at this step's end.
+        let Some(lag_ns) = self.lag_before(start.saturating_add(step.span_ns)) else { return Vec::new() };
+        let prepared_from = start.saturating_sub(step.preparing_ns.unwrap_or(0)).saturating_add(lag_ns);
         self.window(step.step, previous.map_or(prepared_from, |(_, end)| prepared_from.max(end)), start, is_named)
+    }
+
+    /// How long the last work that starts before `time` went on after its launch.
+    fn lag_before(&self, time: Ns) -> Option<Ns> {
+        let last = self.work[..self.work.partition_point(|work| work.start < time)].last()?;
+        Some(last.end.saturating_sub(self.splitter.launch_end(last)?).max(0))
     }
 
     /// The idle time of `start..end`, one row per cause that `counts`.

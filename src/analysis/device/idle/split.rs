@@ -72,16 +72,20 @@ impl Splitter<'_> {
         self.activities.iter().find(|activity| activity.cause == cause)
     }
 
+    /// When the call that launched `work` returned.
+    pub fn launch_end(&self, work: &Work) -> Option<Ns> {
+        let call = work.launch_id.or(work.operator_id)? as usize;
+        Some(self.calls.start_ns.get(call)?.saturating_add(self.calls.dur_ns[call]))
+    }
+
     /// From when in the gap the device had its next work.
     fn launched(&self, gap: Gap) -> Option<Ns> {
-        let call = gap.next.and_then(|next| next.launch_id.or(next.operator_id)).map(|id| id as usize);
-        let Some(call) = call.filter(|&call| call < self.calls.len()) else {
+        let Some(call_end) = gap.next.and_then(|next| self.launch_end(&next)) else {
             // A host that waits through the whole gap and beyond had launched the next work before.
             let wait = self.activity(IdleCause::Sync)?.calls_in(gap.start, gap.end).next()?;
             let outlasts = wait.start < gap.start && wait.end > gap.end.saturating_add(LAUNCH_LATENCY_NS);
             return outlasts.then_some(gap.start);
         };
-        let call_end = self.calls.start_ns[call].saturating_add(self.calls.dur_ns[call]);
         Some(match call_end {
             _ if call_end <= gap.start => gap.start,
             _ if call_end >= gap.end.saturating_sub(LAUNCH_LATENCY_NS) => gap.end,
