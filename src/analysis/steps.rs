@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::intervals::Union;
-use crate::model::{Detail, Ns, Rank, Step, StepMark, Steps, Sym};
+use crate::model::{Detail, Kernels, Ns, Rank, Step, StepMark, Steps, Sym, Tasks};
 
 /// Gives a step to the kernels, collectives and packets that have none.
 pub(super) fn assign(rank: &mut Rank, detail: &mut Detail) {
@@ -46,11 +46,13 @@ fn mark_at(marks: &[StepMark], time: Ns) -> Option<&StepMark> {
 /// Derives the step table, or fills in the start times that a recorded one lacks.
 pub(super) fn complete(rank: &mut Rank, detail: &Detail, compute: &Union) {
     let marks = main_marks(rank);
-    let bounds = work_bounds(rank, detail, &marks);
     if rank.steps.iter().all(|step| step.compute_ns == 0 && step.comm_ns == 0) {
+        let bounds = work_bounds(rank, &detail.kernels, &detail.tasks, &marks);
         // Without kernels nothing is known about the device, and that is not the same as being idle.
         rank.steps = if detail.kernels.is_empty() { Steps::default() } else { derive(rank, compute, &marks, &bounds) };
     } else if !detail.kernels.is_empty() {
+        // A recorded span starts with the first kernel or collective, whatever copies and events ran before.
+        let bounds = work_bounds(rank, &detail.kernels, &Tasks::default(), &marks);
         let first_work = bounds.values().map(|&(start, _)| start).min().filter(|_| rank.steps.len() == 1);
         for (start, step) in rank.steps.start_ns.iter_mut().zip(&rank.steps.step) {
             *start = start.or(bounds.get(step).map(|&(start, _)| start)).or(first_work);
@@ -61,12 +63,12 @@ pub(super) fn complete(rank: &mut Rank, detail: &Detail, compute: &Union) {
 type Bounds = BTreeMap<Option<i32>, (Ns, Ns)>;
 
 /// The first start and last end of each step's device work.
-fn work_bounds(rank: &Rank, detail: &Detail, marks: &[StepMark]) -> Bounds {
-    let kernels = detail.kernels.iter().map(|kernel| (kernel.step, kernel.start_ns, kernel.dur_ns));
+fn work_bounds(rank: &Rank, kernels: &Kernels, tasks: &Tasks, marks: &[StepMark]) -> Bounds {
+    let kernels = kernels.iter().map(|kernel| (kernel.step, kernel.start_ns, kernel.dur_ns));
     let collectives = rank.collectives.iter().map(|op| (op.step, op.start_ns, op.dur_ns));
     let profiler_tasks: Vec<Sym> =
         ["PROFILING_ENABLE", "PROFILING_DISABLE"].iter().filter_map(|name| rank.strings.find(name)).collect();
-    let tasks = detail.tasks.iter().filter(|task| !profiler_tasks.contains(&task.task_type));
+    let tasks = tasks.iter().filter(|task| !profiler_tasks.contains(&task.task_type));
     let tasks = tasks.map(|task| (mark_at(marks, task.start_ns).map(|mark| mark.step), task.start_ns, task.dur_ns));
     let mut bounds = Bounds::new();
     for (step, start, duration) in kernels.chain(collectives).chain(tasks) {

@@ -235,3 +235,14 @@ fn a_cause_that_ranks_share_is_one_finding_at_one_ranks_price() {
     assert_costs(finding, 20 * MS);
     assert_eq!(finding.ranks, [0, 1, 2, 3]);
 }
+
+#[test]
+fn tearing_down_after_the_last_kernel_delays_nothing() {
+    let mut script = Script::healthy();
+    script.profile.detail.kernels.step[0] = None;
+    script.host(Layer::Acl, "aclrtFree", 0, 30 * MS);
+    script.profile.rank.steps.push(Step { step: None, ..recorded_step(130 * MS, 30 * MS) });
+    let session = script.open();
+    assert_quiet(&session);
+    assert_eq!(idle_ns(&session, IdleCause::Unknown), 30 * MS);
+}

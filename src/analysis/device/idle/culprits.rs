@@ -50,7 +50,7 @@ impl<'a> Culprits<'a> {
         let row = |id: Option<u32>| id.map(|id| id as usize).filter(|&row| row < self.calls.len());
         let Some(call) = row(part.call).filter(|_| part.cause != IdleCause::Unknown) else { return };
         // The launch thread compiles on behalf of the operator whose kernel comes next.
-        let served = row(gap.next.and_then(|next| next.operator_id)).filter(|_| part.cause == IdleCause::Compile);
+        let served = row(gap.next.operator_id).filter(|_| part.cause == IdleCause::Compile);
         let asker = served.unwrap_or(call);
         let operator = row(self.operator_around(asker));
         let op_name = operator.map_or(Sym::NONE, |operator| self.calls.name[operator]);

@@ -127,7 +127,12 @@ impl Walk<'_> {
             IdleCause::ALL.iter().map(|&cause| IdleTime { step, cause, ..IdleTime::default() }).collect();
         let mut parts = Vec::new();
         for (start, end) in self.busy.gaps(start, end) {
-            let next = self.work.get(self.work.partition_point(|work| work.start < end)).copied();
+            let earlier = self.work.partition_point(|work| work.start < end);
+            // Setting up before a capture without steps, and tearing down after any, delays no work.
+            let Some(&next) = self.work.get(earlier).filter(|_| earlier > 0 || step.is_some()) else {
+                rows[IdleCause::Unknown as usize].idle_ns += end - start;
+                continue;
+            };
             let gap = Gap { start, end, next };
             self.splitter.split(gap, &mut parts);
             for &part in parts.iter().filter(|part| counts(part.cause)) {
@@ -136,7 +141,7 @@ impl Walk<'_> {
                 keep_if_long(self.longest.entry(part.cause).or_default(), step, gap, part);
             }
         }
-        rows.retain(|row| row.idle_ns > 0);
+        rows.retain(|row| row.idle_ns > 0 && counts(row.cause));
         rows
     }
 }
@@ -155,7 +160,7 @@ fn count(row: &mut IdleTime, idle_ns: Ns) {
 fn keep_if_long(longest: &mut Vec<IdleGap>, step: Option<i32>, gap: Gap, part: Part) {
     let place = longest.partition_point(|kept| kept.idle_ns >= part.idle_ns);
     if place < GAPS_PER_CAUSE {
-        let (Part { cause, idle_ns, .. }, next_name) = (part, gap.next.map_or(Sym::NONE, |next| next.name));
+        let (Part { cause, idle_ns, .. }, next_name) = (part, gap.next.name);
         longest.insert(
             place,
             IdleGap { step, cause, start_ns: gap.start, dur_ns: gap.end - gap.start, idle_ns, next_name },

@@ -21,7 +21,7 @@ pub(super) struct Part {
 pub(super) struct Gap {
     pub start: Ns,
     pub end: Ns,
-    pub next: Option<Work>,
+    pub next: Work,
 }
 
 pub(super) struct Splitter<'a> {
@@ -56,7 +56,7 @@ impl Splitter<'_> {
                 rest -= covered;
             }
         }
-        let late_call = gap.next.and_then(|next| next.operator_id.or(next.launch_id));
+        let late_call = gap.next.operator_id.or(gap.next.launch_id);
         if rest >= LONG_GAP_NS {
             return add(if launched.is_some() { IdleCause::Pause } else { IdleCause::Unknown }, rest, late_call);
         }
@@ -80,7 +80,7 @@ impl Splitter<'_> {
 
     /// From when in the gap the device had its next work.
     fn launched(&self, gap: Gap) -> Option<Ns> {
-        let Some(call_end) = gap.next.and_then(|next| self.launch_end(&next)) else {
+        let Some(call_end) = self.launch_end(&gap.next) else {
             // A host that waits through the whole gap and beyond had launched the next work before.
             let wait = self.activity(IdleCause::Sync)?.calls_in(gap.start, gap.end).next()?;
             let outlasts = wait.start < gap.start && wait.end > gap.end.saturating_add(LAUNCH_LATENCY_NS);
