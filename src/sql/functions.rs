@@ -26,7 +26,12 @@ impl PartialEq for Function {
 
 impl Function {
     pub fn call(&self, arguments: &[Cell]) -> Result<Cell<'static>> {
-        if arguments.contains(&Cell::Null) { Ok(Cell::Null) } else { (self.run)(Arguments(arguments)) }
+        match arguments {
+            // With nothing to look for, SQLite does not look at the replacement either.
+            [whole, Cell::Text(old), _] if self.name == "REPLACE" && old.is_empty() => Ok(owned(whole.clone())),
+            _ if arguments.contains(&Cell::Null) => Ok(Cell::Null),
+            _ => (self.run)(Arguments(arguments)),
+        }
     }
 }
 
@@ -167,9 +172,6 @@ fn position(whole: &str, part: &str) -> i64 {
 }
 
 fn replace(whole: &str, old: &str, new: &str) -> Result<Cell<'static>> {
-    if old.is_empty() {
-        return text(whole);
-    }
     check_length(whole.matches(old).count().saturating_mul(new.len()))?;
     text(whole.replace(old, new))
 }

@@ -22,6 +22,8 @@ pub const MOST_CHAINED: usize = 200;
 pub const MOST_NODES: usize = 20_000;
 /// Values held at once by a result, a sort, a derived table or the right side of a join.
 pub const MOST_CELLS: usize = 20_000_000;
+/// Text held at once from one table. A call stack is stored once, but copied into every row that shows it.
+pub const MOST_HELD_TEXT_BYTES: usize = 500_000_000;
 /// Groups of a `GROUP BY` or `DISTINCT`. Counting starts after as many rows, so up to twice as many may pass.
 pub const MOST_GROUPS: usize = 1_000_000;
 /// The length of a computed text.

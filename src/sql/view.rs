@@ -126,6 +126,12 @@ impl View {
         for same_part in wanted.chunk_by(|(left, _), (right, _)| left.part == right.part) {
             let part = self.relation.part(database, same_part[0].0.part as usize)?;
             for &(place, slot) in same_part {
+                if place.row as usize >= part.rows() {
+                    return Err(QueryError::Unreadable(text!(
+                        "The table has changed. Open it again.",
+                        "表已变化，请重新打开。"
+                    )));
+                }
                 rows[slot] = self.columns.iter().map(|&column| owned(part.cell(column, place.row as usize))).collect();
             }
         }

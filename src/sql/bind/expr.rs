@@ -88,13 +88,23 @@ impl Binder<'_> {
             BinaryOperator::Multiply => Arithmetic::Multiply,
             BinaryOperator::Divide => Arithmetic::Divide,
             BinaryOperator::Modulo => Arithmetic::Remainder,
-            BinaryOperator::StringConcat => return types::call("concatenate", self.exprs([left, right], scope)?),
+            BinaryOperator::StringConcat => return self.concatenation(left, right, scope),
             _ => return Err(unsupported(operator)),
         };
-        types::arithmetic(arithmetic, self.expr(left, scope)?, self.expr(right, scope)?)
+        types::arithmetic(arithmetic, self.side(left, scope)?, self.side(right, scope)?)
     }
 
-    /// One side of a comparison. Dialects group `a < b = c` differently, so it needs parentheses.
+    fn concatenation(&mut self, left: &Ast, right: &Ast, scope: &Scope) -> Result<Expr> {
+        if matches!(left, Ast::BinaryOp { op, .. } if *op != BinaryOperator::StringConcat) {
+            return Err(refusal!(
+                "Databases differ on what || binds to. Write (a * b) || c.",
+                "各数据库中 || 的优先级不同。请写成 (a * b) || c。"
+            ));
+        }
+        types::call("concatenate", vec![self.side(left, scope)?, self.side(right, scope)?])
+    }
+
+    /// One side of an operator. Dialects group `a < b = c` differently, so it needs parentheses.
     fn side(&mut self, written: &Ast, scope: &Scope) -> Result<Expr> {
         let is_condition = |op| comparison(op).is_some() || matches!(op, BinaryOperator::And | BinaryOperator::Or);
         if is_predicate(written) || matches!(written, Ast::BinaryOp { op, .. } if is_condition(op)) {

@@ -2,6 +2,7 @@
 
 use super::scope::Scope;
 use crate::sql::error::{Result, refusal};
+use crate::sql::order::Direction;
 use crate::sql::tree::{ColumnId, Expr, Grouping, Op, Select};
 
 /// Gives `select` a grouping, if it needs one, whose columns belong to the source `id`.
@@ -36,6 +37,9 @@ pub(super) fn apply(
             return Ok(select);
         }
         keys = outputs;
+    } else if !select.distinct {
+        // As in SQLite, groups come in the order of their keys where nothing else decides.
+        select.order.extend(keys.iter().map(|key| (key.clone(), Direction { descending: false, nulls_first: true })));
     }
 
     let mut grouper = Grouper { id, scope, grouping: Grouping::default() };
@@ -73,12 +77,14 @@ impl Grouper<'_> {
     fn lift(&mut self, expr: &mut Expr) -> Result<()> {
         let Grouping { keys, aggregates, .. } = &self.grouping;
         let known = keys.iter().chain(aggregates).find(|(_, known)| known == expr).map(|(id, _)| *id);
+        let (kind, integers) = (expr.kind, expr.integers);
+        let column = |id| Expr::column(id, kind).with_integers(integers);
         match (known, &expr.op) {
             (_, Op::Constant(_)) => {}
-            (Some(id), _) => *expr = Expr::column(id, expr.kind),
+            (Some(id), _) => *expr = column(id),
             (None, Op::Aggregate { .. }) => {
                 let id = self.next_column();
-                self.grouping.aggregates.push((id, std::mem::replace(expr, Expr::column(id, expr.kind))));
+                self.grouping.aggregates.push((id, std::mem::replace(expr, column(id))));
             }
             (None, Op::Column(id)) => {
                 if let Some(name) = self.scope.name_of(*id) {

@@ -152,6 +152,12 @@ impl Binder<'_> {
                 let column = expr.as_column().and_then(|id| scope.name_of(id));
                 Ok(vec![Output { name: column.map_or_else(|| written.to_string(), str::to_owned), expr }])
             }
+            // SQLite reads these two words as operators.
+            ast::SelectItem::ExprWithAlias { alias, .. }
+                if ["ISNULL", "NOTNULL"].contains(&&*alias.to_string().to_uppercase()) =>
+            {
+                Err(refusal!("Write IS NULL or IS NOT NULL.", "请写成 IS NULL 或 IS NOT NULL。"))
+            }
             ast::SelectItem::ExprWithAlias { expr, alias } => {
                 Ok(vec![Output { name: alias.value.clone(), expr: self.expr(expr, scope)? }])
             }
@@ -184,14 +190,7 @@ impl Binder<'_> {
     ) -> Result<Vec<(Expr, Direction)>> {
         let bind = |ast::OrderByExpr { expr, asc, nulls_first, with_fill }: &ast::OrderByExpr| {
             absent([(with_fill.is_some(), "WITH FILL")])?;
-            // A bare name means an output before it means a column.
-            let named = match unparenthesised(expr) {
-                ast::Expr::Identifier(name) => {
-                    scope.aliases.iter().chain(outputs).find(|output| output.name.eq_ignore_ascii_case(&name.value))
-                }
-                _ => None,
-            };
-            let chosen = named.map(|output| Ok(output.expr.clone())).or_else(|| ordinal(expr, outputs));
+            let chosen = named_output(expr, outputs).or_else(|| ordinal(expr, outputs));
             let descending = *asc == Some(false);
             let direction = Direction { descending, nulls_first: nulls_first.unwrap_or(!descending) };
             Ok((chosen.unwrap_or_else(|| self.expr(expr, scope))?, direction))
@@ -243,6 +242,21 @@ fn allowed_clauses(select: &ast::Select) -> Result<&[ast::Expr]> {
         ast::GroupByExpr::Expressions(keys, modifiers) if modifiers.is_empty() => Ok(keys),
         other => Err(unsupported(other)),
     }
+}
+
+/// In `ORDER BY`, a bare name means an output before it means a column.
+fn named_output(key: &ast::Expr, outputs: &[Output]) -> Option<Result<Expr>> {
+    let ast::Expr::Identifier(name) = unparenthesised(key) else { return None };
+    let mut named = outputs.iter().filter(|output| output.name.eq_ignore_ascii_case(&name.value));
+    let first = &named.next()?.expr;
+    Some(if named.all(|other| other.expr == *first) {
+        Ok(first.clone())
+    } else {
+        Err(refusal!(
+            "More than one selected column is called `{key}`. Order by its position.",
+            "有多个结果列名为 `{key}`。请按列序号排序。"
+        ))
+    })
 }
 
 /// The output that a key such as `GROUP BY 1` stands for; `None` if the key is not a number.

@@ -77,7 +77,7 @@ impl Store<'_> {
         for (source, placed) in select.sources.iter().zip(&placed) {
             let columns = needed.iter().filter(|id| id.source == source.id).copied().collect_vec();
             let mut scan = self.scan(source, columns.iter().map(|id| id.column).collect(), placed)?;
-            scan.held = rows.is_some();
+            scan.held = rows.is_some() || (select.sources.len() == 1 && select.grouping.is_none() && filter.is_empty());
             if let Some((keys, count)) = top.take() {
                 let scanned = |id| scan.columns[columns.partition_point(|&earlier| earlier < id)];
                 let keys = keys.into_iter().map(|(id, direction)| (scanned(id), direction)).collect();

@@ -9,7 +9,7 @@ use super::correlated::Index;
 use crate::model::Cell;
 use crate::sql::error::Result;
 use crate::sql::filter::{ColumnTest, matching_rows, poll};
-use crate::sql::limits::{most_rows, too_many_rows};
+use crate::sql::limits::{MOST_HELD_TEXT_BYTES, most_rows, too_many_rows};
 use crate::sql::order::{Direction, first_difference};
 use crate::sql::relation::{Part, Relation};
 use crate::sql::rows::{Rows, owned};
@@ -40,16 +40,25 @@ impl Scan {
         engine: &'a Engine,
         convert: fn(Cell) -> T,
     ) -> impl Iterator<Item = Result<Vec<T>>> + 'a {
-        let most = if self.held { most_rows(self.columns.len()) } else { usize::MAX };
         let rows_of = move |index| match self.open(engine, index) {
             Ok((part, rows)) => Either::Left(rows.into_iter().map(move |row| {
                 engine.tick()?;
-                Ok(self.columns.iter().map(|&column| convert(part.cell(column, row as usize))).collect())
+                let cells = self.columns.iter().map(|&column| part.cell(column, row as usize));
+                let mut text_bytes = 0;
+                let cells =
+                    cells.inspect(|cell| text_bytes += if let Cell::Text(text) = cell { text.len() } else { 0 });
+                Ok((cells.map(convert).collect(), text_bytes))
             })),
             Err(error) => Either::Right(std::iter::once(Err(error))),
         };
         let rows = self.relation.parts(engine.database, &self.tests).into_iter().flat_map(rows_of);
-        rows.enumerate().map(move |(count, row)| if count < most { row } else { Err(too_many_rows(most)) })
+        let (most, mut held_bytes) = (most_rows(self.columns.len()), 0usize);
+        rows.enumerate().map(move |(count, row)| {
+            let (values, text_bytes) = row?;
+            held_bytes = held_bytes.saturating_add(text_bytes);
+            let too_much = self.held && (count >= most || held_bytes > MOST_HELD_TEXT_BYTES);
+            if too_much { Err(too_many_rows(count)) } else { Ok(values) }
+        })
     }
 
     fn open<'a>(&'a self, engine: &'a Engine, index: usize) -> Result<(Part<'a>, Vec<u32>)> {

@@ -60,7 +60,7 @@ fn text_is_counted_in_characters() {
         SELECT name FROM kernels WHERE name LIKE '___mul' OR name LIKE 'it''s'
         SELECT SUBSTR(name, 2, 2), SUBSTR(name, -2), SUBSTR(name, 0, 2), INSTR(name, 'Mul'), LENGTH(name) FROM kernels
         SELECT TRIM(name), LTRIM(name, ' 1'), UPPER(name), REPLACE(name, 'd', ''), name || ':' || blocks FROM kernels
-        SELECT CONCAT(name, '/', step), ROUND(dur_us, 1) || '%' FROM kernels",
+        SELECT REPLACE(name, '', NULL), CONCAT(name, '/', step), ROUND(dur_us, 1) || '%' FROM kernels",
     );
 }
 
@@ -79,6 +79,7 @@ fn groups_take_ordinals_and_aliases() {
         SELECT COUNT(*) FILTER (WHERE blocks > 2), SUM(dur_us) FILTER (WHERE hf32) FROM kernels
         SELECT rank, GROUP_CONCAT(name), GROUP_CONCAT(DISTINCT step), GROUP_CONCAT(1, '-') FROM kernels GROUP BY rank
         SELECT DISTINCT step, aiv_time_us * 0 FROM kernels ORDER BY step, 2 -- ordered
+        SELECT name, step, COUNT(*) FROM kernels GROUP BY name, step LIMIT 9 -- ordered
         SELECT DISTINCT COUNT(*) FROM kernels GROUP BY name",
     );
 }
@@ -180,6 +181,11 @@ fn refusals_say_what_to_write() {
         ("SELECT SUM(name) FROM kernels", "CAST"),
         ("SELECT COALESCE(aiv_time_us, 1) / 2 FROM kernels", "1.0"),
         ("SELECT start_ns + COALESCE(aiv_time_us, 0) FROM kernels", "CAST(x AS INTEGER)"),
+        ("SELECT step ISNULL FROM kernels", "IS NULL"),
+        ("SELECT 2 * blocks || 'x' FROM kernels", "(a * b) || c"),
+        ("SELECT step IS NULL + 1 FROM kernels", "parentheses"),
+        ("SELECT *, -blocks AS blocks FROM kernels ORDER BY blocks", "position"),
+        ("SELECT x / 2 FROM (SELECT MAX(COALESCE(aiv_time_us, 9)) AS x FROM kernels)", "1.0"),
         ("SELECT 1_000", "1_000"),
         ("SELECT start_ns * 10 FROM kernels", "too large"),
         ("SELECT SUM(start_ns) / 2 FROM kernels", "too large"),

@@ -1,11 +1,12 @@
 //! A small job whose columns have NULLs, ties, zeros, negative numbers, epoch-sized integers and awkward text.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use fastrand::Rng;
 use npulens::Session;
 use npulens::model::*;
 use npulens::sql::{Arrangement, Database, QueryError, Rows, View};
-use std::cell::RefCell;
-use std::sync::Arc;
 
 use crate::support::EPOCH;
 
@@ -21,7 +22,7 @@ fn duration(rng: &mut Rng) -> Ns {
     125 * rng.i64(0..40)
 }
 
-pub fn profile(id: u32, kernels: usize, rng: &mut Rng) -> Profile {
+fn profile(id: u32, kernels: usize, rng: &mut Rng) -> Profile {
     let Profile { mut rank, mut detail } = Profile::default();
     (rank.id, rank.meta.recorded_rank) = (id, Some(id));
     let names = NAMES.map(|name| rank.strings.intern(name));

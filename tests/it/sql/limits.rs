@@ -3,9 +3,12 @@
 use std::cell::Cell as Counter;
 
 use itertools::Itertools;
-use npulens::model::Cell;
+use npulens::Session;
+use npulens::model::{Cell, HostCall, Profile};
 use npulens::sql::QueryError;
-use npulens::sql::limits::{MOST_DEPTH, MOST_JOINED, MOST_PARENTHESES, MOST_QUERY_BYTES, most_groups};
+use npulens::sql::limits::{
+    MOST_DEPTH, MOST_HELD_TEXT_BYTES, MOST_JOINED, MOST_PARENTHESES, MOST_QUERY_BYTES, most_groups,
+};
 
 use super::fixture::{Job, session};
 
@@ -80,20 +83,35 @@ fn short_queries_cannot_multiply_their_own_size() {
 }
 
 #[test]
-fn results_sorts_and_groups_past_their_limits_are_refused() {
+fn oversized_results_and_sorts_are_refused_at_once() {
     let job = Job::new(1, 1_000);
     assert_refused(&job, "SELECT * FROM kernels a, kernels b", "more than");
     assert_refused(&job, "SELECT a.name FROM kernels a, kernels b ORDER BY a.dur_us + b.dur_us LIMIT 1", "more than");
     assert_eq!(job.fetched.take(), [0; 0], "both are plain before anything is read");
     assert_eq!(job.query("SELECT * FROM kernels a, kernels b LIMIT 7").unwrap().len(), 7);
+}
 
-    // Wide rows reach the limits soon.
+/// Wide rows reach the limits soonest.
+#[test]
+fn results_and_groups_stop_growing_at_their_limits() {
+    let job = Job::new(1, 1_000);
     let padding = vec!["0"; 10_000].join(",");
     assert_refused(&job, &format!("SELECT {padding} FROM kernels WHERE task >= 0"), "more than");
     let columns = 240;
     let counts = (2..columns).map(|value| format!("MIN({value})")).join(",");
     let grouped = format!("SELECT {counts} FROM kernels a, kernels b GROUP BY a.task, b.task");
     assert_refused(&job, &grouped, &format!("more than {}", most_groups(columns)));
+}
+
+#[test]
+fn long_texts_count_towards_the_limit_of_a_result() {
+    let mut profile = Profile::default();
+    let stack = profile.rank.strings.intern(&"x".repeat(MOST_HELD_TEXT_BYTES / 100));
+    profile.detail.host_calls = (0..200).map(|id| HostCall { id, stack, ..HostCall::default() }).collect();
+    let session = Session::from_profiles(vec![profile]);
+    let refusal = session.query("SELECT stack FROM host_calls").map(|rows| rows.len()).unwrap_err();
+    assert!(refusal.to_string().contains("more than 100 rows"), "{refusal}");
+    assert_eq!(session.query("SELECT id FROM host_calls WHERE stack IS NOT NULL").unwrap().len(), 200);
 }
 
 #[test]

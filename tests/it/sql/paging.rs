@@ -77,6 +77,12 @@ fn a_view_fetches_only_the_ranks_that_it_shows() {
 }
 
 #[test]
+fn a_view_of_rows_that_are_gone_is_an_error() {
+    let view = Job::new(2, 20).view("kernels", &showing(&[])).unwrap();
+    assert!(matches!(view.window(&Job::new(2, 5), 0, 10), Err(QueryError::Unreadable(_))));
+}
+
+#[test]
 fn a_kept_result_sorts_and_downloads() {
     let session = session(5);
     let rows = Arc::new(session.query("SELECT rank, COUNT(*) AS n FROM kernels GROUP BY rank").unwrap());
