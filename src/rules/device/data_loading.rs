@@ -2,7 +2,8 @@ use super::shared::idle;
 use super::shared::kernels::{self, Subject};
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
-use crate::model::{Finding, IdleCause, Rank, Waste};
+use crate::analysis::device::kernels::FETCH_NS;
+use crate::model::{Finding, IdleCause, Rank, Text, Waste, format_duration};
 use crate::rules::{Outcome, Rule};
 use crate::text;
 
@@ -10,9 +11,11 @@ pub const RULE: Rule = Rule {
     id: "data-loading",
     name: || text!("Data loading", "数据加载"),
     test: || {
-        "The device is idle while the host waits for the data loader, or it runs `GetNext`, which waits for the input \
-         pipeline. Each step is charged the longest such idle time of any rank."
-            .into()
+        format!(
+            "The device is idle while the host waits for the data loader, or a `GetNext` operator runs for more than {}. \
+             Each step is charged the longest such idle time of any rank.",
+            format_duration(FETCH_NS as f64)
+        )
     },
     explained_by: &[],
     run,
@@ -46,6 +49,7 @@ fn describe(loss: &Loss) -> Finding {
          unpacked data from local storage.",
         "请增大 DataLoader 的 num_workers 和 prefetch_factor，设置 pin_memory=True、persistent_workers=True，并从本地存储读取已解压的数据。"
     );
+    let remedy = idle::outside_steps(rank, IdleCause::Data).into_iter().fold(remedy, Text::then);
     Finding {
         title,
         advice: idle::after_culprit(rank, IdleCause::Data, remedy),

@@ -46,7 +46,7 @@ fn describe(loss: &Loss) -> Finding {
     Finding {
         variant: (!confirmed).then(|| "unconfirmed".into()),
         title,
-        advice: measured.then(remedy(rank)),
+        advice: idle::outside_steps(rank, cause).into_iter().chain([remedy(rank)]).fold(measured, Text::then),
         ..idle::finding(rank, cause)
     }
 }

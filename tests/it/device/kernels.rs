@@ -76,7 +76,7 @@ fn each_kind_of_waste_fires_its_rule_alone() {
     let odd = Op { inputs: "4096,4100;4100,4096", dur_ns: 10 * MS, ..MATMUL };
     let cases = [
         (Op { core: "AI_CPU", ..vector("Cast", 10 * MS) }, "ai-cpu", 8 * MS),
-        (Op { core: "AI_CPU", ..vector("GetNext", 10 * MS) }, "data-loading", 10 * MS),
+        (Op { core: "AI_CPU", ..vector("GetNext", 10 * MS) }, "data-loading", 9 * MS),
         (vector("TransData", 10 * MS), "format-conversion", 5 * MS),
         (vector("Cast", 10 * MS), "type-casts", 5 * MS),
         (Op { blocks: 21, busy: 0.2, ..odd }, "unaligned-shapes", 10 * MS - MATMUL.dur_ns),
@@ -93,6 +93,11 @@ fn each_kind_of_waste_fires_its_rule_alone() {
 fn unaligned_shapes_that_run_well_or_are_bound_by_memory_are_left_alone() {
     assert_quiet(&with([Op { inputs: "4096,4100;4100,4096", ..MATMUL }; 50]));
     assert_quiet(&with([Op { inputs: "1,4100;4100,4096", outputs: "1,4096", ..MATMUL }; 50]));
+}
+
+#[test]
+fn fetching_a_batch_that_is_ready_is_no_wait() {
+    assert_quiet(&with([Op { core: "AI_CPU", ..vector("GetNext", 200 * US) }; 50]));
 }
 
 #[test]

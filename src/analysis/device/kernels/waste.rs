@@ -7,6 +7,8 @@ use crate::model::{Chip, Kernel, Ns, Pipe, Strings, Waste};
 
 /// An AI Core kernel for the same work is taken to need a fifth of the AI CPU's time.
 pub const AI_CPU_SAVING: f64 = 0.8;
+/// Fetching a batch that is ready takes no longer than this; the rest is waiting for it.
+pub const FETCH_NS: Ns = 1_000_000;
 /// Where a fix removes only some of the work, it is taken to save this share of it.
 pub const PARTIAL_SAVING: f64 = 0.5;
 /// A pipe that is busy for this share of a kernel's time bounds it.
@@ -42,7 +44,7 @@ impl Examiner<'_> {
         let core = &strings[kernel.core];
         match group.role {
             Role::Communication => None,
-            Role::NextBatch => plain(Waste::DataWait, 1.0),
+            Role::NextBatch => plain(Waste::DataWait, 1.0 - FETCH_NS as f64 / kernel.dur_ns.max(FETCH_NS) as f64),
             _ if is_ai_cpu(core) => plain(Waste::AiCpu, AI_CPU_SAVING),
             Role::Format => plain(Waste::Format, PARTIAL_SAVING),
             Role::Cast => plain(Waste::Cast, PARTIAL_SAVING),

@@ -59,6 +59,18 @@ pub fn after_culprit(rank: &Rank, cause: IdleCause, advice: Text) -> Text {
     .then(advice)
 }
 
+/// Says so if most of a cause's idle time is in no step's span, where the overview does not show it.
+pub fn outside_steps(rank: &Rank, cause: IdleCause) -> Option<Text> {
+    let before = rank.digest.device.idle_before_steps.iter().filter(|row| row.cause == cause);
+    let mostly = before.map(|row| row.idle_ns as f64).sum::<f64>() * 2.0 > sum(rank, cause, |row| row.idle_ns);
+    mostly.then(|| {
+        text!(
+            "Most of this time lies between the steps, so it comes on top of the step time.",
+            "这些时间大多位于 step 之间，未计入 step 耗时。"
+        )
+    })
+}
+
 /// A finding whose evidence is the calls of a cause, or its longest gaps where no call is known.
 pub fn finding(rank: &Rank, cause: IdleCause) -> Finding {
     let (id, word) = (rank.id, cause.word());
