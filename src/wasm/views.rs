@@ -36,8 +36,24 @@ impl WasmSession {
         to_js(&self.session.link_map(&from_js(request)?))
     }
 
-    pub fn bandwidth_by_size(&self) -> Answer {
-        to_js(&self.session.bandwidth_by_size())
+    pub fn bandwidths(&self) -> Answer {
+        to_js(&self.session.bandwidths())
+    }
+
+    pub fn cluster(&self) -> Answer {
+        to_js(&self.session.cluster())
+    }
+
+    pub fn arrivals(&self, rank: u32, row: usize) -> Answer {
+        to_js(&self.session.arrivals(rank, row))
+    }
+
+    pub fn collective_focus(&self, rank: u32, row: usize) -> Answer {
+        to_js(&self.session.collective_focus(rank, row))
+    }
+
+    pub fn hints(&self) -> Answer {
+        to_js(self.session.hints())
     }
 
     pub fn set_hints(&mut self, hints: JsValue) -> Result<(), JsValue> {

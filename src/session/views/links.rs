@@ -1,4 +1,4 @@
-//! The Communication view's pictures of the links: who sends to whom, and bandwidth against message size.
+//! The Communication view's map of who sends to whom.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
-use crate::analysis::stats::{median, ratio};
+use crate::analysis::stats::ratio;
 
 /// The most cells along an axis of the map. With more ranks, a cell stands for a block of them.
 const MOST_CELLS: usize = 32;
@@ -46,23 +46,10 @@ pub struct LinkCell {
     pub gbps: Option<f64>,
 }
 
-/// The bandwidth that ranks reach with messages of about one size.
-#[derive(Debug, Serialize)]
-pub struct SizeClass<'a> {
-    pub transport: &'a str,
-    /// The mean size of a message.
-    pub bytes: f64,
-    pub transfers: f64,
-    pub median_gbps: f64,
-    pub slowest_gbps: f64,
-    pub slowest_rank: u32,
-}
-
 #[derive(Clone, Copy, Default)]
 struct Traffic {
     bytes: f64,
     ns: f64,
-    transfers: f64,
 }
 
 impl Traffic {
@@ -97,21 +84,6 @@ impl Session {
         let (senders, receivers) = (blocks(&ranks, request.senders), blocks(&ranks, request.receivers));
         LinkMap { transports, cells: cells(&pairs, &senders, &receivers), senders, receivers, unplaced }
     }
-
-    /// By transport, then size; a class spans a power of two.
-    pub fn bandwidth_by_size(&self) -> Vec<SizeClass<'_>> {
-        let mut classes: BTreeMap<(&str, u32), BTreeMap<u32, Traffic>> = BTreeMap::new();
-        for rank in &self.job.ranks {
-            for packet in rank.packets.iter().filter(|packet| packet.bytes > 0 && packet.transfers > 0) {
-                let class = classes.entry((&rank.strings[packet.transport], packet.bytes.ilog2())).or_default();
-                let traffic = class.entry(rank.id).or_default();
-                traffic.transfers += f64::from(packet.transfers);
-                traffic.bytes += packet.bytes as f64 * f64::from(packet.transfers);
-                traffic.ns += packet.time_ns as f64;
-            }
-        }
-        classes.into_iter().filter_map(|((transport, _), by_rank)| size_class(transport, &by_rank)).collect()
-    }
 }
 
 fn blocks(ranks: &[u32], window: Option<(u32, u32)>) -> Vec<(u32, u32)> {
@@ -133,13 +105,4 @@ fn cells(pairs: &BTreeMap<(u32, u32), Traffic>, senders: &[(u32, u32)], receiver
         cell.gbps = cell.gbps.into_iter().chain(traffic.gbps()).reduce(f64::min);
     }
     cells.into_values().collect()
-}
-
-fn size_class<'a>(transport: &'a str, by_rank: &BTreeMap<u32, Traffic>) -> Option<SizeClass<'a>> {
-    let speeds = by_rank.iter().filter_map(|(&rank, traffic)| Some((rank, traffic.gbps()?)));
-    let (slowest_rank, slowest_gbps) = speeds.clone().min_by(|left, right| left.1.total_cmp(&right.1))?;
-    let transfers: f64 = by_rank.values().map(|traffic| traffic.transfers).sum();
-    let bytes = by_rank.values().map(|traffic| traffic.bytes).sum::<f64>() / transfers;
-    let median_gbps = median(speeds.map(|(_, gbps)| gbps))?;
-    Some(SizeClass { transport, bytes, transfers, median_gbps, slowest_gbps, slowest_rank })
 }

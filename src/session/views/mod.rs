@@ -8,19 +8,27 @@ mod overview;
 mod summary;
 
 pub use files::{FilesView, RankSources};
-pub use links::{LinkCell, LinkMap, LinkMapRequest, SizeClass};
+pub use links::{LinkCell, LinkMap, LinkMapRequest};
 pub use memory::{GraphMemory, RankMemory};
 pub use operators::{OperatorsView, TypeTime};
-pub use overview::{Overview, RankTime};
+pub use overview::{Overview, RankTime, Saving, WhatIfs};
 pub use summary::Summary;
 
 use super::Session;
-use crate::model::{Ns, Rank};
+use crate::model::{Focus, Ns, Rank};
 
 impl Session {
     /// The earliest time recorded by any rank. The page counts from here, because its numbers cannot hold Unix time.
     pub fn origin_ns(&self) -> Ns {
         self.job.ranks.iter().filter_map(|rank| rank.digest.extent).map(|(start, _)| start).min().unwrap_or(0)
+    }
+
+    /// Where on the timeline one collective of a rank is, beside the rank that arrived last. Times count from the origin.
+    pub fn collective_focus(&self, rank: u32, row: usize) -> Option<Focus> {
+        let collective = self.job.rank(rank)?.collectives.iter().nth(row)?;
+        let ranks = std::iter::once(rank).chain(collective.last_rank.filter(|&last| last != rank)).collect();
+        let end_ns = collective.start_ns.saturating_add(collective.dur_ns);
+        summary::from_origin(Focus { ranks, start_ns: collective.start_ns, end_ns }, self.origin_ns())
     }
 
     /// The rank that a view of one rank shows: the one asked for, or else the first that has something to show.

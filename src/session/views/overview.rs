@@ -4,8 +4,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
+use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::stats::mean;
-use crate::model::{Framework, Ns, Rank, SIMULATED_VARIABLE, Step};
+use crate::model::{Framework, Ns, Rank, SIMULATED_VARIABLE, Step, Text};
 use crate::session::device::IdleShare;
 
 /// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
@@ -24,8 +25,34 @@ pub struct Overview {
     pub simulated: bool,
     /// The mean over ranks and steps.
     pub idle: Vec<IdleShare>,
+    pub what_ifs: Option<WhatIfs>,
     /// One per rank. A link may keep only some.
     pub times: Vec<RankTime>,
+}
+
+/// What the replay says that changes to the whole job would save.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WhatIfs {
+    /// Empty where estimates are withheld.
+    pub savings: Vec<Saving>,
+    /// The replay's error and how to read the figures, or why there are none.
+    pub note: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saving {
+    pub label: Text,
+    /// Per step.
+    pub saving_us: f64,
+}
+
+impl From<&Forecast> for WhatIfs {
+    fn from(forecast: &Forecast) -> WhatIfs {
+        let savings = forecast.what_ifs.iter().map(|it| Saving { label: it.label.clone(), saving_us: it.saving_us });
+        WhatIfs { savings: savings.collect(), note: forecast.note.clone() }
+    }
 }
 
 /// One rank's mean step.
@@ -59,6 +86,7 @@ impl Session {
             framework: ranks.iter().find_map(|rank| rank.meta.framework),
             simulated: ranks.iter().any(|rank| rank.meta.environment.contains_key(SIMULATED_VARIABLE)),
             idle: self.idle_split(None),
+            what_ifs: self.job.cluster.diagnosis.forecast.as_ref().map(WhatIfs::from),
             times: ranks.iter().map(|rank| rank_time(rank, step)).collect(),
         }
     }

@@ -9,7 +9,7 @@ use crate::model::{Focus, Ns, Report, Text};
 use crate::rules;
 
 /// The largest integer that JavaScript holds exactly.
-const MAX_SAFE_INTEGER: Ns = (1 << 53) - 1;
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -24,13 +24,16 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(overview: Overview, mut report: Report, origin_ns: Ns) -> Summary {
-        let relative = |time: Ns| time.checked_sub(origin_ns).filter(|ns| ns.unsigned_abs() <= MAX_SAFE_INTEGER as u64);
         for finding in &mut report.findings {
-            finding.focus = finding.focus.take().and_then(|focus| {
-                Some(Focus { start_ns: relative(focus.start_ns)?, end_ns: relative(focus.end_ns)?, ..focus })
-            });
+            finding.focus = finding.focus.take().and_then(|focus| from_origin(focus, origin_ns));
         }
         let rule_names = rules::all().map(|rule| (rule.id, (rule.name)())).collect();
         Summary { overview, report, rule_names, origin_ns: origin_ns.to_string() }
     }
+}
+
+/// `None` for a time so far from the origin that JavaScript would round it.
+pub(super) fn from_origin(focus: Focus, origin_ns: Ns) -> Option<Focus> {
+    let relative = |time: Ns| time.checked_sub(origin_ns).filter(|ns| ns.unsigned_abs() <= MAX_SAFE_INTEGER);
+    Some(Focus { start_ns: relative(focus.start_ns)?, end_ns: relative(focus.end_ns)?, ..focus })
 }

@@ -11,6 +11,8 @@ interface Props {
   rows: BarRow[];
   /** What each row is shown as a share of. */
   whole?: number | null;
+  /** The value of a full bar; by default the largest. */
+  scale?: number;
   format?(value: number): string;
 }
 
@@ -23,8 +25,7 @@ function rowTotal(row: BarRow): number {
 }
 
 /** A few named amounts as bars on one scale, each with its figure. */
-export function BarList({ rows, whole, format = duration }: Props) {
-  const scale = Math.max(...rows.map(rowTotal));
+export function BarList({ rows, whole, scale = Math.max(...rows.map(rowTotal)), format = duration }: Props) {
   return (
     <ul class="bar-list">
       {rows.map((row, index) => (

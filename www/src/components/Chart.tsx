@@ -7,6 +7,7 @@ import { FailureBanner } from './Loaded';
 interface Props {
   /** What the chart shows, for those who cannot see it. */
   label: string;
+  /** The least height; the chart fills its panel. */
   height?: number;
   /** Called again whenever the chart is redrawn, so it may read the theme's colours. */
   option(): EChartsOption;
@@ -45,7 +46,7 @@ export function Chart({ label, height = 260, option, onPick }: Props) {
       role="img"
       aria-label={label}
       aria-busy={!library}
-      style={{ height: `${height}px` }}
+      style={{ flex: `1 0 ${height}px` }}
     />
   );
 }

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { type Failure, toFailure } from '../worker/failure';
+import { CANCELLED, type Failure, toFailure } from '../worker/failure';
 
 /** Why the last download or change did not work. */
 export const actionFailure = signal<Failure | null>(null);
@@ -10,6 +10,7 @@ export async function attempt(action: () => Promise<unknown>) {
   try {
     await action();
   } catch (thrown) {
+    if (thrown === CANCELLED) return;
     actionFailure.value = toFailure(thrown);
     scrollTo({ top: 0 });
   }

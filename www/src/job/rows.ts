@@ -18,6 +18,8 @@ export interface Condition {
 }
 
 export interface Arrangement {
+  /** Which to show, in order; by default all. */
+  columns?: string[];
   sort?: string;
   descending?: boolean;
   /** Words that a row must hold. */
@@ -58,6 +60,12 @@ declare module '../worker/calls' {
 export function fetchPage(source: Source, offset: number, count: number, abort: AbortSignal, force = false) {
   const { engine } = openJob();
   return engine.cancellable(abort, force, (token) => engine.call('page', source, offset, count, token));
+}
+
+/** Runs a query, whose rows the worker keeps, and gives its columns. */
+export async function runQuery(query: string, abort: AbortSignal, force = false): Promise<Column[]> {
+  const page = await fetchPage({ from: { query }, arrangement: {} }, 0, 0, abort, force);
+  return page.window.columns;
 }
 
 export async function downloadCsv(source: Source, name: string) {

@@ -76,6 +76,7 @@ export interface Overview {
   framework: 'pytorch' | 'mindspore' | null;
   simulated: boolean;
   idle: IdleShare[];
+  what_ifs: { savings: { label: Text; saving_us: number }[]; note: Text } | null;
   times: RankTime[];
 }
 

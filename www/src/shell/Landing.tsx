@@ -1,5 +1,6 @@
 import { Code } from '../components/Code';
 import { t } from '../i18n';
+import { hasExample, openExample } from '../job/example';
 import { pickFiles, pickFolder } from './Pickers';
 
 const PYTORCH = `from torch_npu import profiler as p
@@ -36,6 +37,11 @@ export function Landing() {
           <button type="button" onClick={pickFiles}>
             {t('Open files', '打开文件')}
           </button>
+          {hasExample && (
+            <button type="button" onClick={openExample}>
+              {t('Try an example', '试用示例')}
+            </button>
+          )}
         </div>
         <p class="muted">
           {t(

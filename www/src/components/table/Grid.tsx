@@ -125,14 +125,3 @@ function Header({
     </th>
   );
 }
-
-const CHARACTER_PX = 7.4;
-const PADDING_PX = 22;
-const SORT_MARK_PX = 14;
-const WIDEST_PX = 380;
-
-/** A width that fits the header and a sample of the cells. */
-export function fittingWidth(header: string, samples: string[]): number {
-  const pixels = (text: string) => text.replace(/[\u2e80-\uffff]/g, '..').length * CHARACTER_PX;
-  return Math.ceil(Math.min(Math.max(pixels(header) + SORT_MARK_PX, ...samples.map(pixels)) + PADDING_PX, WIDEST_PX));
-}

@@ -5,8 +5,9 @@ import { useMemo, useState } from 'preact/hooks';
 import { download } from '../../download';
 import { UNKNOWN } from '../../format';
 import { lang } from '../../i18n';
-import { fittingWidth, Grid, type Sort } from './Grid';
+import { Grid, type Sort } from './Grid';
 import { Toolbar } from './Toolbar';
+import { fittingWidth } from './width';
 
 type Value = string | number | null;
 

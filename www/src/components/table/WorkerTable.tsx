@@ -20,9 +20,10 @@ import { navigate, route } from '../../route';
 import { Empty } from '../Empty';
 import { Loaded } from '../Loaded';
 import { routeArrangement, sortParam } from './arrangement';
-import { fittingWidth, Grid, type GridColumn, type Sort } from './Grid';
+import { Grid, type GridColumn, type Sort } from './Grid';
 import { TimelineButton, timelineColumn } from './TimelineButton';
 import { Toolbar } from './Toolbar';
+import { fittingWidth } from './width';
 
 /** Two of these are fetched at a time, so that the rows in view never straddle a fetch. */
 const PAGE_ROWS = 100;
@@ -44,13 +45,8 @@ interface Props {
 
 export function WorkerTable({ name, from, columns, scope = [], controls, empty }: Props) {
   const { filter = '' } = route.value;
-  const source = {
-    from,
-    arrangement: routeArrangement(
-      columns.map((column) => column.name),
-      scope,
-    ),
-  };
+  const names = columns.map((column) => column.name);
+  const source = { from, arrangement: { ...routeArrangement(names, scope), columns: 'table' in from ? names : [] } };
   const identity = JSON.stringify(source);
   const [scrolled, setScrolled] = useState({ identity, first: 0 });
   const first = scrolled.identity === identity ? scrolled.first : 0;

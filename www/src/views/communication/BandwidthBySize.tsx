@@ -3,54 +3,64 @@ import { Loaded } from '../../components/Loaded';
 import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { bandwidth, bytes, count, tick } from '../../format';
-import { t } from '../../i18n';
+import { say, type Text, t } from '../../i18n';
 import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
 
+/** All transfers of about one size over one transport. */
 interface SizeClass {
   transport: string;
   bytes: number;
   transfers: number;
-  median_gbps: number;
-  slowest_gbps: number;
-  slowest_rank: number;
+  gbps: number;
+  lowest_gbps: number;
+  lowest_rank: number;
+}
+
+interface Bandwidths {
+  points: SizeClass[];
+  nominal: { chip: string; transport: string; gbps: number }[];
+  nominal_source: Text;
 }
 
 declare module '../../worker/calls' {
   interface Calls {
-    bandwidth_by_size(): SizeClass[];
+    bandwidths(): Bandwidths;
   }
 }
 
 export function BandwidthBySize() {
-  const answer = useCall('bandwidth_by_size');
+  const answer = useCall('bandwidths');
   const note = t(
-    'A dot is the median rank, and a triangle the slowest.',
-    '圆点为各 Rank 的中位数，三角形为最慢的 Rank。',
+    'A dot is all ranks together, and a triangle the slowest.',
+    '圆点为全部 Rank 的整体带宽，三角形为最慢的 Rank。',
   );
   return (
-    <Panel title={t('Bandwidth against message size', '带宽与包大小')} note={answer.data?.length ? note : undefined}>
+    <Panel
+      title={t('Bandwidth against message size', '带宽与包大小')}
+      note={answer.data?.points.length ? note : undefined}
+    >
       <Loaded answer={answer}>
-        {(classes) => (classes.length > 0 ? <Plot classes={classes} /> : <Missing kind="packets" />)}
+        {(data) => (data.points.length > 0 ? <Plot {...data} /> : <Missing kind="packets" />)}
       </Loaded>
     </Panel>
   );
 }
 
 function describe(size: SizeClass): string {
-  const [median, slowest] = [bandwidth(size.median_gbps), bandwidth(size.slowest_gbps)];
+  const [all, slowest] = [bandwidth(size.gbps), bandwidth(size.lowest_gbps)];
   return [
     `${size.transport}, ${bytes(size.bytes)} × ${count(size.transfers)}`,
-    t(`Median: ${median}`, `中位数：${median}`),
-    t(`Slowest: ${slowest}, rank ${size.slowest_rank}`, `最慢：${slowest}，Rank ${size.slowest_rank}`),
+    t(`All ranks: ${all}`, `全部 Rank：${all}`),
+    t(`Slowest: ${slowest}, rank ${size.lowest_rank}`, `最慢：${slowest}，Rank ${size.lowest_rank}`),
   ].join('\n');
 }
 
-function Plot({ classes }: { classes: SizeClass[] }) {
-  const transports = [...new Set(classes.map((size) => size.transport))];
+function Plot({ points, nominal, nominal_source }: Bandwidths) {
+  const transports = [...new Set(points.map((size) => size.transport))];
   const series = (name: string, index: number) => {
-    const points = (gbps: (size: SizeClass) => number) =>
-      classes
+    const data = (gbps: (size: SizeClass) => number) =>
+      points
         .filter((size) => size.transport === name)
         .map((size) => ({ value: [size.bytes, gbps(size)], tooltip: { formatter: () => describe(size) } }));
     const shared = { name, color: color(`series-${index + 1}`), symbolSize: 8 };
@@ -60,34 +70,43 @@ function Plot({ classes }: { classes: SizeClass[] }) {
         type: 'line' as const,
         symbol: 'circle',
         lineStyle: { type: 'dashed' as const, width: 1 },
-        data: points((size) => size.median_gbps),
+        data: data((size) => size.gbps),
       },
       {
         ...shared,
         type: 'scatter' as const,
         symbol: 'triangle',
         symbolRotate: 180,
-        data: points((size) => size.slowest_gbps),
+        data: data((size) => size.lowest_gbps),
       },
     ];
   };
+  const rated = nominal.map(({ chip, transport, gbps }) => `${chip} ${transport} ${tick(bandwidth(gbps))}`);
   return (
-    <Chart
-      label={t('Bandwidth against message size, by transport', '各链路类型的带宽与包大小')}
-      height={320}
-      option={() => ({
-        legend: {},
-        tooltip: {},
-        xAxis: {
-          type: 'log',
-          name: t('Message size', '包大小'),
-          nameLocation: 'middle',
-          nameGap: 26,
-          axisLabel: { formatter: (size: number) => tick(bytes(size)), hideOverlap: true },
-        },
-        yAxis: { type: 'value', name: 'GB/s' },
-        series: transports.flatMap(series),
-      })}
-    />
+    <>
+      <Chart
+        label={t('Bandwidth against message size, by transport', '各链路类型的带宽与包大小')}
+        option={() => ({
+          legend: {},
+          tooltip: {},
+          xAxis: {
+            type: 'log',
+            name: t('Message size', '包大小'),
+            nameLocation: 'middle',
+            nameGap: 26,
+            axisLabel: { formatter: (size: number) => tick(bytes(size)), hideOverlap: true },
+          },
+          yAxis: { type: 'value', name: 'GB/s' },
+          series: transports.flatMap(series),
+        })}
+      />
+      {rated.length > 0 && (
+        <p class="muted">
+          {rated.join(' · ')}
+          <br />
+          {say(nominal_source)}
+        </p>
+      )}
+    </>
   );
 }

@@ -1,20 +1,34 @@
+import { Loaded } from '../../components/Loaded';
 import { TableTabs } from '../../components/table/TableTabs';
 import { t } from '../../i18n';
 import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
+import { Arrivals } from './Arrivals';
 import { BandwidthBySize } from './BandwidthBySize';
+import { Groups } from './Groups';
 import { LinkMap } from './LinkMap';
 
 export default function CommunicationView() {
   const links = useCall('schema').data?.find((table) => table.name === 'links');
+  const cluster = useCall('cluster');
   const communicates = openJob().summary.overview.collectives > 0 || !!links?.rows;
   return (
     <>
       {communicates && (
-        <div class="columns">
-          <LinkMap />
-          <BandwidthBySize />
-        </div>
+        <>
+          <Loaded answer={cluster}>
+            {({ groups, worst_collectives }) => (
+              <>
+                <Groups groups={groups} />
+                <Arrivals worst={worst_collectives} />
+              </>
+            )}
+          </Loaded>
+          <div class="columns">
+            <LinkMap />
+            <BandwidthBySize />
+          </div>
+        </>
       )}
       <TableTabs
         tabs={[

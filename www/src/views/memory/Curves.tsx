@@ -12,6 +12,14 @@ interface Props {
   formatX(x: number): string;
 }
 
+/** The corners of a curve whose values hold until the next point. */
+function stairs(points: Point[], end: number): Point[] {
+  return points.flatMap(([x, y], index): Point[] => [
+    [x, y],
+    [points[index + 1]?.[0] ?? end, y],
+  ]);
+}
+
 export function Curves({ label, curves, peak, formatX }: Props) {
   const end = Math.max(...curves.map(({ points }) => points.at(-1)?.[0] ?? 0));
   const valueAt = (points: Point[], x: number) => points.findLast((point) => point[0] <= x)?.[1] ?? null;
@@ -22,7 +30,7 @@ export function Curves({ label, curves, peak, formatX }: Props) {
       label={label}
       height={280}
       option={() => ({
-        legend: { show: curves.length > 1, data: curves.map((curve) => curve.name) },
+        legend: { icon: 'roundRect', show: curves.length > 1, data: curves.map((curve) => curve.name) },
         tooltip: {
           trigger: 'axis',
           formatter: (hits) => describe(([hits].flat()[0]?.value as Point | undefined)?.[0] ?? 0),
@@ -39,11 +47,10 @@ export function Curves({ label, curves, peak, formatX }: Props) {
           ...curves.map(({ name, points }) => ({
             type: 'line' as const,
             name,
-            step: 'end' as const,
             showSymbol: false,
             lineStyle: { width: 1.5 },
             emphasis: { disabled: true },
-            data: [...points, [end, valueAt(points, end)]],
+            data: stairs(points, end),
           })),
           {
             type: 'scatter',

@@ -1,9 +1,15 @@
 import { Panel } from '../../components/Panel';
 import { countColumn, durationColumn, filled, percentColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
-import { threeDigits } from '../../format';
+import { threeDigits, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import type { KernelGroup, Operators } from './calls';
+
+/** `BF16, FLOAT` from one type per input. */
+function distinct(types: string | null): string {
+  const names = (types ?? '').split(';').map((type) => type.replace(/^DT_/, ''));
+  return [...new Set(names)].filter((name) => name && name !== 'UNDEFINED').join(', ') || UNKNOWN;
+}
 
 export function Groups({ view: { groups, total_us, rank } }: { view: Operators }) {
   const title = t('Kernels by type, shape and data type', '按类型、shape 和数据类型汇总');
@@ -15,7 +21,12 @@ export function Groups({ view: { groups, total_us, rank } }: { view: Operators }
       width: 180,
       grow: true,
     },
-    { header: t('Data types', '数据类型'), value: (group) => group.input_dtypes, width: 120 },
+    {
+      header: t('Data types', '数据类型'),
+      value: (group) => group.input_dtypes,
+      render: (group) => distinct(group.input_dtypes),
+      width: 130,
+    },
     countColumn(t('Runs', '次数'), (group) => group.runs),
     durationColumn(t('Total', '总耗时'), (group) => group.total_us),
     percentColumn('%', (group) => group.total_us / total_us, t('Of all kernel time.', '占全部计算算子耗时的比例。')),

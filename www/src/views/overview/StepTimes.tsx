@@ -8,6 +8,7 @@ import { StepSelect } from '../../components/Scope';
 import { Legend, type Part, StackedBar } from '../../components/StackedBar';
 import { durationColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
+import { timeKinds } from '../../components/timeKinds';
 import { count, duration, threeDecimals, tick } from '../../format';
 import { t } from '../../i18n';
 import { selectedStep } from '../../job/scope';
@@ -25,34 +26,30 @@ interface TimePart extends Part {
 }
 
 function timeParts(): TimePart[] {
+  const kinds = timeKinds();
   return [
     {
-      label: t('Compute', '计算'),
-      color: 'compute',
+      ...kinds.compute,
       hint: t('Kernels ran, and no communication.', '仅有计算算子在运行。'),
       us: (time) => time.compute_us - time.overlapped_us,
     },
     {
-      label: t('Overlapped', '计算通信重叠'),
-      color: 'overlapped',
+      ...kinds.overlapped,
       hint: t('Kernels and communication ran together.', '计算与通信同时进行。'),
       us: (time) => time.overlapped_us,
     },
     {
-      label: t('Transfer', '传输'),
-      color: 'transfer',
+      ...kinds.transfer,
       hint: t('Exposed communication after the last rank had arrived.', '未掩盖通信中，最后一个 Rank 到达之后的部分。'),
       us: (time) => (time.exposed_wait_us === null ? null : time.exposed_comm_us - time.exposed_wait_us),
     },
     {
-      label: t('Waiting', '等待'),
-      color: 'waiting',
+      ...kinds.waiting,
       hint: t('Exposed communication spent waiting for other ranks.', '未掩盖通信中，等待其他 Rank 的部分。'),
       us: (time) => time.exposed_wait_us,
     },
     {
-      label: t('Exposed comm.', '未掩盖通信'),
-      color: 'comm',
+      ...kinds.unsplit,
       hint: t(
         'Communication with no kernel running. Splitting it into waiting and transfer takes all members of each group.',
         '没有计算算子同时运行的通信。要区分等待与传输，需要通信域内的全部成员。',
@@ -60,8 +57,7 @@ function timeParts(): TimePart[] {
       us: (time) => (time.exposed_wait_us === null ? time.exposed_comm_us : null),
     },
     {
-      label: t('Idle', '空闲'),
-      color: 'idle',
+      ...kinds.idle,
       hint: t('The device did nothing.', '设备上没有任务运行。'),
       us: (time) => time.free_us,
     },

@@ -11,6 +11,7 @@ import { navigate, toView } from '../../route';
 import { Checks } from './Checks';
 import { Findings } from './Findings';
 import { StepTimes } from './StepTimes';
+import { WhatIfs } from './WhatIfs';
 import './overview.css';
 
 const FRAMEWORKS = { pytorch: 'PyTorch', mindspore: 'MindSpore' };
@@ -27,6 +28,7 @@ export function OverviewView() {
       <StepTimes />
       <Findings summary={summary} />
       <div class="columns">
+        <WhatIfs summary={summary} />
         <IdleSplit idle={summary.overview.idle} whose={t('mean of all ranks', '所有 Rank 的平均值')} />
       </div>
       <Checks summary={summary} />

@@ -4,7 +4,7 @@ import { FailureBanner } from '../../components/Loaded';
 import { WorkerTable } from '../../components/table/WorkerTable';
 import { duration } from '../../format';
 import { t } from '../../i18n';
-import { fetchPage } from '../../job/rows';
+import { runQuery } from '../../job/rows';
 import { useAnswer } from '../../job/useCall';
 import { CANCELLED } from '../../worker/failure';
 
@@ -15,8 +15,8 @@ export function QueryResult({ query }: { query: string }) {
     async (abort) => {
       if (cancelled) throw CANCELLED;
       const started = performance.now();
-      const page = await fetchPage({ from: { query }, arrangement: {} }, 0, 0, abort, true);
-      return { columns: page.window.columns, took: duration((performance.now() - started) * 1e3) };
+      const columns = await runQuery(query, abort, true);
+      return { columns, took: duration((performance.now() - started) * 1e3) };
     },
     [cancelled],
   );

@@ -1,0 +1,114 @@
+/** How the job is divided, and the user's correction of it. */
+
+import { useState } from 'preact/hooks';
+import { t } from '../../i18n';
+import { changeHints, type Layout, MOST_RANKS, type ParallelSizes } from '../../job/cluster';
+import { rankIds } from '../../job/scope';
+
+type Dimension = Exclude<keyof ParallelSizes, 'world'>;
+
+function dimensionNames(): [Dimension, string][] {
+  return [
+    ['tensor', t('Tensor', '张量并行')],
+    ['context', t('Context', '上下文并行')],
+    ['data', t('Data', '数据并行')],
+    ['pipeline', t('Pipeline', '流水线并行')],
+    ['expert', t('Expert', '专家并行')],
+  ];
+}
+
+function sourceName(source: Layout['source']): string {
+  return {
+    recorded: t('From the metadata', '来自元数据'),
+    inferred: t('Inferred from the groups', '根据通信域推断'),
+    stated: t('Stated by you', '手动指定'),
+  }[source];
+}
+
+function describe(sizes: ParallelSizes): string {
+  const split = dimensionNames().filter(([dimension]) => sizes[dimension] > 1);
+  return split.map(([dimension, name]) => `${name} ${sizes[dimension]}`).join(' · ') || t('Not divided', '未切分');
+}
+
+export function LayoutPanel({ layout }: { layout: Layout | null }) {
+  const [editing, setEditing] = useState(false);
+  const unknown = t(
+    'Not known: profiler_metadata.json has no distributed_args, and the groups do not tell.',
+    '未知：profiler_metadata.json 中没有 distributed_args，也无法根据通信域推断。',
+  );
+  return (
+    <section class="panel">
+      <div class="toolbar">
+        <h2>{t('Layout', '并行策略')}</h2>
+        {layout ? (
+          <>
+            <span>{describe(layout.sizes)}</span>
+            <span class={layout.source === 'recorded' ? 'tag' : 'tag tag-medium'}>{sourceName(layout.source)}</span>
+          </>
+        ) : (
+          <span class="muted">{unknown}</span>
+        )}
+        <div class="actions">
+          {layout?.source === 'stated' && (
+            <button
+              type="button"
+              onClick={() => changeHints((hints) => ({ ...hints, layout: null, world_size: null }))}
+            >
+              {t('Reset', '重置')}
+            </button>
+          )}
+          <button type="button" aria-expanded={editing} onClick={() => setEditing(!editing)}>
+            {layout ? t('Correct', '修正') : t('State it', '手动指定')}
+          </button>
+        </div>
+      </div>
+      {editing && <LayoutForm sizes={layout?.sizes} onDone={() => setEditing(false)} />}
+    </section>
+  );
+}
+
+function LayoutForm({ sizes, onDone }: { sizes?: ParallelSizes; onDone(): void }) {
+  const leastRanks = (rankIds().at(-1) ?? 0) + 1;
+  const [draft, setDraft] = useState(
+    sizes ?? { tensor: 1, context: 1, data: leastRanks, pipeline: 1, expert: 1, world: null },
+  );
+  // Experts are spread over the other dimensions' ranks, and add none.
+  const world = draft.tensor * draft.context * draft.data * draft.pipeline;
+  const fits = world >= leastRanks && world <= MOST_RANKS;
+  const apply = (event: Event) => {
+    event.preventDefault();
+    changeHints((hints) => ({ ...hints, layout: { ...draft, world }, world_size: world }));
+    onDone();
+  };
+  return (
+    <form class="toolbar layout-form" onSubmit={apply}>
+      {dimensionNames().map(([dimension, name]) => (
+        <label key={dimension} class="field">
+          {name}
+          <input
+            type="number"
+            required
+            min={1}
+            max={MOST_RANKS}
+            value={draft[dimension] || ''}
+            onInput={(event) => setDraft({ ...draft, [dimension]: event.currentTarget.valueAsNumber || 0 })}
+          />
+        </label>
+      ))}
+      <button type="submit" class="primary" disabled={!fits}>
+        {t('Apply', '应用')}
+      </button>
+      <span class="muted" role="status">
+        {fits
+          ? t(
+              `${world} ranks, numbered in the order tensor, context, data, pipeline.`,
+              `共 ${world} 个 Rank，按张量、上下文、数据、流水线的顺序编号。`,
+            )
+          : t(
+              `That makes ${world} ranks; the capture has a rank ${leastRanks - 1}.`,
+              `这样共 ${world} 个 Rank，而采集数据中有 Rank ${leastRanks - 1}。`,
+            )}
+      </span>
+    </form>
+  );
+}
