@@ -7,14 +7,13 @@ use wasm_bindgen::prelude::*;
 use super::blob::{self, DroppedFile};
 use super::{WasmSession, to_js};
 use crate::Session;
-use crate::model::{FileStatus, Notice, Text};
+use crate::model::{Notice, Text};
 use crate::session::OpenError;
 
 /// What is thrown when nothing could be opened.
 #[derive(Serialize)]
 struct OpenFailure {
     message: Text,
-    files: Vec<FileStatus>,
     notices: Vec<Notice>,
 }
 
@@ -23,6 +22,6 @@ struct OpenFailure {
 pub fn open(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<WasmSession, JsValue> {
     match Session::open_run(&blob::tree(&files, on_read), run.as_deref()) {
         Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
-        Err(OpenError { message, files, notices }) => Err(to_js(&OpenFailure { message, files, notices })?),
+        Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
     }
 }

@@ -70,7 +70,7 @@ test('a photo gets a plain message, and what was open stays usable', async ({ pa
   const photo = join(folderOf('photos', { 'cat.jpg': JPEG_START }), 'cat.jpg');
   await pickFiles(page, photo);
   await expectState(page, 'failed');
-  await expect(page.getByRole('alert')).toContainText(/No Ascend profile.*cat\.jpg/);
+  await expect(page.getByRole('alert')).toContainText('cat.jpg holds no Ascend profile data');
 
   await openKernels(page, 3);
   await pickFiles(page, photo);

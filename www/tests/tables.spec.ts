@@ -7,7 +7,7 @@ const firstRow = (page: Page) => kernels(page).locator('tbody tr').first();
 test('a long table draws only the rows in view, and scrolls to its last', async ({ page }) => {
   await openKernels(page, 5000);
   await showView(page, 'Operators');
-  await expect(page.getByText('5,000 rows')).toBeVisible();
+  await expect(page.getByRole('region', { name: 'Tables' }).getByText('5,000 rows')).toBeVisible();
   expect(await kernels(page).locator('tbody tr').count()).toBeLessThan(30);
   await kernels(page).press('End');
   await expect(kernels(page).locator('tbody tr').last()).toContainText('kernel_4999');

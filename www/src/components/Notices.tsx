@@ -2,6 +2,11 @@ import { count } from '../format';
 import { say, t } from '../i18n';
 import type { Notice } from '../job/types';
 
+function FileName({ notice: { file, message } }: { notice: Notice }) {
+  const name = file?.split('/').at(-1);
+  return file && name && !say(message).includes(name) ? <code title={file}>{name} </code> : null;
+}
+
 /** One line per kind of notice, so that a thousand ranks with one gap read as one. */
 export function NoticeList({ notices }: { notices: Notice[] }) {
   const kinds = new Map<string, { first: Notice; more: number }>();
@@ -15,7 +20,7 @@ export function NoticeList({ notices }: { notices: Notice[] }) {
       {[...kinds.values()].map(({ first, more }) => (
         <li key={first.kind} data-notice={first.kind}>
           {first.rank !== null && <span>Rank {first.rank} · </span>}
-          {first.file && <code title={first.file}>{first.file.split('/').at(-1)} </code>}
+          <FileName notice={first} />
           {say(first.message)}
           {more > 0 && (
             <span class="muted"> {t(`(${count(more)} more like this)`, `（另有 ${count(more)} 条同类提示）`)}</span>

@@ -1,14 +1,12 @@
 import type { Signal } from '@preact/signals';
 import { Banner } from '../components/Banner';
 import { NoticeList } from '../components/Notices';
-import { bytes, count } from '../format';
+import { bytes } from '../format';
 import { say, t } from '../i18n';
 import { actionFailure } from '../job/actions';
 import { cancelLoad, job, loading, openFailure } from '../job/state';
-import type { FileStatus } from '../job/types';
 import type { Failure } from '../worker/failure';
 
-const LISTED_FILES = 8;
 
 export function LoadProgress() {
   if (!loading.value) return null;
@@ -37,11 +35,11 @@ export function LoadProgress() {
 
 export function OpenFailure() {
   if (!openFailure.value) return null;
-  const { message, files = [], notices = [] } = openFailure.value;
+  const { message, notices = [] } = openFailure.value;
   return (
     <Banner tone="error" action={<Dismiss failure={openFailure} />}>
       <strong>{say(message)}</strong>
-      {notices.length > 0 ? <NoticeList notices={notices} /> : <FileNotes files={files} />}
+      <NoticeList notices={notices.filter((notice) => notice.kind !== 'unknown-file')} />
       {job.value && <p>{t(`${job.value.name} is still open.`, `${job.value.name} 仍处于打开状态。`)}</p>}
     </Banner>
   );
@@ -61,20 +59,5 @@ function Dismiss({ failure }: { failure: Signal<Failure | null> }) {
     <button type="button" onClick={() => (failure.value = null)}>
       {t('Dismiss', '关闭')}
     </button>
-  );
-}
-
-function FileNotes({ files }: { files: FileStatus[] }) {
-  const more = files.length - LISTED_FILES;
-  if (files.length === 0) return null;
-  return (
-    <ul class="notices">
-      {files.slice(0, LISTED_FILES).map((file) => (
-        <li key={file.path}>
-          <code>{file.path}</code> {say(file.note)}
-        </li>
-      ))}
-      {more > 0 && <li>{t(`and ${count(more)} more`, `另有 ${count(more)} 个文件`)}</li>}
-    </ul>
   );
 }

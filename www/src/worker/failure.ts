@@ -1,11 +1,10 @@
 import type { Text } from '../i18n';
-import type { FileStatus, Notice } from '../job/types';
+import type { Notice } from '../job/types';
 
 /** Why something could not be done, in words for the user. */
 export interface Failure {
   message: Text;
   /** From a failed opening: what was wrong with the files. */
-  files?: FileStatus[];
   notices?: Notice[];
 }
 

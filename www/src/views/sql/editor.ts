@@ -38,6 +38,15 @@ function columnCompletion(schema: TableSchema[]): CompletionSource {
   };
 }
 
+/** Typing over a selection, left to Chromium, carries its colours over as an inline style, which the policy forbids. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== 'insertText' || data === null || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: 'input.type' });
+    return true;
+  },
+});
+
 interface Options {
   label: string;
   schema: TableSchema[];
@@ -64,6 +73,7 @@ export function createEditor(host: HTMLElement, { label, schema, onRun }: Option
       StandardSQL.language.data.of({ autocomplete: columnCompletion(schema) }),
       syntaxHighlighting(highlighting),
       appearance,
+      typeOverSelection,
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ 'aria-label': label }),
     ],
