@@ -5,6 +5,7 @@
 
 mod blob;
 mod cancel;
+mod export;
 mod open;
 mod rows;
 mod views;

@@ -12,3 +12,4 @@ mod simulate;
 mod sql;
 pub mod support;
 mod timeline;
+mod views;

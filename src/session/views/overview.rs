@@ -95,7 +95,8 @@ impl Session {
 fn rank_time(rank: &Rank, only: Option<i32>) -> RankTime {
     let steps = rank.steps.iter().filter(|row| only.is_none() || row.step == only);
     let mean_us = |part: fn(Step) -> Ns| mean(steps.clone().map(|row| part(row) as f64 / 1e3));
-    let waits: Option<Vec<f64>> = steps.clone().map(exposed_wait_us).collect();
+    let blame = rank.joined.blame.iter().filter(|row| only.is_none() || row.step == only);
+    let waits: Option<Vec<f64>> = blame.map(|row| Some(row.exposed_wait_ns? as f64 / 1e3)).collect();
     RankTime {
         rank: rank.id,
         stage: rank.meta.stage,
@@ -106,10 +107,4 @@ fn rank_time(rank: &Rank, only: Option<i32>) -> RankTime {
         exposed_wait_us: waits.and_then(mean),
         free_us: mean_us(|row| row.free_ns).unwrap_or(0.0),
     }
-}
-
-/// Exposed communication is divided as the step's collectives are as a whole.
-fn exposed_wait_us(step: Step) -> Option<f64> {
-    let (wait, transfer) = (step.wait_ns? as f64, step.transfer_ns? as f64);
-    Some(step.exposed_comm_ns as f64 / 1e3 * wait / (wait + transfer).max(1.0))
 }

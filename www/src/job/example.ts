@@ -3,7 +3,7 @@ import { failure } from '../worker/failure';
 import { openChosen, readFiles } from './open';
 
 /** A simulated job that `cargo xtask site` puts beside the page. */
-const EXAMPLE = 'example.npulens';
+const EXAMPLE = 'example.tgz';
 
 /** A page that was opened from disk cannot fetch what lies beside it. */
 export const hasExample = location.protocol !== 'file:';

@@ -2,6 +2,7 @@ import { switchLang, t } from '../i18n';
 import { job } from '../job/state';
 import { href, toView } from '../route';
 import { switchTheme, theme } from '../theme';
+import { ExportButton } from './ExportButton';
 import logo from './logo.svg';
 import { pickFiles, pickFolder } from './Pickers';
 import { currentView, VIEWS } from './views';
@@ -45,6 +46,7 @@ function JobActions() {
       <button type="button" onClick={pickFiles}>
         {t('Open files', '打开文件')}
       </button>
+      {!job.value?.reportOnly && <ExportButton />}
     </>
   );
 }
