@@ -35,8 +35,8 @@ impl Write for Chunks<'_> {
 #[wasm_bindgen]
 impl WasmSession {
     pub fn export_zip(&self, cancel_token: &str) -> Result<Blob, JsValue> {
-        let parts = Array::new();
-        let out = BufWriter::with_capacity(CHUNK_BYTES, Chunks { parts: &parts, cancelled: &cancel::watch(cancel_token) });
+        let (parts, cancelled) = (Array::new(), cancel::watch(cancel_token));
+        let out = BufWriter::with_capacity(CHUNK_BYTES, Chunks { parts: &parts, cancelled: &cancelled });
         self.session.export_zip(out).and_then(|mut out| Ok(out.flush()?)).map_err(|error| match error {
             ExportError::Detail(error) => error.into(),
             ExportError::Write(error) => failure(text!("The export failed: {error}", "导出失败：{error}")),

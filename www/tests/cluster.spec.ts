@@ -42,7 +42,9 @@ test('with members absent nothing is split, until the user states the size of th
   const size = page.getByRole('spinbutton', { name: /Size of group/ }).first();
   await size.fill('2');
   await size.press('Enter');
-  await expect(page.getByRole('region', { name: 'Groups' }).getByRole('columnheader', { name: 'Waiting' })).toBeVisible();
+  await expect(
+    page.getByRole('region', { name: 'Groups' }).getByRole('columnheader', { name: 'Waiting' }),
+  ).toBeVisible();
 });
 
 test("Export downloads every rank's tables as a zip", async ({ page }) => {

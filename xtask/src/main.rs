@@ -1,6 +1,7 @@
 //! Builds, serves and tests npulens, first installing whatever is missing.
 
 mod bench;
+mod example;
 mod setup;
 mod site;
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::setup::{self, WASM_TARGET};
-use crate::{npm, root, run, www};
+use crate::{example, npm, root, run, www};
 
 /// Query planning recurses deeply, and the linker's default is 1 MiB.
 const STACK_BYTES: u32 = 8 << 20;
@@ -20,6 +20,10 @@ pub enum Profile {
 pub fn build(profile: Profile) -> Result<()> {
     setup::npm_packages()?;
     bind(&compile("npulens", profile)?)?;
+    let archive = www().join("generated/public/example.tgz");
+    if matches!(profile, Profile::Optimised) || !archive.exists() {
+        example::write(&archive)?;
+    }
     run(npm().args(["run", "--silent", "build"]))?;
     eprintln!("The site is in {}", www().join("dist").display());
     Ok(())

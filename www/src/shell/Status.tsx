@@ -7,7 +7,6 @@ import { actionFailure } from '../job/actions';
 import { cancelLoad, job, loading, openFailure } from '../job/state';
 import type { Failure } from '../worker/failure';
 
-
 export function LoadProgress() {
   if (!loading.value) return null;
   const { path, bytes: read, total } = loading.value;

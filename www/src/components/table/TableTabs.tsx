@@ -42,7 +42,9 @@ function Tabs({ tabs, schema }: { tabs: Tab[]; schema: TableSchema[] }) {
     return table && (tab.needs || table.rows !== 0) ? [{ ...tab, table, id: tab.summary?.id ?? tab.table }] : [];
   });
   const current =
-    shown.find(({ id }) => id === route.value.tab) ?? shown.find(({ table }, index) => table.rows ?? index === 0) ?? shown[0];
+    shown.find(({ id }) => id === route.value.tab) ??
+    shown.find(({ table }, index) => table.rows ?? index === 0) ??
+    shown[0];
   if (!current) return null;
   return (
     <>

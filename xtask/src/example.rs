@@ -1,0 +1,29 @@
+//! The simulated job behind "Try an example".
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::Result;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::{cargo, run};
+
+/// Eight ranks on two hosts. Rank 5 waits for its data loader, and so holds the others up.
+const JOB: &str = "--format raw --tensor 2 --data 2 --pipeline 2 --ranks-per-host 4 --micro-batches 8 --steps 3 \
+    --clock-offset 0.05 --fault loader:5:0.25";
+
+/// Writes the job as a gzipped tar archive.
+pub fn write(archive: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut simulate = cargo();
+    simulate.args(["run", "--bin", "npulens", "--", "simulate"]).args(JOB.split_whitespace());
+    run(simulate.arg("--output").arg(folder.path()))?;
+
+    archive.parent().map(fs::create_dir_all).transpose()?;
+    let mut tar = tar::Builder::new(GzEncoder::new(File::create(archive)?, Compression::default()));
+    tar.mode(tar::HeaderMode::Deterministic);
+    tar.append_dir_all("simulated", folder.path())?;
+    tar.into_inner()?.finish()?;
+    Ok(())
+}
