@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::raw_names as raw;
 use crate::files::File;
 use crate::import::comm::json::{TIME_INFO, TRANSPORT_TYPE};
+use crate::import::raw;
 use crate::import::tables::{Dialect, Names, kernels, memory, steps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,6 @@ mod origin;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod paths;
 mod problems;
-mod raw_names;
 pub mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};

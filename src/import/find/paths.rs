@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::layout::{self, FRAMEWORK_FOLDERS, OUTPUT_FOLDERS, UNIT_FOLDERS};
-use super::raw_names as raw;
 use crate::files::{Tree, resolve};
+use crate::import::raw;
 
 /// The files at or below `paths`. A path inside a capture also brings what is needed to make sense of it: the files
 /// that say which rank it is, a database's write-ahead log, and for raw data all of the capture.

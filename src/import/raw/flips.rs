@@ -7,6 +7,8 @@ use crate::model::Ns;
 
 /// The number of the flip that marks a destroyed stream.
 const STREAM_DESTROYED: u16 = u16::MAX;
+/// The most tasks that come between a wrap and its flip: no more than a stream's queue holds.
+const MAX_SLIPPED_TASKS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Flip {
@@ -28,13 +30,15 @@ pub struct Entry {
     pub round: u32,
     /// The number of earlier flips that both sides know.
     pub batch: u32,
+    /// Its batch ends with a flip that both sides know.
+    pub is_closed: bool,
     /// Its position in the list that it came from.
     pub index: u32,
 }
 
 impl Entry {
     pub fn new(stream: u32, task: u32, context: Option<u32>, time: Ns, index: u32) -> Entry {
-        Entry { stream, task, context, time, round: 0, batch: 0, index }
+        Entry { stream, task, context, time, round: 0, batch: 0, is_closed: false, index }
     }
 }
 
@@ -70,6 +74,7 @@ fn number_side(side: &mut Side, other_flips: &[Flip]) {
             start += length;
             batch += u32::from(is_shared);
         }
+        entries.iter_mut().for_each(|entry| entry.is_closed = entry.batch < batch);
     }
 }
 
@@ -77,7 +82,7 @@ fn number_side(side: &mut Side, other_flips: &[Flip]) {
 fn round_length(entries: &[Entry], flip: &Flip) -> usize {
     let before = &entries[..entries.partition_point(|entry| entry.time < flip.time)];
     let has_wrapped = |entry: &&Entry| flip.number != STREAM_DESTROYED && entry.task < flip.task;
-    before.len() - before.iter().rev().take_while(has_wrapped).count()
+    before.len() - before.iter().rev().take(MAX_SLIPPED_TASKS).take_while(has_wrapped).count()
 }
 
 /// For each of a stream's `own` flips, whether it is surely one of the `other` side's too.

@@ -110,6 +110,10 @@ fn match_by_time(runs: &[Entry], launches: &[Entry], role: impl Fn(u32) -> Role,
                 let is_taken = groups.get(position + 1).is_some_and(|next| sent_before(&next[0]) == 1);
                 if is_taken || launch.time - last.time > CLOCK_SKEW { &[] } else { std::slice::from_ref(last) }
             }
+            // The host's first flips have aged out with its first rounds, so the launch is of the round before the shared flip.
+            Role::Repeatable if first.batch == 0 && first.is_closed => {
+                &group[group.partition_point(|run| run.round < last.round)..]
+            }
             Role::Repeatable => &group[..group.partition_point(|run| run.round == first.round)],
             Role::Once | Role::Optional => &group[..1],
         };

@@ -6,7 +6,7 @@ use super::kinds::{self, Kind};
 use super::series::Series;
 use crate::files::File;
 use crate::import::Log;
-use crate::model::Notice;
+use crate::model::{Notice, Text};
 use crate::text;
 
 const METADATA: [&str; 6] = ["info.json", "sample.json", "start_info", "end_info", "host_start.log", "dev_start.log"];
@@ -101,6 +101,11 @@ fn owner(file: &File) -> &str {
     folder.rsplit('/').next().unwrap_or(folder)
 }
 
+fn is_among_data(file: &File) -> bool {
+    let owner = owner(file);
+    owner == "FRAMEWORK" || file.folder().ends_with("/data") && (owner == "host" || owner.starts_with("device_"))
+}
+
 impl<'a> Layout<'a> {
     /// Accounts in `log` for the raw files that will not be read.
     pub fn new(files: &'a [File], log: &mut Log) -> Self {
@@ -116,7 +121,7 @@ impl<'a> Layout<'a> {
                 Some(Name::Marker) => log.ignored(file, closing_marker()),
                 None if file.name().starts_with("profiler_info") => layout.profiler_info = Some(file),
                 None if file.name().ends_with(".complete") => log.ignored(file, closing_marker()),
-                None if file.folder().ends_with("/data") || owner(file) == "FRAMEWORK" => unknown(file, log),
+                None if is_among_data(file) => unknown(file, log),
                 None => {}
             }
         }
@@ -155,7 +160,7 @@ fn add<'a>(folder: &mut Folder<'a>, kind: Kind, name: &'a str, number: u64, file
     series.slices.insert(number, file);
 }
 
-fn closing_marker() -> crate::model::Text {
+fn closing_marker() -> Text {
     text!("A marker that holds no data.", "标记文件，不含数据。")
 }
 

@@ -105,7 +105,10 @@ impl Anomaly {
             ),
             Anomaly::ImpossibleTime => (
                 "bad-record",
-                text!("Tasks left out for an impossible time: {count}.", "{count} 个任务的时间不可能成立，已跳过。"),
+                text!(
+                    "Tasks or marks left out for an impossible time: {count}.",
+                    "{count} 个任务或打点的时间不可能成立，已跳过。"
+                ),
             ),
             Anomaly::LostRecords => (
                 "lost-records",

@@ -6,7 +6,7 @@ use npulens::model::{Kernel, Ns, Rank};
 use serde_json::Value;
 
 use super::{Read, Row, assert_near, cell, corpus_files, expected_rows, ns};
-use crate::support::{assert_close, check, corpus, csv_rows, open_corpus};
+use crate::support::{assert_close, corpus, csv_rows, open_corpus};
 
 const JOB: &str = "made-hccl-4rank";
 /// The vendor's Python holds times as floats, which step by 0.25 µs.
@@ -254,7 +254,4 @@ fn graph_jobs_have_the_vendors_parallel_tables() {
             }
         }
     }
-    let pipeline = open_corpus("made-parallel-pipeline");
-    assert_eq!(pipeline.job().ranks.iter().map(|rank| rank.meta.stage.unwrap()).collect::<Vec<_>>(), [0, 0, 1, 1]);
-    assert!(!check(&pipeline, "pipeline-stages").figures.is_empty());
 }

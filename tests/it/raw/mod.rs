@@ -1,6 +1,14 @@
 //! Raw captures: real ones against the vendor's output, and small ones written here for what no real one shows.
 
+mod capture;
+mod collectives;
+mod counters;
+mod damage;
+mod framework;
+mod host;
+mod join;
 mod made;
+mod operators;
 mod real;
 
 use std::collections::BTreeMap;

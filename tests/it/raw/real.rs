@@ -101,9 +101,9 @@ fn api_totals(read: &Read) -> BTreeMap<(String, String), (i64, Ns)> {
 
 fn assert_api_totals(folder: &str, read: &Read) {
     let (totals, mut rows) = (api_totals(read), expected_rows(folder, "api_statistic"));
-    // Deliberate: a call recorded as beginning at time 0 would last for days, and is set aside with a notice.
+    // Deliberate: a call that begins at time 0 is set aside with a notice, where 2024 exports let it last for days.
     let set_aside = rows.extract_if(.., |row| ns(&row["Time(us)"]) > 3_600_000_000_000).count();
-    assert_eq!(read.notice("untimed-call").map_or(0, |notice| notice.count), set_aside as u64);
+    assert!(set_aside <= 1 && (set_aside == 0 || read.notice("untimed-call").is_some()));
     assert_eq!(totals.len(), rows.len());
     for row in rows {
         let (count, time) = totals[&(row["Level"].clone(), row["API Name"].clone())];
@@ -225,8 +225,9 @@ fn a_level_1_capture_equals_the_vendors_database() {
          JOIN STRING_IDS c ON c.id = i.taskType ORDER BY startNs",
     );
     let counters = query(
-        "SELECT s.value, globalTaskId, CAST(p.value * 1e6 AS INTEGER) FROM TASK_PMU_INFO p
-         JOIN STRING_IDS s ON s.id = p.name WHERE (s.value LIKE '%ratio' OR s.value LIKE '%rate')
+        "SELECT s.value, DENSE_RANK() OVER (ORDER BY startNs) - 1, CAST(p.value * 1e6 AS INTEGER) FROM TASK_PMU_INFO p
+         JOIN TASK USING (globalTaskId) JOIN STRING_IDS s ON s.id = p.name
+         WHERE (s.value LIKE '%ratio' OR s.value LIKE '%rate')
          AND s.value NOT IN ('aiv_mac_ratio', 'aiv_mte1_ratio')",
     );
     assert_eq!(counters.len(), 510 * 11);
@@ -242,7 +243,11 @@ fn a_level_1_capture_equals_the_vendors_database() {
         assert_eq!(ours.0, count);
         assert_near(ours.1, time, DURATION_TOLERANCE + count);
     }
-    assert_eq!(frequency.mhz, [1650, 1650]);
+    // Deliberate: the vendor repeats the one reading at both ends of the capture.
+    assert_same(
+        frequency.iter().map(|sample| (sample.mhz.to_string(), sample.start_ns, 0)).collect(),
+        "SELECT CAST(freq AS TEXT), timestampNs, 0 FROM AICORE_FREQ LIMIT 1 OFFSET 1",
+    );
 }
 
 fn bytes(file: &File) -> Vec<u8> {

@@ -85,8 +85,7 @@ pub fn ops(
     if kernels.is_empty() {
         return Vec::new();
     }
-    let boundaries = device.aicpu.boundaries.iter().map(|boundary| (boundary.task, boundary.time));
-    let boundary_runs = find_runs(device, boundaries);
+    let boundary_runs = boundary_runs(device);
     let mut driven = executions(device, streams, kernels, &boundary_runs);
     add_tasks(&mut driven, device, streams, &boundary_runs);
     let mut ops: BTreeMap<u32, Op> = BTreeMap::new();
@@ -119,6 +118,16 @@ pub fn ops(
     ops.into_values().collect()
 }
 
+/// For each boundary, the position of its run. One task can be both the first and the last, so each kind is matched apart.
+fn boundary_runs(device: &Device) -> Vec<Option<usize>> {
+    let boundaries = &device.aicpu.boundaries;
+    let mut by_kind = [false, true].map(|is_first| {
+        let of_kind = boundaries.iter().filter(|boundary| boundary.is_first == is_first);
+        find_runs(device, of_kind.map(|boundary| (boundary.task, boundary.time))).into_iter()
+    });
+    boundaries.iter().map(|boundary| by_kind[usize::from(boundary.is_first)].next().flatten()).collect()
+}
+
 /// For each task that the AI CPU reported at a time, the position of its run.
 fn find_runs(device: &Device, reported: impl Iterator<Item = (TaskIds, Ns)>) -> Vec<Option<usize>> {
     let entry = |(((stream, task), time), index): ((TaskIds, Ns), u32)| {
@@ -127,6 +136,8 @@ fn find_runs(device: &Device, reported: impl Iterator<Item = (TaskIds, Ns)>) -> 
     let mut sent = Side { entries: reported.zip(0..).map(entry).collect(), flips: device.aicpu.flips.clone() };
     let mut ran = Side { entries: join::entries(&device.runs), flips: device.notes.flips.clone() };
     ran.entries.retain(|entry| entry.context.is_none() && device.runs[entry.index as usize].launch.is_none());
+    // On these streams no task slips in between a wrap and its flip, whatever the flip's own id.
+    sent.flips.iter_mut().chain(&mut ran.flips).for_each(|flip| flip.task = 0);
     if device.form != IdForm::Wide {
         flips::number_batches(&mut sent, &mut ran);
     }

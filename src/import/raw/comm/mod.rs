@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 pub use driven::{AicpuKernelRun, DrivenStreams};
 
+use super::clock;
 use super::device::{Device, Run};
 use super::framework::Framework;
 use super::host::{Host, TaskInfo};
@@ -109,12 +110,13 @@ impl Communication {
             ..origin
         };
         for (execution, replay) in op.executions.iter().zip(1..) {
+            let Some(dur_ns) = clock::duration(execution.start, execution.end) else { continue };
             let name = texts.intern(&format!("{stem}_{replay}"));
             let other_end =
                 execution.tasks.iter().find_map(|(_, info)| info.peer.filter(|_| info.peer != info.position));
-            let (start_ns, dur_ns) = (execution.start, execution.end - execution.start);
+
             let peer_position = other_end.filter(|_| has_one_peer);
-            self.collectives.push(Collective { name, start_ns, dur_ns, peer_position, ..described });
+            self.collectives.push(Collective { name, start_ns: execution.start, dur_ns, peer_position, ..described });
             self.launches.push(op.launch);
             op.group.into_iter().for_each(|group| note_group(&mut self.groups, group, None, None));
             execution.tasks.iter().for_each(|(run, info)| self.add_task(name, op.group, run, info));

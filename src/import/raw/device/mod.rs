@@ -33,7 +33,8 @@ impl Device {
         let mut aicpu = AicpuReports::read(source, form);
         if source.platform.scheduler == Scheduler::Hwts {
             let aicpu_runs = logs::pair(std::mem::take(&mut notes.aicpu_edges), Kind::Scheduler, source);
-            logs::add_missing(&mut runs, aicpu_runs);
+            let logged = std::mem::replace(&mut runs, aicpu_runs);
+            logs::add_missing(&mut runs, logged);
         }
         logs::add_missing(&mut runs, std::mem::take(&mut aicpu.kernels));
         let ids = match form {

@@ -4,9 +4,11 @@ use itertools::Itertools;
 
 use super::ids::IdForm;
 use super::logs::{AI_CPU, Edge};
+use crate::import::raw::clock;
 use crate::import::raw::flips::Flip;
 use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
+use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{Record, TsBlocks, TsFlip, TsHead, TsStep, TsStepV6, TsTaskState, ts_tag};
 use crate::model::Ns;
 
@@ -52,9 +54,18 @@ impl Notes {
             });
         }
         notes.marks.sort_by_key(|mark| mark.time);
+        let damaged = notes.drop_stray_marks();
+        Anomaly::ImpossibleTime.report(damaged, source.folder.first_file(Kind::Scheduler), source.log);
         notes.marks = notes.marks.into_iter().unique().collect();
         notes.block_counts.sort_by_key(|count| (count.ids, count.time));
         notes
+    }
+
+    /// Drops and counts the marks that are impossibly far from the middle one, which would stretch a step over years.
+    fn drop_stray_marks(&mut self) -> u64 {
+        let (count, middle) = (self.marks.len(), self.marks.get(self.marks.len() / 2).map_or(0, |mark| mark.time));
+        self.marks.retain(|mark| clock::duration(mark.time.min(middle), mark.time.max(middle)).is_some());
+        (count - self.marks.len()) as u64
     }
 
     fn add(&mut self, head: TsHead, bytes: &[u8], time: Ns, form: IdForm) -> Option<()> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::tlv;
-use crate::import::raw::clock::Clock;
+use crate::import::raw::clock::{self, Clock};
 use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{GcRecord, PythonEvent, PythonFuncCall, PythonModuleCall, Record};
@@ -105,12 +105,12 @@ fn add_thread(events: &[Event], clock: Clock, host_calls: &mut HostCalls) {
                 layer: Layer::Python,
                 name,
                 start_ns: time,
-                dur_ns: last - time,
+                dur_ns: clock::duration(time, last).unwrap_or(0),
                 ..HostCall::default()
             };
             open.push(host_calls.add(call) as usize);
         } else if let Some(row) = open.pop() {
-            host_calls.dur_ns[row] = time - host_calls.start_ns[row];
+            host_calls.dur_ns[row] = clock::duration(host_calls.start_ns[row], time).unwrap_or(0);
         }
     }
 }
