@@ -80,6 +80,7 @@ words! {
         Profiler = "profiler",
         Copy = "copy",
         Queued = "queued",
+        Setup = "setup",
     }
 }
 
@@ -97,6 +98,7 @@ impl IdleCause {
             IdleCause::Profiler => text!("The profiler", "Profiler 自身"),
             IdleCause::Copy => text!("Memory copies", "内存拷贝"),
             IdleCause::Queued => text!("Launched, not yet started", "已下发未执行"),
+            IdleCause::Setup => text!("Set-up and tear-down", "初始化与收尾"),
         }
     }
 }
@@ -107,7 +109,8 @@ table! {
     IdleTime in IdleTimes {
         /// The step.
         step: Option<i32>,
-        /// `launch`, `sync`, `compile`, `gc`, `data`, `allocate`, `pause`, `profiler`, `copy`, `queued` or `unknown`.
+        /// `launch`, `sync`, `compile`, `gc`, `data`, `allocate`, `pause`, `profiler`, `copy`, `queued`, `setup` or
+        /// `unknown`.
         cause: IdleCause,
         /// The idle time.
         idle_ns: Ns => idle_us / 1e3,

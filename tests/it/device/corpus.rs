@@ -29,12 +29,15 @@ fn causes_add_up_costs_fit_the_step_and_evidence_has_rows() {
     assert!(with_causes >= 9, "only {with_causes} ranks had their launches read");
 }
 
-/// The recorded span is laid over the kernels rightly only if nothing is left to fit.
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn full_captures_leave_no_idle_time_unknown() {
     for folder in ["dp-text-level0", "dp-text-level1", "dp-db-level0", "dp-db-level1", "single-2026"] {
-        let split = open_corpus(&format!("torch-{folder}")).idle_split(None);
+        let session = open_corpus(&format!("torch-{folder}"));
+        // Copies run before the first kernel, but the recorded span does not include them.
+        let first_kernel = session.detail(0).unwrap().kernels.start_ns[0];
+        assert_eq!(session.job().ranks[0].steps.start_ns[0], Some(first_kernel), "{folder}");
+        let split = session.idle_split(None);
         let unknown = split.iter().find(|part| part.cause == IdleCause::Unknown).map_or(0.0, |part| part.idle_us);
         assert!(unknown <= 0.001 * split.iter().map(|part| part.idle_us).sum::<f64>(), "{folder}: {split:?}");
     }

@@ -244,5 +244,5 @@ fn tearing_down_after_the_last_kernel_delays_nothing() {
     script.profile.rank.steps.push(Step { step: None, ..recorded_step(130 * MS, 30 * MS) });
     let session = script.open();
     assert_quiet(&session);
-    assert_eq!(idle_ns(&session, IdleCause::Unknown), 30 * MS);
+    assert_eq!(idle_ns(&session, IdleCause::Setup), 30 * MS);
 }

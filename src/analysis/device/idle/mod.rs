@@ -130,7 +130,7 @@ impl Walk<'_> {
             let earlier = self.work.partition_point(|work| work.start < end);
             // Setting up before a capture without steps, and tearing down after any, delays no work.
             let Some(&next) = self.work.get(earlier).filter(|_| earlier > 0 || step.is_some()) else {
-                rows[IdleCause::Unknown as usize].idle_ns += end - start;
+                count(&mut rows[IdleCause::Setup as usize], end - start);
                 continue;
             };
             let gap = Gap { start, end, next };

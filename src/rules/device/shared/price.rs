@@ -102,7 +102,7 @@ impl Loss<'_> {
             figures: figures([("cost_us", slow_ns / 1e3)]),
             reason: text!(
                 "Costs {time} a step on {who} alone, which is part of the {rule} finding.",
-                "仅在 {who} 上每个 step 耗时 {time}，已计入慢卡结论。",
+                "仅在 {who} 上每个 step 耗时 {time}，已计入 {rule} 的结论。",
                 who = ranks_text(&slow)
             ),
             explained_by: Some(rule.into()),
