@@ -8,6 +8,7 @@ mod cancel;
 mod export;
 mod open;
 mod rows;
+mod share;
 mod views;
 
 use serde::Serialize;

@@ -16,6 +16,7 @@ const USAGE: &str = "usage: cargo xtask <task>
 
   serve [--dev]  build the site and serve it on localhost
   site [--dev]   write the site to www/dist
+  zip [--dev]    write the site and www/npulens-site.zip, for any web server
   test           check format, lints and types, then run the Rust and browser tests
   bench [ROW]... measure speed, memory and size; see bench --help
 
@@ -33,6 +34,8 @@ fn task() -> Result<()> {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["site"] => site::build(Profile::Optimised),
         ["site", "--dev"] => site::build(Profile::Dev),
+        ["zip"] => site::zip(Profile::Optimised),
+        ["zip", "--dev"] => site::zip(Profile::Dev),
         ["serve"] => serve(Profile::Optimised),
         ["serve", "--dev"] => serve(Profile::Dev),
         ["test"] => test(),
@@ -49,6 +52,7 @@ fn serve(profile: Profile) -> Result<()> {
 fn test() -> Result<()> {
     setup::npm_packages()?;
     setup::browser()?;
+    setup::launcher()?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(npm().args(["run", "check"]))?;
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;

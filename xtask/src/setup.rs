@@ -30,6 +30,14 @@ pub fn browser() -> Result<()> {
     Ok(())
 }
 
+/// Open MPI, under which `npulens pack` is tested.
+pub fn launcher() -> Result<()> {
+    if cfg!(unix) && version("mpirun").is_none() {
+        system_packages(&["openmpi-bin"])?;
+    }
+    Ok(())
+}
+
 /// A `cargo` that can build for WebAssembly, the C of SQLite included.
 pub fn wasm_cargo() -> Result<Command> {
     if version("clang").is_none() {

@@ -1,9 +1,13 @@
 //! The static site: the crate as WebAssembly, its JavaScript bindings, and the page around them.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::WalkDir;
 use wasm_bindgen_cli_support::Bindgen;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 use crate::setup::{self, WASM_TARGET};
 use crate::{example, npm, root, run, www};
@@ -26,6 +30,24 @@ pub fn build(profile: Profile) -> Result<()> {
     }
     run(npm().args(["run", "--silent", "build"]))?;
     eprintln!("The site is in {}", www().join("dist").display());
+    Ok(())
+}
+
+/// Builds the site and packs it, in a folder `npulens`.
+pub fn zip(profile: Profile) -> Result<()> {
+    build(profile)?;
+    let (site, path) = (www().join("dist"), www().join("npulens-site.zip"));
+    let mut archive = ZipWriter::new(File::create(&path)?);
+    for entry in WalkDir::new(&site).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            let name = Path::new("npulens").join(entry.path().strip_prefix(&site)?);
+            archive.start_file_from_path(name, SimpleFileOptions::default())?;
+            std::io::copy(&mut File::open(entry.path())?, &mut archive)?;
+        }
+    }
+    archive.finish()?;
+    eprintln!("The zip is {}", path.display());
     Ok(())
 }
 

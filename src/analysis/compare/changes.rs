@@ -92,7 +92,18 @@ enum Side {
 }
 
 pub(super) fn kernel_types(base: &Totals, new: &Totals) -> Vec<Change> {
-    changes(&base.kernel_types, &new.kernel_types, |_, _, _| true)
+    let in_terms_of = |run: &Totals, other: &Totals| {
+        let is_guessed = run.kernel_shapes.is_empty() && !other.kernel_shapes.is_empty();
+        merged(&run.kernel_types, |name| if is_guessed { recorded_type(name, &other.kernel_types) } else { name })
+    };
+    changes(&in_terms_of(base, new), &in_terms_of(new, base), |_, _, _| true)
+}
+
+/// A capture at level 0 has types taken from names, such as `Conv2D12`, where a richer one records `Conv2D`.
+fn recorded_type<'a>(guessed: &'a str, recorded: &Usages) -> &'a str {
+    let shorter = |name: &&'a str| name.strip_suffix(|last: char| last.is_ascii_digit());
+    let mut candidates = std::iter::successors(Some(guessed), shorter);
+    candidates.find(|&name| recorded.contains_key(&(name.to_owned(), String::new()))).unwrap_or(guessed)
 }
 
 /// Only the costliest shapes are listed, so one that is cheaper than all of those may just have dropped out.
@@ -109,7 +120,7 @@ pub(super) fn collectives(base: &Totals, new: &Totals) -> Vec<Change> {
     if has_roles(base) == has_roles(new) {
         return changes(&base.collectives, &new.collectives, |_, _, _| true);
     }
-    changes(&by_name(&base.collectives), &by_name(&new.collectives), |_, _, _| true)
+    changes(&merged(&base.collectives, |name| name), &merged(&new.collectives, |name| name), |_, _, _| true)
 }
 
 /// As with shapes; and a layer that one run did not record is unknown there.
@@ -130,10 +141,11 @@ fn least_listed(usages: &Usages) -> f64 {
     MARGIN * usages.values().map(|usage| usage.time_us).fold(f64::INFINITY, f64::min)
 }
 
-fn by_name(usages: &Usages) -> Usages {
+/// The sums by name alone, after `rename`.
+fn merged<'a>(usages: &'a Usages, rename: impl Fn(&'a str) -> &'a str) -> Usages {
     let mut merged = Usages::new();
     for ((name, _), usage) in usages {
-        let sum = merged.entry((name.clone(), String::new())).or_default();
+        let sum = merged.entry((rename(name).to_owned(), String::new())).or_default();
         *sum = Usage { time_us: sum.time_us + usage.time_us, calls: sum.calls + usage.calls };
     }
     merged

@@ -12,6 +12,8 @@ use crate::model::{Class, DecodeError, PackedColumn};
 const TIMES: Range<i64> = -(1 << 61)..1 << 62;
 /// The most that a column of durations or sizes may add up to.
 const MOST_AMOUNT: u64 = 1 << 61;
+/// A table that SQL never shows gives no units, so its amounts are known by name.
+const AMOUNT_ENDINGS: [&str; 4] = ["dur_ns", "total_ns", "time_ns", "bytes"];
 /// JavaScript's largest exact integer.
 const MOST_COUNT: i64 = 1 << 53;
 const MOST_DEPTH: usize = 32;
@@ -56,7 +58,8 @@ impl Named<'_> {
     fn check_column(self, bytes: &[u8]) -> Result<(), DecodeError> {
         let column = PackedColumn::parse(bytes)?;
         self.audit.memory_bytes += column.rows as u64 * CELL_BYTES;
-        match column.class {
+        let is_amount = column.class == Class::Integer && AMOUNT_ENDINGS.iter().any(|end| self.name.ends_with(end));
+        match if is_amount { Class::Amount } else { column.class } {
             Class::Amount => {
                 let mut sum = 0_u64;
                 column.try_for_each(|cell| {

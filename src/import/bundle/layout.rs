@@ -53,8 +53,8 @@ impl Listed {
 /// One of the bundles among which the tasks of a launcher divided some captures.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Part {
-    /// The size of all those captures, which tells their parts from others.
-    pub total_bytes: u64,
+    /// A hash of all those captures' ranks, time and sizes, which tells their parts from others.
+    pub whole: u64,
     /// From 0.
     pub index: u32,
     pub count: u32,

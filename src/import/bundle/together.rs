@@ -86,7 +86,7 @@ pub fn open_job(captures: &[Capture], log: &mut Log) -> Hints {
 fn missing_parts(bundles: &[&Bundle]) -> Option<Notice> {
     let mut wholes: BTreeMap<(u64, u32), BTreeSet<u32>> = BTreeMap::new();
     for part in bundles.iter().filter_map(|bundle| bundle.manifest.part).filter(|part| part.index < part.count) {
-        wholes.entry((part.total_bytes, part.count)).or_default().insert(part.index);
+        wholes.entry((part.whole, part.count)).or_default().insert(part.index);
     }
     let missing: u64 = wholes.iter().map(|(&(_, count), here)| u64::from(count) - here.len() as u64).sum();
     let message = text!(

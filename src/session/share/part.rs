@@ -1,5 +1,9 @@
 //! One task's share of a job that is packed by many.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use crate::Session;
 use crate::files::Tree;
 use crate::import::bundle::layout::Part;
@@ -36,8 +40,9 @@ impl Session {
             // The first task speaks for the files that belong to no capture.
             log = Log::default();
         }
-        let sizes = captures.iter().flat_map(|capture| &capture.files).map(|file| file.size);
-        let part = Part { total_bytes: sizes.fold(0, u64::wrapping_add), index: task as u32, count: count as u32 };
+        let sizes: Vec<u64> = captures.iter().flat_map(|capture| &capture.files).map(|file| file.size).collect();
+        let whole = FxBuildHasher.hash_one((&run.ranks, run.start_ms.map(f64::to_bits), sizes));
+        let part = Part { whole, index: task as u32, count: count as u32 };
         let own = &captures[task * captures.len() / count..(task + 1) * captures.len() / count];
         Ok(match Session::read_run(own, &mut log) {
             Some(read) => Share::Opened(Box::new(Session::assemble(read, log)), part),

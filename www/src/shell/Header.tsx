@@ -1,6 +1,7 @@
 import { switchLang, t } from '../i18n';
 import { job } from '../job/state';
 import { href, toView } from '../route';
+import { ShareButton } from '../share/ShareButton';
 import { switchTheme, theme } from '../theme';
 import { ExportButton } from './ExportButton';
 import logo from './logo.svg';
@@ -47,6 +48,7 @@ function JobActions() {
         {t('Open files', '打开文件')}
       </button>
       {!job.value?.reportOnly && <ExportButton />}
+      <ShareButton />
     </>
   );
 }

@@ -1,0 +1,55 @@
+//! Links, bundles, Markdown and the comparison with a baseline.
+
+use std::io::Cursor;
+
+use wasm_bindgen::prelude::*;
+
+use super::{Answer, WasmSession, failure, from_js, to_js};
+use crate::analysis::compare::compare;
+use crate::export::markdown::markdown;
+use crate::model::{decode, encode};
+use crate::session::share::{Linked, MOST_LINK_CHARACTERS, PackError};
+use crate::session::views::Summary;
+use crate::text;
+
+#[wasm_bindgen]
+impl WasmSession {
+    /// The text that follows an address of `address_length` characters.
+    pub fn link(&self, address_length: usize) -> String {
+        self.session.link(MOST_LINK_CHARACTERS.saturating_sub(address_length + 1))
+    }
+
+    pub fn pack(&self, options: JsValue) -> Result<Vec<u8>, JsValue> {
+        match self.session.pack(Cursor::new(Vec::new()), &from_js(options)?, |_| {}) {
+            Ok(bundle) => Ok(bundle.into_inner()),
+            Err(PackError::Detail(error)) => Err(error.into()),
+            Err(PackError::Write(cause)) => {
+                Err(failure(text!("The bundle could not be written: {cause}", "无法生成数据包：{cause}")))
+            }
+        }
+    }
+
+    pub fn markdown(&self, lang: JsValue) -> Result<String, JsValue> {
+        Ok(self.session.markdown(from_js(lang)?))
+    }
+
+    /// This run as a baseline, for [`compare`](Self::compare) in another worker.
+    pub fn totals(&self) -> Vec<u8> {
+        encode(&self.session.totals())
+    }
+
+    pub fn compare(&self, baseline: &[u8]) -> Answer {
+        to_js(&compare(&decode(baseline).map_err(JsError::from)?, &self.session.totals()))
+    }
+}
+
+#[wasm_bindgen]
+pub fn open_link(link: &str) -> Answer {
+    let Linked { overview, report, .. } = Linked::open(link).map_err(failure)?;
+    to_js(&Summary::new(overview, report, 0))
+}
+
+#[wasm_bindgen]
+pub fn link_markdown(link: &str, lang: JsValue) -> Result<String, JsValue> {
+    Ok(markdown(&Linked::open(link).map_err(failure)?.report, from_js(lang)?))
+}

@@ -1,0 +1,16 @@
+import type { Summary } from '../job/types';
+
+export interface PackOptions {
+  summary: boolean;
+  keep_identifiers: boolean;
+}
+
+declare module '../worker/calls' {
+  interface Calls {
+    link(addressLength: number): string;
+    open_link(link: string): Summary;
+    markdown(lang: string): string;
+    link_markdown(link: string, lang: string): string;
+    pack(options: PackOptions): Uint8Array<ArrayBuffer>;
+  }
+}

@@ -1,0 +1,91 @@
+import { Panel } from '../../components/Panel';
+import { bytesColumn, durationColumn } from '../../components/table/columns';
+import { type ListColumn, ListTable } from '../../components/table/ListTable';
+import { bytes, count, duration, percent, threeDigits } from '../../format';
+import { say, t } from '../../i18n';
+import { Signed, signed } from './Signed';
+import type { Change, FindingChange, MemoryChange } from './types';
+
+const VISIBLE_ROWS = 8;
+
+interface TableProps {
+  title: string;
+  note?: string;
+  /** The header of the rows' second name, if they have one. */
+  detail?: string;
+  file: string;
+  rows: Change[];
+}
+
+export function ChangeTable({ title, note, detail, file, rows }: TableProps) {
+  if (rows.length === 0) return null;
+  const calls = (value: number) => (Number.isInteger(value) ? count(value) : threeDigits(value));
+  const columns: ListColumn<Change>[] = [
+    { header: t('Name', '名称'), value: (row) => row.name, grow: true },
+    ...(detail && rows.some((row) => row.detail) ? [{ header: detail, value: (row: Change) => row.detail }] : []),
+    durationColumn(t('Baseline', '基线'), (row) => row.base_us),
+    durationColumn(t('New', '新运行'), (row) => row.new_us),
+    {
+      ...durationColumn<Change>(t('Change', '变化'), (row) => row.change_us),
+      format: signed(duration),
+      render: (row) => <Signed value={row.change_us} format={duration} />,
+    },
+    {
+      header: t('Relative', '相对变化'),
+      value: (row) => (row.base_us > 0 ? row.change_us / row.base_us : null),
+      format: signed(percent),
+    },
+    { header: t('Calls before', '基线次数'), value: (row) => row.base_calls, format: calls },
+    { header: t('Calls now', '新运行次数'), value: (row) => row.new_calls, format: calls },
+  ];
+  return (
+    <Panel title={title} note={note}>
+      <ListTable label={title} columns={columns} rows={rows} file={file} visible={VISIBLE_ROWS} />
+    </Panel>
+  );
+}
+
+export function MemoryChanges({ rows }: { rows: MemoryChange[] }) {
+  if (rows.length === 0) return null;
+  const title = t('Peak memory', '内存峰值');
+  const columns: ListColumn<MemoryChange>[] = [
+    { header: t('Memory', '内存'), value: (row) => say(row.label), grow: true },
+    bytesColumn(t('Baseline', '基线'), (row) => row.base_bytes),
+    bytesColumn(t('New', '新运行'), (row) => row.new_bytes),
+    {
+      ...bytesColumn<MemoryChange>(t('Change', '变化'), (row) => row.change_bytes),
+      format: signed(bytes),
+      render: (row) => <Signed value={row.change_bytes} format={bytes} />,
+    },
+  ];
+  return (
+    <Panel title={title} note={t('The highest of any rank.', '取各 Rank 中的最大值。')}>
+      <ListTable label={title} columns={columns} rows={rows} />
+    </Panel>
+  );
+}
+
+export function FindingChanges({ rows }: { rows: FindingChange[] }) {
+  const fates = {
+    came: { tone: 'high', name: t('Came', '新增') },
+    went: { tone: 'good', name: t('Went', '消失') },
+    stayed: { tone: 'plain', name: t('Stayed', '仍存在') },
+    unchecked: { tone: 'plain', name: t('Checked in one run only', '仅一次运行可检查') },
+  };
+  return (
+    <Panel title={t('Findings', '诊断结果')}>
+      {rows.length === 0 && <p class="muted">{t('Neither run has findings.', '两次运行均未发现问题。')}</p>}
+      <ul class="compare-findings">
+        {rows.map(({ fate, title, base_cost_us, new_cost_us }, index) => (
+          <li key={index} data-fate={fate}>
+            <span class={`tag tag-${fates[fate].tone}`}>{fates[fate].name}</span>
+            <span>{say(title)}</span>
+            <span class="muted">
+              {(base_cost_us ?? new_cost_us) !== null && `${duration(base_cost_us)} → ${duration(new_cost_us)}`}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}

@@ -1,0 +1,66 @@
+/** The run to compare with. Only its totals are kept, and they stay when another job is opened. */
+
+import { signal } from '@preact/signals';
+import { readFiles } from '../../job/open';
+import { openJob, type Progress } from '../../job/state';
+import type { Notice } from '../../job/types';
+import type { DroppedFile } from '../../worker/calls';
+import { Engine } from '../../worker/engine';
+import { type Failure, toFailure } from '../../worker/failure';
+
+export interface Baseline {
+  /** Differs for each baseline. */
+  id: number;
+  name: string;
+  notices: Notice[];
+  totals: Uint8Array;
+}
+
+export const baseline = signal<Baseline | null>(null);
+export const baselineProgress = signal<Progress | null>(null);
+export const baselineFailure = signal<Failure | null>(null);
+
+let current: AbortController | null = null;
+let nextId = 0;
+
+/** Reads the files in a worker of their own, which ends afterwards. */
+export function openBaseline(files: DroppedFile[] | Promise<DroppedFile[]>) {
+  return replaceBaseline(async (abort) => {
+    const engine = new Engine();
+    abort.addEventListener('abort', () => engine.close());
+    const report = (progress: Progress) => {
+      if (!abort.aborted) baselineProgress.value = progress;
+    };
+    try {
+      const { name, summary } = await readFiles({ engine, report, abort }, await files);
+      return { name, notices: summary.report.notices, totals: await engine.call('totals') };
+    } finally {
+      engine.close();
+    }
+  });
+}
+
+export function keepOpenJobAsBaseline() {
+  const { name, summary, engine } = openJob();
+  return replaceBaseline(async () => ({ name, notices: summary.report.notices, totals: await engine.call('totals') }));
+}
+
+export function cancelBaseline() {
+  current?.abort();
+  baselineProgress.value = null;
+}
+
+async function replaceBaseline(read: (abort: AbortSignal) => Promise<Omit<Baseline, 'id'>>) {
+  current?.abort();
+  current = new AbortController();
+  const abort = current.signal;
+  baselineFailure.value = null;
+  baselineProgress.value = {};
+  try {
+    const found = await read(abort);
+    if (!abort.aborted) baseline.value = { ...found, id: nextId++ };
+  } catch (thrown) {
+    if (!abort.aborted) baselineFailure.value = toFailure(thrown);
+  }
+  if (!abort.aborted) baselineProgress.value = null;
+}
