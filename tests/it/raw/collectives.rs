@@ -12,7 +12,7 @@ const SDMA_SQE: u8 = 11;
 /// A task's name, link, transport, RDMA type and size.
 type Kind = (&'static str, &'static str, &'static str, u32, u64);
 const WAIT: Kind = ("Notify_Wait", "RESERVED", "LOCAL", 255, 0);
-const COPY: Kind = ("Memcpy", "HCCS_SW", "SDMA", 255, 4000);
+const COPY: Kind = ("Memcpy", "HCCS_SW", "SDMA", NONE, 4000);
 const PAYLOAD: Kind = ("RDMASend", "ROCE", "RDMA", 1, 9000);
 const NOTIFY: Kind = ("RDMASend", "ROCE", "RDMA", 0, 4);
 
@@ -82,6 +82,7 @@ fn an_rdma_transfer_lasts_until_its_handshake_ends() {
         (vec![("RDMA", 2, 18_000, 40)], Some(2))
     );
     let short = one_plane("hcom_allReduce_", &[PAYLOAD, NOTIFY, WAIT, COPY, PAYLOAD]);
+    assert_eq!(short.text(short.profile().detail.comm_tasks.rdma_type[3]), "");
     assert_eq!(links(&short), [("HCCS", 2, 4000, 10), ("RDMA", 2, 9000, 30)]);
 }
 

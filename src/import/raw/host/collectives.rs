@@ -40,17 +40,19 @@ pub struct TaskInfo {
 
 impl TaskInfo {
     pub fn new(info: &HcclInfo, texts: &mut Texts) -> TaskInfo {
+        let name = texts.hashed(info.item_id);
+        let mut named = |names, value| known(value).map(|value| texts.named(names, value)).unwrap_or_default();
         TaskInfo {
-            name: texts.hashed(info.item_id),
+            name,
             group: Some(info.group).filter(|&group| group != 0),
             position: known(info.local_rank),
             peer: known(info.remote_rank),
             group_size: known(info.rank_size).filter(|&size| size > 0),
             plane: info.plane.try_into().ok(),
             bytes: info.size.try_into().ok(),
-            link: texts.named(names::LINK, info.link),
-            transport: texts.named(names::TRANSPORT, info.transport),
-            rdma_type: texts.named(names::RDMA_TYPE, info.rdma_type),
+            link: named(names::LINK, info.link),
+            transport: named(names::TRANSPORT, info.transport),
+            rdma_type: named(names::RDMA_TYPE, info.rdma_type),
         }
     }
 }
