@@ -83,11 +83,17 @@ impl Test {
         match (self, cell) {
             (Test::IsNull, _) => Some(matches!(cell, Cell::Null)),
             (Test::Not(test), _) => test.answer(cell).map(|answer| !answer),
-            (Test::Any(tests), _) => tests.iter().fold(Some(false), |so_far, test| match test.answer(cell) {
-                Some(false) => so_far,
-                Some(true) => Some(true),
-                None => so_far.filter(|&passed| passed),
-            }),
+            (Test::Any(tests), _) => {
+                let mut otherwise = Some(false);
+                for test in tests {
+                    match test.answer(cell) {
+                        Some(true) => return Some(true),
+                        Some(false) => {}
+                        None => otherwise = None,
+                    }
+                }
+                otherwise
+            }
             (Test::In(values), _) if values.is_empty() => Some(false),
             (_, Cell::Null) | (Test::Compare(_, Cell::Null), _) => None,
             (Test::Compare(comparison, value), _) => Some(comparison.holds(compare(cell, value))),

@@ -10,7 +10,9 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithLocation, Tokenizer};
 
 use super::error::{QueryError, Result, overflow, refusal, unsupported};
-use super::limits::{MOST_CHAINED, MOST_PARENTHESES, MOST_QUERY_BYTES, MOST_SELECTS, MOST_WORDS, too_complex};
+use super::limits::{
+    MOST_CHAINED, MOST_DEPTH, MOST_PARENTHESES, MOST_QUERY_BYTES, MOST_SELECTS, MOST_WORDS, too_complex,
+};
 
 const WRITES: [Keyword; 8] = [
     Keyword::INSERT,
@@ -58,7 +60,7 @@ pub(super) fn parse(sql: &str) -> Result<Box<Query>> {
     let mut tokens = Tokenizer::new(&Analyst, sql).tokenize_with_location().map_err(|error| misread(error.into()))?;
     check_tokens(&tokens)?;
     tokens.iter_mut().try_for_each(|token| keep_float(&mut token.token))?;
-    let mut parser = Parser::new(&Analyst).with_tokens_with_locations(tokens);
+    let mut parser = Parser::new(&Analyst).with_recursion_limit(MOST_DEPTH).with_tokens_with_locations(tokens);
     match parser.peek_token().token {
         Token::Word(word) if WRITES.contains(&word.keyword) => return Err(read_only()),
         Token::EOF => return Err(refusal!("The query is empty. Write a SELECT.", "查询为空。请输入 SELECT 语句。")),

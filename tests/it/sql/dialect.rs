@@ -45,6 +45,7 @@ fn logic_has_three_values() {
         SELECT task FROM kernels WHERE blocks > 3 OR stream = 1
         SELECT task FROM kernels WHERE NOT (blocks > 3 AND stream = 1)
         SELECT task FROM kernels WHERE blocks NOT IN (1, NULL)
+        SELECT task FROM kernels WHERE NOT (blocks = 1 OR blocks > 5) AND (step = NULL OR step = 1 OR step IS NULL)
         SELECT blocks IN (1, NULL), blocks NOT IN (1, stream), blocks IN (1.0, 2.5) FROM kernels
         SELECT task FROM kernels WHERE blocks NOT IN (SELECT elements FROM collectives)
         SELECT blocks NOT IN (SELECT task FROM tasks), blocks NOT BETWEEN stream AND 4 FROM kernels
