@@ -44,6 +44,10 @@ impl WasmSession {
         to_js(&self.session.cluster())
     }
 
+    pub fn strategy(&self) -> Answer {
+        to_js(&self.session.job().strategy)
+    }
+
     pub fn arrivals(&self, rank: u32, row: usize) -> Answer {
         to_js(&self.session.arrivals(rank, row))
     }

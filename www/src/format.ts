@@ -53,7 +53,8 @@ export function figure(name: string, value: number): string {
   if (name.endsWith('_us')) return duration(value);
   if (name.endsWith('_bytes')) return bytes(value);
   if (name.endsWith('_gbps')) return bandwidth(value);
-  return Number.isInteger(value) && !name.endsWith('_ratio') ? count(value) : measurement(value);
+  if (name.endsWith('_ratio')) return threeDecimals(value);
+  return Number.isInteger(value) ? count(value) : measurement(value);
 }
 
 const MOST_RUNS = 8;

@@ -1,4 +1,4 @@
-import { corpus, downloaded, expect, openExample, openFolder, showView, test } from './support';
+import { corpus, downloaded, expect, openExample, openFolder, showView, tableRows, test } from './support';
 
 test('the example is labelled as simulated, and each view points at its planted slow rank', async ({ page }) => {
   await openExample(page);
@@ -32,6 +32,18 @@ test('a corrected layout is analysed again, and can be taken back', async ({ pag
   await expect(page.locator('.stage')).toHaveCount(4);
   await page.getByRole('button', { name: 'Reset' }).click();
   await expect(page.locator('.stage')).toHaveCount(2);
+});
+
+test("a static graph's strategy is named, with its table by rank and by step", async ({ page }) => {
+  await openFolder(page, corpus('made-parallel-model-auto', 'input'));
+  await showView(page, 'Parallel');
+  await expect(page.getByText('Static graph: model parallel, automatic')).toBeVisible();
+  const rows = await tableRows(page);
+  for (const key of ['rank', 'step']) {
+    await page.getByRole('button', { name: `Mean by ${key}` }).click();
+    await expect(page.getByRole('region', { name: `parallel_by_${key}` })).toBeVisible();
+    expect(new Set((await tableRows(page)).map((row) => row[key]))).toEqual(new Set(rows.map((row) => row[key])));
+  }
 });
 
 test('with members absent nothing is split, until the user states the size of the group', async ({ page }) => {

@@ -10,6 +10,8 @@ use crate::analysis::stats::ratio;
 
 /// The most cells along an axis of the map. With more ranks, a cell stands for a block of them.
 const MOST_CELLS: usize = 32;
+/// The time of less traffic than this is all latency, and would make a sound link look slow.
+const LEAST_TIMED_BYTES: f64 = 1e6;
 /// Copies within a chip, which are no link between ranks.
 const ON_CHIP: &str = "LOCAL";
 
@@ -42,7 +44,7 @@ pub struct LinkCell {
     pub row: usize,
     pub column: usize,
     pub bytes: f64,
-    /// That of the slowest pair, so that one slow link shows in any block.
+    /// That of the slowest pair, so that one slow link shows in any block; `None` for too little traffic.
     pub gbps: Option<f64>,
 }
 
@@ -54,7 +56,7 @@ struct Traffic {
 
 impl Traffic {
     fn gbps(self) -> Option<f64> {
-        ratio(self.bytes, self.ns)
+        ratio(self.bytes, self.ns).filter(|_| self.bytes >= LEAST_TIMED_BYTES)
     }
 }
 

@@ -48,6 +48,16 @@ fn the_link_map_can_show_one_transport() {
 }
 
 #[test]
+fn a_link_that_carried_a_few_bytes_has_no_bandwidth() {
+    let mut profile = Profile::default();
+    let transport = profile.rank.strings.intern("HCCS");
+    profile.rank.links.push(Link { peer: Some(1), transport, bytes: 4, time_ns: US, ..Link::default() });
+    let session = Session::from_profiles(vec![profile]);
+    let cells = session.link_map(&LinkMapRequest::default()).cells;
+    assert_eq!((cells[0].bytes, cells[0].gbps), (4.0, None));
+}
+
+#[test]
 fn a_rank_without_steps_has_no_step_time() {
     assert!(ring(2, 0).overview(None).times.iter().all(|time| time.step_us.is_none()));
 }

@@ -9,7 +9,7 @@ const MEMORY = 'profile_memory=True,';
 const SCHEDULE = 'schedule=p.schedule(wait=0, warmup=1, active=3, repeat=1),  # and prof.step() after each step';
 
 const torch = (...lines: string[]) =>
-  ['from torch_npu import profiler as p', 'p.profile(', ...lines.map((line) => `    ${line}`), '    ...', ')'].join(
+  ['from torch_npu import profiler as p', 'p.profile(', '    ...,', ...lines.map((line) => `    ${line}`), ')'].join(
     '\n',
   );
 

@@ -103,7 +103,7 @@ function Bars({ arrivals }: { arrivals: Arrival[] }) {
   return (
     <Chart
       label={t('When each rank arrived, waited and transferred', '各 Rank 的到达、等待和传输时间')}
-      height={Math.min(Math.max(arrivals.length * 4, 190), 400)}
+      height={Math.min(Math.max(arrivals.length * 4, 190), 280)}
       option={() => ({
         grid: { top: 4 },
         tooltip: { trigger: 'axis', valueFormatter: (us) => duration(Number(us)) },

@@ -4,6 +4,7 @@ import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { bandwidth, bytes, count, tick } from '../../format';
 import { say, type Text, t } from '../../i18n';
+import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
 
@@ -81,7 +82,11 @@ function Plot({ points, nominal, nominal_source }: Bandwidths) {
       },
     ];
   };
-  const rated = nominal.map(({ chip, transport, gbps }) => `${chip} ${transport} ${tick(bandwidth(gbps))}`);
+  const known = openJob().summary.overview.chip ?? '';
+  const own = nominal.filter(({ chip }) => known.startsWith(chip.replace(' ', '')));
+  const rated = (own.length > 0 ? own : nominal).map(
+    ({ chip, transport, gbps }) => `${chip} ${transport} ${tick(bandwidth(gbps))}`,
+  );
   return (
     <>
       <Chart

@@ -78,7 +78,9 @@ export function LinkMap() {
           )}
         </div>
       )}
-      <Loaded answer={answer}>{(map) => <Content map={map} bySize={metric === 'size'} />}</Loaded>
+      <Loaded answer={answer}>
+        {(map) => <Content map={map} bySize={metric === 'size' || map.cells.every((cell) => cell.gbps === null)} />}
+      </Loaded>
     </Panel>
   );
 }
@@ -103,6 +105,9 @@ function Content({ map, bySize }: { map: LinkMapData; bySize: boolean }) {
                 '每格显示一组 Rank 中最慢的链路，点击可放大。',
               )}
         </p>
+      )}
+      {!bySize && map.cells.some((cell) => cell.gbps === null) && (
+        <p class="muted">{t('Links that carried less than 1 MB are left out.', '未显示数据量不足 1 MB 的链路。')}</p>
       )}
       {map.unplaced > 0 && <p class="muted">{unplaced}</p>}
     </>

@@ -1,5 +1,6 @@
 import { Loaded } from '../../components/Loaded';
 import { DATA_KINDS, type DataKind, kindName, Missing } from '../../components/Missing';
+import { NoticeList } from '../../components/Notices';
 import { OtherRuns } from '../../components/OtherRuns';
 import { Panel } from '../../components/Panel';
 import { Stats } from '../../components/Stats';
@@ -106,7 +107,10 @@ function Notices({ notices }: { notices: Notice[] }) {
   ];
   return (
     <Panel title={t('Notices', '提示')}>
-      <ListTable label={t('Notices', '提示')} file="notices" columns={columns} rows={notices} visible={8} />
+      <NoticeList notices={notices} />
+      {new Set(notices.map((notice) => notice.kind)).size < notices.length && (
+        <ListTable label={t('Notices', '提示')} file="notices" columns={columns} rows={notices} visible={8} />
+      )}
     </Panel>
   );
 }

@@ -36,12 +36,15 @@ export function Checks({ summary }: { summary: Summary }) {
 
 function CheckItem({ check, summary }: { check: Check; summary: Summary }) {
   const cause = check.explained_by && ruleName(summary, check.explained_by);
+  // A row of zeros adds nothing to the sentence that says that nothing was found.
+  const figures = Object.values(check.figures).some(Boolean) ? check.figures : {};
   return (
     <li data-check={check.rule} data-status={check.status}>
       <span title={check.rule}>{ruleName(summary, check.rule)}</span>
-      <div class="muted">
-        {say(check.reason)} {cause && t(`See “${cause}” above.`, `见上文“${cause}”。`)}
-        <FigureList figures={check.figures} />
+      <div class="check-text muted">
+        <span>{say(check.reason)}</span>
+        <FigureList figures={figures} />
+        {cause && <span>{t(`See “${cause}” above.`, `见上文“${cause}”。`)}</span>}
       </div>
     </li>
   );

@@ -18,6 +18,10 @@ import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
 
 const VISIBLE_RANKS = 8;
+/** Under a chart of all ranks the table is shorter, to keep the findings in view. */
+const VISIBLE_UNDER_CHART = 4;
+/** With more ranks than this the chart's columns overlap, because gaps thinner than a pixel would stripe it. */
+const SPACED_COLUMNS = 256;
 
 interface TimePart extends Part {
   hint: string;
@@ -91,6 +95,7 @@ function RankBars({ times }: { times: RankTime[] }) {
   const parts = timeParts().filter((part) => measured.some((time) => part.us(time)));
   const longest = Math.max(...measured.map((time) => time.step_us ?? 0));
   const us = (part: TimePart, time: RankTime) => (time.step_us === null ? null : part.us(time));
+  const many = times.length > VISIBLE_RANKS;
   const stage: ListColumn<RankTime> = { header: 'Stage', value: (time) => time.stage };
   const columns: ListColumn<RankTime>[] = [
     { header: 'Rank', value: (time) => time.rank },
@@ -112,8 +117,13 @@ function RankBars({ times }: { times: RankTime[] }) {
   ];
   return (
     <>
-      {times.length > VISIBLE_RANKS && <AllRanks times={measured} parts={parts} />}
-      <ListTable label={t('Time by rank', '各 Rank 耗时')} columns={columns} rows={times} visible={VISIBLE_RANKS} />
+      {many && <AllRanks times={measured} parts={parts} />}
+      <ListTable
+        label={t('Time by rank', '各 Rank 耗时')}
+        columns={columns}
+        rows={times}
+        visible={many ? VISIBLE_UNDER_CHART : VISIBLE_RANKS}
+      />
       <Legend parts={parts} />
     </>
   );
@@ -134,7 +144,7 @@ function AllRanks({ times, parts }: { times: RankTime[]; parts: TimePart[] }) {
           type: 'bar',
           name: part.label,
           stack: 'step',
-          barCategoryGap: times.length > 128 ? 0 : '20%',
+          barWidth: times.length > SPACED_COLUMNS ? '150%' : '80%',
           color: color(part.color),
           emphasis: { disabled: true },
           data: times.map((time) => part.us(time) ?? 0),

@@ -10,9 +10,10 @@ import { openJob } from '../../job/state';
 
 /** Up to this many ranks, a cell has room for its rank and figure. */
 const LABELLED_RANKS = 32;
-const LISTED_RANKS = 8;
+const WIDE_GRID_RANKS = 256;
+const LISTED_RANKS = 5;
 /** Full colour takes at least this share of every other rank's step, so that a healthy job stays pale. */
-const FULL_COLOUR_SHARE = 0.1;
+const FULL_COLOUR_SHARE = 0.05;
 
 export function CausedWait({ ranks }: { ranks: RankTotal[] }) {
   const title = t('Waiting caused by each rank', '各 Rank 造成的等待');
@@ -21,9 +22,11 @@ export function CausedWait({ ranks }: { ranks: RankTotal[] }) {
   const caused = (rank: RankTotal) => rank.caused_wait_us ?? 0;
   const worst = known.toSorted((left, right) => caused(right) - caused(left)).slice(0, LISTED_RANKS);
   const stepUs = openJob().summary.report.step_us ?? 0;
-  const scale = Math.max(...worst.map(caused), FULL_COLOUR_SHARE * stepUs * Math.min(ranks.length - 1, LISTED_RANKS));
+  const scale = Math.max(...worst.map(caused), FULL_COLOUR_SHARE * stepUs * (ranks.length - 1));
   const stages = [...new Set(ranks.map((rank) => rank.stage))].sort((left, right) => (left ?? -1) - (right ?? -1));
   const labelled = ranks.length <= LABELLED_RANKS;
+  // A power of two keeps the ranks of a host in one row.
+  const columns = ranks.length > WIDE_GRID_RANKS ? 64 : 32;
   const note = t(
     'Per step: the waiting of all other ranks, summed, that leads back to this one.',
     '每个 step 中，其他所有 Rank 的等待里可追溯到该 Rank 的部分之和。',
@@ -35,7 +38,7 @@ export function CausedWait({ ranks }: { ranks: RankTotal[] }) {
           {stages.map((stage) => (
             <div key={stage} class="stage">
               {stages.length > 1 && <span class="muted">Stage {stage ?? '?'}</span>}
-              <ul class={labelled ? 'rank-cells labelled' : 'rank-cells'}>
+              <ul class={labelled ? 'rank-cells labelled' : 'rank-cells'} style={{ '--columns': columns }}>
                 {ranks
                   .filter((rank) => rank.stage === stage)
                   .map((rank) => (

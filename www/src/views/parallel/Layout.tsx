@@ -4,6 +4,19 @@ import { useState } from 'preact/hooks';
 import { t } from '../../i18n';
 import { changeHints, type Layout, MOST_RANKS, type ParallelSizes } from '../../job/cluster';
 import { rankIds } from '../../job/scope';
+import { useCall } from '../../job/useCall';
+
+interface Strategy {
+  mode: 'single' | 'data' | 'model' | 'pipeline';
+  automatic: boolean;
+  graph_mode: boolean;
+}
+
+declare module '../../worker/calls' {
+  interface Calls {
+    strategy(): Strategy | null;
+  }
+}
 
 type Dimension = Exclude<keyof ParallelSizes, 'world'>;
 
@@ -30,8 +43,19 @@ function describe(sizes: ParallelSizes): string {
   return split.map(([dimension, name]) => `${name} ${sizes[dimension]}`).join(' · ') || t('Not divided', '未切分');
 }
 
+function graphMode({ mode, automatic }: Strategy): string {
+  const name = {
+    single: t('one device', '单卡'),
+    data: t('data parallel', '数据并行'),
+    model: t('model parallel', '模型并行'),
+    pipeline: t('pipeline parallel', '流水线并行'),
+  }[mode];
+  return t(`Static graph: ${name}`, `静态图：${name}`) + (automatic ? t(', automatic', '，自动并行') : '');
+}
+
 export function LayoutPanel({ layout }: { layout: Layout | null }) {
   const [editing, setEditing] = useState(false);
+  const strategy = useCall('strategy').data;
   const unknown = t(
     'Not known: profiler_metadata.json has no distributed_args, and the groups do not tell.',
     '未知：profiler_metadata.json 中没有 distributed_args，也无法根据通信域推断。',
@@ -40,13 +64,14 @@ export function LayoutPanel({ layout }: { layout: Layout | null }) {
     <section class="panel">
       <div class="toolbar">
         <h2>{t('Layout', '并行策略')}</h2>
+        {strategy?.graph_mode && <span>{graphMode(strategy)}</span>}
         {layout ? (
           <>
             <span>{describe(layout.sizes)}</span>
             <span class={layout.source === 'recorded' ? 'tag' : 'tag tag-medium'}>{sourceName(layout.source)}</span>
           </>
         ) : (
-          <span class="muted">{unknown}</span>
+          !strategy && <span class="muted">{unknown}</span>
         )}
         <div class="actions">
           {layout?.source === 'stated' && (
