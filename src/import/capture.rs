@@ -9,7 +9,7 @@ use super::combine::Combined;
 use super::find::kind::{Input, Kind};
 use super::find::layout;
 use super::reading::{Devices, Reading};
-use super::tables::{kernels, memory, steps};
+use super::tables::{kernels, memory, statistics, steps};
 use super::{Log, cluster, comm, json, metadata, raw, sqlite, trace};
 use crate::files::File;
 use crate::model::{Framework, Profile, Rank};
@@ -55,6 +55,10 @@ const SOURCES: &[Kind] = &[
     Kind::DeviceMemory,
     Kind::ModuleMemory,
     Kind::Allocations,
+    Kind::KernelTotals,
+    Kind::CollectiveTotals,
+    Kind::ApiTotals,
+    Kind::FrameworkTotals,
 ];
 
 /// The sources that a quick pass reads.
@@ -66,6 +70,9 @@ const CHEAP: &[Kind] = &[
     Kind::Matrix,
     Kind::AnalysisDatabase,
     Kind::StaticMemory,
+    Kind::KernelTotals,
+    Kind::CollectiveTotals,
+    Kind::ApiTotals,
 ];
 
 impl Capture {
@@ -181,6 +188,10 @@ impl Capture {
             Kind::FrameworkTrace | Kind::Trace | Kind::TraceLayer => trace::read(files, reading),
             Kind::FrameworkDatabase | Kind::Database => sqlite::read(files[0], &self.files, reading),
             Kind::AnalysisDatabase => sqlite::analysis::read(files[0], &self.files, reading),
+            Kind::KernelTotals => statistics::read(files, "kernel", reading),
+            Kind::CollectiveTotals => statistics::read(files, "collective", reading),
+            Kind::ApiTotals => statistics::read(files, "api", reading),
+            Kind::FrameworkTotals => statistics::read_operators(files, reading),
             _ => Profile::default(),
         }
     }
@@ -207,9 +218,8 @@ impl Capture {
             rank.meta.device = rank.meta.device.or(layout::device_of(input));
             document(input).into_iter().for_each(|info| metadata::read_device_info(&info, &mut rank.meta));
         }
-        if !reading.devices.several() {
-            rank.meta.recorded_rank = rank.meta.recorded_rank.or(layout::rank_of_folder(&self.folder));
-        }
+        let is_alone = !reading.devices.several();
+        rank.meta.recorded_rank = rank.meta.recorded_rank.or(layout::rank_of_folder(&self.folder).filter(|_| is_alone));
         rank.meta.folder = self.folder.clone();
         rank.meta.framework = self.framework().or(rank.meta.framework);
     }

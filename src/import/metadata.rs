@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::comm::group_hash;
-use super::json;
+use super::{json, raw};
 use crate::model::{CaptureSettings, Group, Meta, ParallelSizes, Rank};
 
 /// From `profiler_info_<rank>.json`.
@@ -29,6 +29,8 @@ pub fn read_device_info(info: &Value, meta: &mut Meta) {
     let count = |key: &str| json::id(&device[key]).filter(|&count| count > 0);
     meta.recorded_rank = meta.recorded_rank.or(json::id(&info["rank_id"]));
     meta.host = meta.host.take().or(words(&info["hostname"]));
+    let chip = json::id(&info["platform_version"]).and_then(raw::chip_name);
+    meta.chip.name = meta.chip.name.take().or(chip.map(str::to_owned));
     meta.chip.cube_cores = meta.chip.cube_cores.or(count("ai_core_num"));
     meta.chip.vector_cores = meta.chip.vector_cores.or(count("aiv_num"));
     meta.chip.mhz = meta.chip.mhz.or(count("aic_frequency"));

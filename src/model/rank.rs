@@ -56,6 +56,7 @@ pub struct Detail {
     pub memory: MemorySamples,
     pub allocations: Allocations,
     pub frequency: FrequencySamples,
+    pub statistics: Statistics,
 }
 
 impl Detail {
@@ -68,6 +69,7 @@ impl Detail {
             + self.memory.heap_bytes()
             + self.allocations.heap_bytes()
             + self.frequency.heap_bytes()
+            + self.statistics.heap_bytes()
     }
 }
 

@@ -53,6 +53,7 @@ pub(super) static TABLES: &[Table] = &[
     entry!("memory", MemorySamples, Detail.memory),
     entry!("allocations", Allocations, Detail.allocations),
     entry!("frequency", FrequencySamples, Detail.frequency),
+    entry!("statistics", Statistics, Detail.statistics),
     entry!("parallel_steps", ParallelSteps, Summary.parallel_steps),
     entry!("idle_time", IdleTimes, Summary.digest.device.idle),
     entry!("idle_before_steps", IdleTimes, Summary.digest.device.idle_before_steps),

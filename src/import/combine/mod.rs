@@ -56,11 +56,14 @@ impl<'a> Combined<'a> {
         (Combined { profile, has_raw: true, raw, ..Combined::default() }, strings)
     }
 
-    /// It is the raw records' turn, unless they are damaged or lack the operators that a framework's trace has.
+    /// It is the raw records' turn, unless they are damaged, or lack the device's side or the operators that a
+    /// framework's trace has.
     pub fn offer_raw(&mut self, is_whole: bool, has_framework_trace: bool) {
         let Some(tables) = self.raw.take() else { return };
+        let has_operators = tables.detail.host_calls.layer.contains(&Layer::Framework);
+        let is_complete = is_whole && !tables.detail.kernels.is_empty() && (has_operators || !has_framework_trace);
         let part = Part { tables, kind: Kind::RawData, files: Vec::new() };
-        if is_whole && (!has_framework_trace || part.tables.detail.host_calls.layer.contains(&Layer::Framework)) {
+        if is_complete {
             self.merge(part, false);
         } else {
             self.last_resort.push(part);
@@ -84,8 +87,10 @@ impl<'a> Combined<'a> {
         let taken = |kind| self.taken.iter().find(|taken| taken.0 == kind).map(|(_, name)| name.clone());
         let has_samples = |of_modules| detail.memory.is_module.contains(&of_modules);
         match kind {
-            Kind::FrameworkTrace | Kind::Database | Kind::Trace => source(DataKind::Tasks),
-            Kind::TraceLayer | Kind::TaskTable => source(DataKind::Tasks),
+            Kind::FrameworkTrace | Kind::Database | Kind::Trace | Kind::TraceLayer | Kind::TaskTable => {
+                source(DataKind::Tasks)
+            }
+            Kind::FrameworkTotals if detail.host_calls.layer.contains(&Layer::Framework) => source(DataKind::HostCalls),
             Kind::IterationTable if !rank.step_marks.is_empty() => source(DataKind::Steps),
             Kind::AnalysisDatabase => taken(Kind::StepTable).and(taken(Kind::Matrix)).and(taken(Kind::Operators)),
             Kind::ModuleMemory if has_samples(true) => source(DataKind::Memory),
@@ -113,6 +118,12 @@ impl<'a> Combined<'a> {
     fn take_from(&mut self, part: Part, reading: &mut Reading) {
         let (files, kind) = (part.files.clone(), part.kind);
         let Profile { rank, detail } = &part.tables;
+        if let (Some(first), false) = (files.first(), detail.statistics.is_empty()) {
+            detail.statistics.iter().for_each(|row| self.profile.detail.statistics.push(row));
+            self.taken.push((kind, first.name().to_owned()));
+            let what = text!("Read for the statistics table.", "已读入 statistics 表。");
+            return files.iter().for_each(|file| reading.log.read(file, what.clone()));
+        }
         let held = !rank.collectives.is_empty() || !rank.links.is_empty() || !rank.steps.is_empty();
         let held = held || !rank.step_marks.is_empty() || detail.heap_bytes() > 0;
         let given = self.merge(part, reading.devices.several());

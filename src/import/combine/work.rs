@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use crate::model::{Collective, Detail, Kernel, Ns, Profile, Rank, Sym};
+use crate::model::{Collective, Detail, Kernel, Kernels, Ns, Profile, Rank, Sym};
 
 /// How far two sources' times for one piece of work may be apart. Some round theirs, and the profiler's exports
 /// convert clocks in different ways: 22 µs have been seen.
@@ -102,14 +102,30 @@ pub fn merge_kernels(into: &mut Profile, from: &mut Detail) -> bool {
         changed |= learn!(kernels, row, theirs; output_shapes, output_dtypes, output_formats, launch_id, operator_id);
     }
     // Kernel tables leave out the unnamed kernels of a replayed graph.
-    let mut starts = kernels.start_ns.clone();
-    starts.sort_unstable();
-    let is_absent = |kernel: &Kernel| kernel.name.is_none() && starts.binary_search(&kernel.start_ns).is_err();
-    for (kernel, _) in from.kernels.iter().zip(&pairs).filter(|(kernel, row)| row.is_none() && is_absent(kernel)) {
-        kernels.push(kernel);
-        changed = true;
+    let unpaired = from.kernels.iter().zip(&pairs).filter(|(_, row)| row.is_none()).map(|(kernel, _)| kernel);
+    add_unnamed(kernels, unpaired.filter(|kernel| kernel.name.is_none()).collect()) || changed
+}
+
+/// Adds those of `unnamed` that `kernels` do not have under a name. Says whether there were any.
+fn add_unnamed(kernels: &mut Kernels, unnamed: Vec<Kernel>) -> bool {
+    /// How far two sources' starts, and their durations, are apart for one kernel.
+    const START_NS: Ns = 10_000;
+    const DURATION_NS: u64 = 20;
+    const MOST_CANDIDATES: usize = 64;
+    if unnamed.is_empty() {
+        return false;
     }
-    changed
+    let mut known: Vec<_> = kernels.iter().map(|kernel| (kernel.start_ns, kernel.dur_ns, kernel.step)).collect();
+    known.sort_unstable();
+    for kernel in unnamed {
+        let earlier = known.partition_point(|row| row.0 < kernel.start_ns - START_NS);
+        let near = known[earlier..].iter().take_while(|row| row.0 <= kernel.start_ns + START_NS);
+        if !near.take(MOST_CANDIDATES).any(|row| row.1.abs_diff(kernel.dur_ns) <= DURATION_NS) {
+            let step = kernel.step.or_else(|| known[earlier.saturating_sub(1)].2);
+            kernels.push(Kernel { step, ..kernel });
+        }
+    }
+    kernels.len() > known.len()
 }
 
 /// Fills in what our collectives lack; their times stay, as the more exact. With `adds`, new ones are added too.

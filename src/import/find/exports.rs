@@ -69,7 +69,21 @@ fn newest_slices(mut series: Vec<Input>, log: &mut Log) -> Vec<Input> {
             _ => log.ignored(&input.file, text!("A newer export is read instead.", "改为读取更新的导出结果。")),
         }
     }
+    report_gaps(&kept, log);
     kept
+}
+
+fn report_gaps(slices: &[Input], log: &mut Log) {
+    let Some(last) = slices.last() else { return };
+    let missing = last.slice.map_or(0, |last| (u64::from(last) + 1).saturating_sub(slices.len() as u64));
+    if missing > 0 {
+        let name = last.file.name();
+        let message = text!(
+            "Of the slices before {name}, {missing} cannot be found, so this export has gaps. Copy all its slices.",
+            "{name} 之前的分片缺少 {missing} 个，导出的数据不完整。请拷贝全部分片。"
+        );
+        log.notices.push(Notice::new("missing-file", message).in_file(&last.file.path).counted(missing));
+    }
 }
 
 /// The seconds from an arbitrary origin to `YYYYMMDDhhmmss`.

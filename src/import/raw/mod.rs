@@ -35,6 +35,11 @@ use crate::text;
 use layout::{Folder, Layout};
 use process::Process;
 
+/// The name of the chip with this `platform_version`.
+pub fn chip_name(platform: u32) -> Option<&'static str> {
+    chip::Platform::numbered(platform).map(|platform| platform.name)
+}
+
 /// One profile per device, from the raw files among those of one process.
 pub fn read(folder: &str, files: &[File], log: &mut Log) -> Vec<Profile> {
     let layout = Layout::new(files, log);

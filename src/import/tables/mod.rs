@@ -4,6 +4,7 @@ mod dialect;
 pub mod kernels;
 pub mod memory;
 mod sheet;
+pub mod statistics;
 pub mod steps;
 
 pub use dialect::{Dialect, Names};

@@ -21,7 +21,7 @@ fn assert_same_work(actual: &[Work], expected: &[Work], start_tolerance: Ns) {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
-fn msprof_table_trace_and_database_agree() {
+fn raw_records_table_trace_and_database_agree() {
     let form = |ending: &'static str| open_form("raw-910b-matmul-2026/expected", move |name| name.ends_with(ending));
     let table = kernels(&open_form("raw-910b-matmul-2026/expected", |name| name.starts_with("op_summary")), 0);
     assert_eq!(table.len(), 700);
@@ -29,8 +29,18 @@ fn msprof_table_trace_and_database_agree() {
         table[0],
         ("aclnnMatmul_BatchMatMulNd_BatchMatMulV2".into(), Some(46), 1_784_217_893_103_462_145, 12_500)
     );
-    for session in [form(".json"), form(".db"), form("")] {
-        assert_same_work(&kernels(&session, 0), &table, 0);
+    let raw = files_of(&corpus("raw-910b-matmul-2026/input"), |_| true);
+    let top = raw[0].path.split("/device_").next().unwrap().to_owned();
+    let exports = files_of(&corpus("raw-910b-matmul-2026/expected"), |_| true).into_iter();
+    let exports =
+        exports.map(|export| file(&format!("{top}/mindstudio_profiler_output/{}", export.name()), bytes_of(&export)));
+    let mixed = open_files(raw.iter().cloned().chain(exports));
+    assert_eq!((mixed.job().ranks.len(), source(&mixed, 0, DataKind::Kernels)), (1, "op_summary_20260717000458.csv"));
+    // The vendor converts the raw clock in floating point.
+    for (session, tolerance) in
+        [(form(".json"), 0), (form(".db"), 0), (form(""), 0), (mixed, 0), (open_files(raw), 250)]
+    {
+        assert_same_work(&kernels(&session, 0), &table, tolerance);
         let detail = session.detail(0).unwrap();
         assert_eq!((detail.tasks.len(), detail.host_calls.len()), (713, 2983));
         let launched_by_node = |id: &Option<u32>| detail.host_calls.layer[id.unwrap() as usize] == Layer::Node;

@@ -118,8 +118,7 @@ fn a_wrong_checksum_is_reported() {
     let mut compressed = gzipped(KERNEL_TABLE);
     let checksum = compressed.len() - 8;
     compressed[checksum] ^= 1;
-    let session = open_files([file("kernel_details.csv.gz", compressed)]);
-    assert!(notice(&session, "unreadable-file").unwrap().message.en.contains("checksum"));
+    assert!(refusal([file("kernel_details.csv.gz", compressed)]).contains("checksum is wrong"));
 }
 
 #[test]

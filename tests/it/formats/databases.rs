@@ -33,6 +33,10 @@ fn database(statements: &[&str]) -> File {
     copy(folder.path(), "")
 }
 
+pub fn sample() -> File {
+    database(&["PRAGMA page_size = 512;", FIRST, SECOND])
+}
+
 /// The database, its log and its index, copied while the writer is still at work. `settled` is in the database itself.
 fn copied_while_open(settled: &str, logged: &str) -> [File; 3] {
     let folder = tempfile::tempdir().unwrap();

@@ -3,6 +3,7 @@
 mod agreement;
 mod archives;
 mod cluster;
+mod damage;
 mod databases;
 mod folders;
 mod samples;

@@ -153,6 +153,7 @@ fn all_slices_of_the_newest_export_are_merged() {
     ];
     let session = open_files(slices.map(|(name, time)| memory_file(&format!("out/memory_record_{name}.csv"), time, 0)));
     assert_eq!(sample_times(&session, 0), [1, 2, 3]);
+    assert_eq!(notice(&session, "missing-file").unwrap().count, 8);
     assert_eq!(session.detail(0).unwrap().memory.allocated_bytes[0], Some(1_572_864));
     assert_eq!(session.files().filter(|file| file.note.en.contains("newer export")).count(), 3);
 }
@@ -180,4 +181,27 @@ fn each_device_of_one_process_is_a_rank() {
     assert_eq!(devices, [Some(1), Some(3)]);
     assert_eq!([&kernels(&session, 0)[0].0, &kernels(&session, 1)[0].0], ["A", "B"]);
     assert_eq!([sample_times(&session, 0), sample_times(&session, 1)], [vec![], vec![8]]);
+}
+
+#[test]
+fn the_profilers_own_totals_open_without_any_other_file() {
+    let session = open_files([
+        file("op_statistic.csv", "OP Type,Core Type,Count,Total Time(us),Max Time(us)\nMul,AI_CORE,3,9.5,4\n"),
+        file("api_statistic.csv", "Level,API Name,Time(us),Count,Max(us)\nacl,aclnnMul,30,3,12\n"),
+        file(
+            "operator_details.csv",
+            "Name,Call Stack,Host Total Duration(us)\naten::mul,\"a;\r\nb\",7\naten::mul,,5\n",
+        ),
+    ]);
+    let (strings, detail) = (&session.job().ranks[0].strings, session.detail(0).unwrap());
+    let rows = detail
+        .statistics
+        .iter()
+        .map(|row| (&strings[row.kind], &strings[row.name], row.runs, row.total_ns, row.max_ns));
+    let expected = [
+        ("kernel", "Mul", Some(3), 9_500, Some(4_000)),
+        ("api", "aclnnMul", Some(3), 30_000, Some(12_000)),
+        ("operator", "aten::mul", Some(2), 12_000, Some(7_000)),
+    ];
+    assert_eq!(rows.collect::<Vec<_>>(), expected);
 }

@@ -26,3 +26,21 @@ fn a_pipeline_job_has_the_vendors_counts_and_step_times() {
     );
     assert!(session.report().notices.iter().all(|notice| notice.file.is_none()), "{:?}", session.report().notices);
 }
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
+fn old_headers_static_memory_and_rounded_times() {
+    let session = open_corpus("trimmed-static-mem");
+    let rows = csv_rows(&corpus("trimmed-static-mem/input/test_rank_1/ASCEND_PROFILER_OUTPUT/static_op_mem.csv"));
+    let rank = &session.job().ranks[1];
+    assert_eq!(rank.static_memory.len(), rows.len());
+    for (block, row) in rank.static_memory.iter().zip(&rows) {
+        assert_eq!(
+            (&rank.strings[block.op_name], &block.node_end.to_string()),
+            (&*row["Op Name"], &row["Node Index End"])
+        );
+        assert_close(block.bytes as f64 / 1024.0, row["Size(KB)"].parse().unwrap(), 1e-3);
+    }
+    assert!(rank.digest.counter_columns.iter().any(|name| name == "aic_l0a_read_bw_gbps"));
+    assert!(notice(&session, "rounded-times").unwrap().file.as_ref().unwrap().ends_with("memory_record.csv"));
+}

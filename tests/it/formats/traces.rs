@@ -43,6 +43,14 @@ fn trace(events: &[String]) -> File {
     file("trace_view.json", text_of(events))
 }
 
+pub fn sample() -> File {
+    let host = [
+        operator("ProfilerStep#1", "1767225600000010.000", 50.0),
+        flow(1, "1767225600000011.000", "1767225600000100.001"),
+    ];
+    trace(&[sample_events(), host.to_vec()].concat())
+}
+
 fn operator_names(session: &Session) -> Vec<String> {
     let (strings, detail) = (&session.job().ranks[0].strings, session.detail(0).unwrap());
     let name = |id: &Option<u32>| strings[detail.host_calls.name[id.unwrap() as usize]].to_owned();
