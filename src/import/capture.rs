@@ -156,7 +156,7 @@ impl Capture {
                 match combined.source_covering(kind) {
                     Some(source) => files.iter().for_each(|file| reading.log.repeats(file, &source)),
                     None => {
-                        combined.offer(self.read_source(kind, files, &mut reading), kind, files.to_vec(), &mut reading)
+                        combined.offer(self.read_own(kind, files, &mut reading), kind, files.to_vec(), &mut reading)
                     }
                 }
             }
@@ -171,6 +171,20 @@ impl Capture {
 
     fn files_of(&self, kind: Kind, devices: &Devices) -> Vec<&File> {
         self.inputs_of(kind).filter(|input| devices.owns(layout::device_of(input))).map(|input| &input.file).collect()
+    }
+
+    /// Sources can disagree on the id of a process's only device, which does not make it two.
+    fn read_own(&self, kind: Kind, files: &[&File], reading: &mut Reading) -> Profile {
+        let (chosen, had_several) = (reading.devices.chosen, reading.devices.several());
+        let part = self.read_source(kind, files, reading);
+        let has_work = !part.detail.tasks.is_empty() || !part.rank.steps.is_empty();
+        if had_several || has_work || reading.devices.others.len() != 1 || kind == Kind::KernelTable {
+            return part;
+        }
+        reading.devices.chosen = reading.devices.others.pop_first();
+        let part = self.read_source(kind, files, reading);
+        reading.devices.chosen = chosen;
+        part
     }
 
     fn read_source(&self, kind: Kind, files: &[&File], reading: &mut Reading) -> Profile {

@@ -47,7 +47,9 @@ impl Log {
             (None, _) => text!("The folder is empty.", "文件夹是空的。").then(what_to_open),
             (Some(file), _) if count == 1 => {
                 let name = file.path.rsplit('/').next().unwrap_or_default();
-                text!("{name} holds no Ascend profile data.", "{name} 中没有昇腾性能数据。").then(what_to_open)
+                let nothing = text!("{name} holds no Ascend profile data.", "{name} 中没有昇腾性能数据。");
+                let is_known = self.notices.is_empty();
+                if is_known { nothing.then(file.note.clone()) } else { nothing }.then(what_to_open)
             }
             _ => {
                 text!("None of the {count} files holds Ascend profile data.", "这 {count} 个文件中都没有昇腾性能数据。")

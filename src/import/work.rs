@@ -1,5 +1,6 @@
 //! Tells computation from communication and control among a device's tasks.
 
+use super::number::known;
 use crate::model::{Collectives, Kernel, Ns, Strings, Sym, Task};
 
 /// What a row of a kernel table is.
@@ -9,6 +10,8 @@ pub enum Role {
     Collective,
     /// A vector-core or AI CPU kernel that carries out a collective, which usually has a row of its own.
     Carrier,
+    /// An unnamed task that does not compute, which old versions list when they have no operator records.
+    Control,
 }
 
 pub fn role(name: &str, core: &str, stream: Option<u32>) -> Role {
@@ -17,6 +20,7 @@ pub fn role(name: &str, core: &str, stream: Option<u32>) -> Role {
         (true, None) => Role::Collective,
         (true, Some(_)) => Role::Carrier,
         (false, _) if name.ends_with("AicpuKernel") || name == "AivKernel" => Role::Carrier,
+        (false, _) if known(name).is_empty() && !known(core).is_empty() && core_of(core).is_none() => Role::Control,
         (false, _) => Role::Kernel,
     }
 }
@@ -38,13 +42,19 @@ pub fn add_lone_carriers(collectives: &mut Collectives, carriers: &Collectives) 
     }
 }
 
+/// The kernel that `task` is, if it runs an operator. An unnamed AI CPU task outside any graph is the runtime's own.
+pub fn operator_kernel_of(task: Task, model_id: Option<u32>, strings: &mut Strings) -> Option<Kernel> {
+    let kernel = kernel_of(task, model_id, strings)?;
+    (!kernel.name.is_none() || model_id.is_some() || &strings[kernel.core] != "AI_CPU").then_some(kernel)
+}
+
 /// The kernel that `task` is, if it computes. The kernels of a replayed graph may have neither a name nor a type.
 pub fn kernel_of(task: Task, model_id: Option<u32>, strings: &mut Strings) -> Option<Kernel> {
     let (name, task_type) = (&strings[task.name], &strings[task.task_type]);
     let is_unnamed = name.is_empty() || name == task_type || core_of(name).is_some();
     let core = match core_of(task_type) {
         Some(core) => core,
-        None if matches!(task_type, "" | "UNKNOWN") && (model_id.is_some() || !is_unnamed) => "",
+        None if matches!(task_type, "" | "UNKNOWN" | "STARS_COMMON") && (model_id.is_some() || !is_unnamed) => "",
         None => return None,
     };
     (role(name, "", task.stream) == Role::Kernel).then(|| Kernel {

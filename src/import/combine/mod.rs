@@ -136,7 +136,9 @@ impl<'a> Combined<'a> {
                 (true, true) => {
                     reading.log.ignored(file, text!("Other files have the same data.", "其他文件已有相同的数据。"))
                 }
-                (true, false) => reading.log.ignored(file, text!("It holds no measurements.", "其中没有测量数据。")),
+                (true, false) => reading
+                    .log
+                    .ignored(file, text!("It has no rows or events that can be used.", "其中没有可用的数据行或事件。")),
             }
         }
     }
@@ -156,7 +158,9 @@ impl<'a> Combined<'a> {
             work::forget_launches(&mut from);
         }
         note(DataKind::HostCalls, takes_host_calls);
-        note(DataKind::Kernels, work::merge_kernels(into, &mut from.detail));
+        // A table of tasks names too few of them to tell which are operators, so it never adds to other kernels.
+        let has_kernels = kind != Kind::TaskTable || into.detail.kernels.is_empty();
+        note(DataKind::Kernels, has_kernels && work::merge_kernels(into, &mut from.detail));
         let adds = is_usable && (is_analysis || into.rank.collectives.is_empty());
         note(DataKind::Collectives, work::merge_collectives(&mut into.rank, &from.rank, adds));
         note(DataKind::Memory, merge_memory(&mut into.detail, &from.detail));

@@ -94,15 +94,26 @@ fn division(members: &[Member]) -> Option<Vec<usize>> {
     if let Some(cut) = long_pause(members) {
         return Some(cut_at(cut));
     }
-    let mut seated = BTreeMap::new();
-    let (first, second) = (0..members.len())
-        .find_map(|index| Some((seated.insert(members[index].origin.seat.as_ref()?, index)?, index)))?;
+    let (first, second) = rivals(members)?;
     if members[first].window.zip(members[second].window).is_some_and(|(one, other)| one.end_ns < other.start_ns) {
         let start = |index: usize| members[index].window.map_or(0, |window| window.start_ns);
         return (first + 1..=second).max_by_key(|&index| start(index) - start(index - 1)).map(cut_at);
     }
     let folders = by_folder(members);
     Some(if folders[first] == folders[second] { by_occurrence(members) } else { folders })
+}
+
+/// The first two members that fill one seat.
+fn rivals(members: &[Member]) -> Option<(usize, usize)> {
+    let mut seated = BTreeMap::new();
+    members.iter().enumerate().find_map(|(index, member)| {
+        let seat = member.origin.seat.as_ref()?;
+        let earlier = seated.insert(seat, index)?;
+        // Hosts often share a name, so processes that ran side by side are not one just because their names agree.
+        let windows = members[earlier].origin.window.zip(member.origin.window);
+        let side_by_side = windows.is_some_and(|(one, other)| one != other && other.start_ns <= one.end_ns);
+        (matches!(seat, Seat::Rank(_)) || !side_by_side).then_some((earlier, index))
+    })
 }
 
 /// The first member that began too long after all before it had ended.

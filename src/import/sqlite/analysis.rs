@@ -79,7 +79,7 @@ fn megabytes(value: Value) -> Option<i64> {
 /// Each step with the id in the column `owner`. The rows of stages hold maxima over ranks, and are left out.
 fn read_steps(database: &Database, table: &str, owner: &str) -> Vec<(Option<u32>, Step)> {
     let mut rows = Vec::new();
-    let time = |value: Value| value.scaled(MICROSECONDS).and_then(number::duration);
+    let time = |value: Value| value.scaled(MICROSECONDS).and_then(steps::share);
     let columns =
         [owner, "type", "step", "computing", "communication_not_overlapped", "overlapped", "free", "preparing"];
     database.each(table, columns, |[owner, row_type, step, computing, exposed, overlapped, free, preparing]| {

@@ -77,10 +77,10 @@ impl<'a> Database<'a> {
         mut read: impl FnMut([Value; N]) -> Option<()>,
     ) {
         let mut scan = || -> rusqlite::Result<()> {
-            let all = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
+            let mut schema = self.connection.prepare(&format!("PRAGMA table_info({table})"))?;
+            let all: Vec<String> = schema.query_map([], |column| column.get(1))?.try_collect()?;
             let select = |names: &str| {
-                let found =
-                    all.column_names().into_iter().find(|column| names.split('|').any(|name| same_name(name, column)));
+                let found = all.iter().find(|column| names.split('|').any(|name| same_name(name, column)));
                 found.map_or("NULL".to_owned(), |column| format!("\"{column}\""))
             };
             let mut statement =

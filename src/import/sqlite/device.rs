@@ -176,7 +176,7 @@ pub fn read_kernels(database: &Database, texts: &mut Names, runs: &Runs, part: &
         Some(())
     });
     for row in (0..tasks.len()).filter(|&row| !is_described[row]) {
-        if let Some(kernel) = work::kernel_of(tasks.get(row), runs.models[row], strings) {
+        if let Some(kernel) = work::operator_kernel_of(tasks.get(row), runs.models[row], strings) {
             kernel_of_task[row] = Some(kernels.len());
             kernels.push(Kernel { operator_id: runs.operators[row], ..kernel });
         }

@@ -7,13 +7,22 @@ use csv::{ByteRecord, ReaderBuilder};
 const DELIMITERS: &[u8] = b",;\t|";
 /// Room for a title and notes above the header.
 const MOST_LINES_ABOVE_HEADER: usize = 30;
+/// The rows that are searched for decimal marks.
+const SAMPLE_ROWS: usize = 200;
 
 /// The names that one column has had, as the profiler spells them.
 pub type Names = &'static [&'static str];
 
+#[derive(Clone, Copy)]
+enum DecimalMark {
+    Known(u8),
+    /// The column has only numbers like `1.234`, while the rest of the file uses this other mark.
+    Unclear(u8),
+}
+
 pub struct Dialect {
     pub delimiter: u8,
-    pub decimal_mark: u8,
+    decimal_marks: Vec<DecimalMark>,
     /// Where the header starts, and how many lines are above it.
     pub header_offset: usize,
     pub lines_above: u64,
@@ -35,8 +44,8 @@ impl Dialect {
                 let missing: Vec<Names> =
                     required.iter().copied().filter(|names| position(&headers, names).is_none()).collect();
                 if missing.is_empty() {
-                    let decimal_mark = decimal_mark(rest, delimiter, &headers);
-                    return Ok(Dialect { delimiter, decimal_mark, header_offset, lines_above, headers });
+                    let decimal_marks = decimal_marks(rest, delimiter, &headers);
+                    return Ok(Dialect { delimiter, decimal_marks, header_offset, lines_above, headers });
                 }
                 if missing.len() < nearest.len() {
                     nearest = missing;
@@ -46,25 +55,34 @@ impl Dialect {
         Err(nearest.first().copied().unwrap_or_default())
     }
 
-    /// `cell` with a decimal point and no grouping marks. A mark out of place stays, so that the cell fails to parse.
-    pub fn plain_number<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
-        if cell.iter().all(|&byte| byte.is_ascii_digit() || byte == b'.' && self.decimal_mark == b'.') {
-            return Cow::Borrowed(cell);
+    /// A cell of `column` with a decimal point and no grouping marks; none if a mark is out of place, or if its meaning is
+    /// unclear and the column is not one of integers.
+    pub fn plain_number<'a>(&self, cell: &'a [u8], column: usize, is_integer: bool) -> Option<Cow<'a, [u8]>> {
+        let mark = match *self.decimal_marks.get(column)? {
+            DecimalMark::Unclear(mark)
+                if !is_integer && cell.iter().any(|&byte| b",.".contains(&byte) && byte != mark) =>
+            {
+                return None;
+            }
+            DecimalMark::Known(mark) | DecimalMark::Unclear(mark) => mark,
+        };
+        if cell.iter().all(|&byte| byte.is_ascii_digit() || byte == b'.' && mark == b'.') {
+            return Some(Cow::Borrowed(cell));
         }
         let text = String::from_utf8_lossy(cell);
-        let (whole, fraction) = text.split_once(char::from(self.decimal_mark)).unwrap_or((&text, ""));
+        let (whole, fraction) = text.split_once(char::from(mark)).unwrap_or((&text, ""));
         let mut groups = whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
         let mut plain = groups.next().unwrap_or_default().to_owned();
         for group in groups {
             if group.len() != 3 {
-                return Cow::Borrowed(cell);
+                return None;
             }
             plain.push_str(group);
         }
         if !fraction.is_empty() {
             plain.extend([".", fraction]);
         }
-        Cow::Owned(plain.into_bytes())
+        Some(Cow::Owned(plain.into_bytes()))
     }
 }
 
@@ -87,23 +105,34 @@ fn split_header(line: &[u8], delimiter: u8) -> Vec<String> {
     cells.map(|cell| cell.trim_matches(['\u{feff}', '"', ' ', '\t', '\u{a0}']).to_owned()).collect()
 }
 
-/// The mark of the first number that leaves no doubt: `1,234` could be either, `0,234` and `1.234,5` could not.
-fn decimal_mark(table: &[u8], delimiter: u8, headers: &[String]) -> u8 {
+/// Each column's decimal mark, from its numbers that leave no doubt: `1,234` could be either, `0,234` and `1.234,5`
+/// could not. Columns differ, because a spreadsheet leaves alone what it takes for text.
+fn decimal_marks(table: &[u8], delimiter: u8, headers: &[String]) -> Vec<DecimalMark> {
     let is_shape: Vec<bool> = headers.iter().map(|header| header.to_lowercase().contains("shape")).collect();
     let mut reader = reader_builder(delimiter).from_reader(table);
     let mut record = ByteRecord::new();
-    let mut doubtful = None;
-    while reader.read_byte_record(&mut record).unwrap_or(false) {
-        for (cell, _) in record.iter().zip(&is_shape).filter(|(_, is_shape)| !**is_shape) {
-            match last_mark(cell.trim_ascii()) {
-                Some((mark, true)) => return mark,
-                Some((mark, false)) => doubtful = doubtful.or(Some(mark)),
-                None => {}
+    let (mut sure, mut doubtful) = (vec![None; headers.len()], vec![None; headers.len()]);
+    for _ in 0..SAMPLE_ROWS {
+        if !reader.read_byte_record(&mut record).unwrap_or(false) {
+            break;
+        }
+        for (column, cell) in record.iter().enumerate().take(headers.len()).filter(|(column, _)| !is_shape[*column]) {
+            if let Some((mark, is_sure)) = last_mark(cell.trim_ascii()) {
+                let marks = if is_sure { &mut sure } else { &mut doubtful };
+                marks[column].get_or_insert(mark);
             }
         }
     }
-    // The profiler writes three decimals and no grouping, so a lone mark is its decimal mark.
-    doubtful.filter(|_| delimiter != b',').unwrap_or(b'.')
+    // The profiler writes no commas in numbers, so one column of decimal commas shows a spreadsheet's setting.
+    let seen = |marks: &[Option<u8>], mark: u8| marks.contains(&Some(mark));
+    let has_commas = seen(&sure, b',') || delimiter != b',' && seen(&doubtful, b',') && !seen(&sure, b'.');
+    let usual = if has_commas { b',' } else { b'.' };
+    let of_column = |(sure, doubtful): (&Option<u8>, &Option<u8>)| match (*sure, *doubtful) {
+        (Some(mark), _) => DecimalMark::Known(mark),
+        (None, Some(mark)) if mark != usual && (delimiter != b',' || has_commas) => DecimalMark::Unclear(usual),
+        _ => DecimalMark::Known(usual),
+    };
+    sure.iter().zip(&doubtful).map(of_column).collect()
 }
 
 /// The last mark of a number, and whether it can only be the decimal mark.

@@ -143,6 +143,7 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
                 Role::Kernel => detail.kernels.push(columns.kernel(row, reading, &mut detail.counters)?),
                 Role::Collective => rank.collectives.push(columns.collective(row, reading)?),
                 Role::Carrier => carriers.push(columns.collective(row, reading)?),
+                Role::Control => {}
             }
             Ok(())
         });

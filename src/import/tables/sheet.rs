@@ -180,13 +180,14 @@ impl Row<'_> {
         number::known(&self.text(column)).is_empty()
     }
 
-    fn number(&self, column: Column) -> Option<Cow<'_, [u8]>> {
+    fn number(&self, column: Column, is_integer: bool) -> Option<Cow<'_, [u8]>> {
         let cell = self.cell(column);
-        cell.last().filter(|last| last.is_ascii_digit()).map(|_| self.dialect.plain_number(cell))
+        cell.last().filter(|last| last.is_ascii_digit())?;
+        self.dialect.plain_number(cell, column.0?, is_integer)
     }
 
     pub fn scaled(&self, column: Column, power: i32) -> Option<i64> {
-        number::scaled(&self.number(column)?, power)
+        number::scaled(&self.number(column, power == 0)?, power)
     }
 
     pub fn id(&self, column: Column) -> Option<u32> {
@@ -198,7 +199,7 @@ impl Row<'_> {
     }
 
     pub fn float(&self, column: Column) -> Option<f64> {
-        str::from_utf8(&self.number(column)?).ok()?.parse().ok()
+        str::from_utf8(&self.number(column, false)?).ok()?.parse().ok()
     }
 
     /// A size in bytes, from a column in units of `unit` bytes.

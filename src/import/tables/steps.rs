@@ -28,26 +28,35 @@ pub fn step_of(step: Option<i32>, [compute_ns, exposed_comm_ns, overlapped_ns, f
     Step { step, span_ns, compute_ns, comm_ns, exposed_comm_ns, overlapped_ns, free_ns, ..Step::default() }
 }
 
-struct Columns([Column; 7]);
+/// A part of a step. It is a difference of rounded sums, so one that is nil can come out just below zero.
+pub fn share(ns: Ns) -> Option<Ns> {
+    const ROUNDING_NS: Ns = 100_000;
+    number::duration(if (-ROUNDING_NS..0).contains(&ns) { 0 } else { ns })
+}
+
+struct Columns([Column; 8]);
 
 impl Columns {
     fn find(sheet: &Sheet) -> Columns {
-        let names: [Names; 7] =
-            [&["Step"], COMPUTING, EXPOSED, &["Overlapped"], &["Communication"], FREE, &["Preparing"]];
+        let names: [Names; 8] =
+            [DEVICE, &["Step"], COMPUTING, EXPOSED, &["Overlapped"], &["Communication"], FREE, &["Preparing"]];
         Columns(names.map(|names| sheet.column(names)))
     }
 
     fn step(&self, row: &Row) -> Result<Step, BadRow> {
-        let [step, computing, exposed, overlapped, communication, free, preparing] = self.0;
-        if row.step(step).is_none() && !row.is_missing(step) {
-            return Err(BadRow::Cell(step));
+        let [device, step, computing, exposed, overlapped, communication, free, preparing] = self.0;
+        // A row of totals that someone added has a word in one of these.
+        if let Some(column) = [device, step].into_iter().find(|&id| row.scaled(id, 0).is_none() && !row.is_missing(id))
+        {
+            return Err(BadRow::Cell(column));
         }
-        let exposed_ns = row.duration(exposed)?;
+        let time = |column| row.scaled(column, number::MICROSECONDS).and_then(share).ok_or(BadRow::Cell(column));
+        let exposed_ns = time(exposed)?;
         let overlapped_ns = match overlapped.0 {
-            Some(_) => row.duration(overlapped)?,
-            None => (row.duration(communication)? - exposed_ns).max(0),
+            Some(_) => time(overlapped)?,
+            None => (time(communication)? - exposed_ns).max(0),
         };
-        let times = [row.duration(computing)?, exposed_ns, overlapped_ns, row.duration(free)?];
+        let times = [time(computing)?, exposed_ns, overlapped_ns, time(free)?];
         Ok(Step { preparing_ns: row.duration(preparing).ok(), ..step_of(row.step(step), times) })
     }
 }

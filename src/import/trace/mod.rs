@@ -95,7 +95,7 @@ fn add_device_work(
     for ((row, launch_id), &operator_id) in collected.tasks.iter().zip(callers.launches).zip(&callers.operators) {
         let task = Task { launch_id, ..row.task };
         part.detail.tasks.push(task);
-        if let Some(kernel) = work::kernel_of(task, row.model, strings) {
+        if let Some(kernel) = work::operator_kernel_of(task, row.model, strings) {
             part.detail.kernels.push(Kernel { operator_id, context: row.context, ..kernel });
         }
     }

@@ -50,6 +50,18 @@ fn raw_records_table_trace_and_database_agree() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
+fn the_runtimes_own_tasks_are_not_kernels() {
+    let forms: [&[&str]; 4] = [&["op_summary"], &[".json"], &[".db"], &["op_summary", "task_time"]];
+    for (folder, count) in [("raw-910b-mul-mix-2026/expected", 300), ("raw-310b-spence-no-op-info-2024/expected", 0)] {
+        for words in if count == 0 { &forms[3..] } else { &forms } {
+            let session = open_form(folder, |name| words.iter().any(|word| name.contains(word)));
+            assert_eq!(kernels(&session, 0).len(), count, "{folder} {words:?}");
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn a_trace_alone_gives_what_the_tables_give() {
     for folder in ["torch-dp-text-level0/input", "torch-dp-text-level1/input"] {
         let trace = open_form(folder, |name| name == "trace_view.json");

@@ -93,6 +93,24 @@ fn runs_are_told_apart_by_rank_time_and_folder() {
 }
 
 #[test]
+fn unranked_processes_are_one_job_only_if_they_ran_side_by_side() {
+    let process = |folder: &str, began_us: i64| {
+        let time = |key: &str, us: i64| format!(r#"{{"{key}": "{}"}}"#, 1_767_225_600_000_000 + us);
+        [
+            file(
+                &format!("{folder}/device_0/info.json.0"),
+                r#"{"hostname": "localhost", "devices": "0", "rank_id": -1}"#,
+            ),
+            file(&format!("{folder}/device_0/start_info.0"), time("collectionTimeBegin", began_us)),
+            file(&format!("{folder}/device_0/end_info.0"), time("collectionTimeEnd", began_us + 1000)),
+            file(&format!("{folder}/mindstudio_profiler_output/op_summary.csv"), KERNEL_TABLE),
+        ]
+    };
+    let ranks = |later_us| rank_ids(&open_files([process("a", 0), process("b", later_us)].concat())).len();
+    assert_eq!([ranks(0), ranks(300), ranks(2000)], [1, 2, 1]);
+}
+
+#[test]
 fn the_newest_run_opens_and_offers_the_others() {
     let tree: Tree =
         [capture("old/a", 0, 0), capture("old/b", 1, 0), capture("new/a", 0, 50)].concat().into_iter().collect();

@@ -24,6 +24,8 @@ fn saved_again(table: &str) -> Vec<String> {
         table.replace('\n', "\r"),
         table.trim_end().to_owned(),
         with_semicolons(table),
+        // A time that ends in a tab is text to a spreadsheet, and keeps its point.
+        with_semicolons(table).replace(",001\t", ".001\t").replace(",003\t", ".003\t").replace(",007\t", ".007\t"),
         format!("Run of Tuesday, rank 0\n\n{table}"),
         format!("{}\n,,,\n\n{rows},,,\n", header.to_uppercase()),
         format!("\u{feff}sep=;\r\nKernels;;;\r\n{}", with_semicolons(table).replace('\n', "\r\n")),
@@ -68,6 +70,21 @@ fn a_bad_cell_is_named_by_line_and_column() {
         );
         assert_eq!(kernels(&session, 0), sample_kernels()[..1]);
     }
+}
+
+#[test]
+fn a_number_that_could_be_read_two_ways_is_not_guessed() {
+    let table = "Name;Start Time(us);Duration(us);Task ID\nAdd;1767225600000100,5;1.234;11.051\nMul;1767225600000200;7;11.052\n";
+    let session = open_files([file("kernel_details.csv", table)]);
+    assert!(notice(&session, "bad-record").unwrap().message.en.contains("line 2 has \"1.234\""));
+    assert_eq!(session.detail(0).unwrap().kernels.task, [Some(11_052)]);
+}
+
+#[test]
+fn a_row_of_totals_is_not_a_step() {
+    let table =
+        "Device_id,Step,Computing,Communication(Not Overlapped),Overlapped,Free\n0,3,9,0,-0.002,1\nTotal,3,9,0,0,1\n";
+    assert_eq!(open_files([file("step_trace_time.csv", table)]).job().ranks[0].steps.span_ns, [10 * US]);
 }
 
 #[test]

@@ -165,6 +165,16 @@ fn work_belongs_to_the_step_that_asked_for_it() {
 }
 
 #[test]
+fn sources_that_disagree_on_the_only_device_are_one_rank() {
+    let label = r#"{"ph":"M","name":"process_labels","pid":3170820512,"args":{"labels":"NPU 0"}}"#;
+    let table = "Device_id,Name,Start Time(us),Duration(us)\n4,Add,1767225600001700.003,20.5\n";
+    let session =
+        open_files([file("kernel_details.csv", table), trace(&[sample_events(), vec![label.into()]].concat())]);
+    assert_eq!((rank_ids(&session), session.job().ranks[0].meta.device), (vec![0], Some(4)));
+    assert_eq!(session.detail(0).unwrap().tasks.len(), 2);
+}
+
+#[test]
 fn slices_are_one_trace() {
     let slices = sample_events().into_iter().enumerate().map(|(slice, event)| {
         file(&format!("mindstudio_profiler_output/msprof_slice_{slice}_2026010100000{slice}.json"), text_of(&[event]))
