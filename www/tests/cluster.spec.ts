@@ -12,7 +12,7 @@ test('the example is labelled as simulated, and each view points at its planted 
   await expect(page.locator('.caused .bar-list li').first()).toContainText('Rank 5');
 
   await showView(page, 'Communication');
-  await expect(page.locator('.chart canvas')).toHaveCount(3);
+  await expect(page.locator('.chart:has(canvas)')).toHaveCount(3);
   const second = page.getByRole('region', { name: 'Longest waits' }).locator('tbody button').nth(1);
   await second.click();
   await expect(page.getByText(`${await second.innerText()}: rank`)).toBeVisible();

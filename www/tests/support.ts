@@ -86,7 +86,8 @@ export async function tableRows(page: Page): Promise<Row[]> {
 }
 
 export async function runQuery(page: Page, query: string) {
-  await page.getByRole('textbox', { name: 'SQL' }).fill(query);
+  await page.getByRole('textbox', { name: 'SQL' }).press('ControlOrMeta+a');
+  await page.keyboard.insertText(query);
   await page.getByRole('button', { name: 'Run', exact: true }).click();
 }
 

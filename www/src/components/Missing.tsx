@@ -77,7 +77,7 @@ export function Missing({ kind, rank = null }: { kind: DataKind; rank?: number |
   return (
     <Empty title={title} code={code}>
       {t(
-        `They come from ${files.replace(', ', ' or ')}. If the capture has such a file, drop it with the rest; if not, capture again with:`,
+        `This comes from ${files.replace(', ', ' or ')}. If the capture has such a file, drop it with the rest; if not, capture again with:`,
         `该数据来自 ${files.replace(', ', ' 或 ')}。如果采集结果中有此文件，请一并拖入；否则请用以下设置重新采集：`,
       )}
     </Empty>

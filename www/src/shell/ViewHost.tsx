@@ -1,5 +1,5 @@
 import type { ComponentType } from 'preact';
-import { useErrorBoundary, useMemo } from 'preact/hooks';
+import { useErrorBoundary, useLayoutEffect, useMemo } from 'preact/hooks';
 import { Empty } from '../components/Empty';
 import { FailureBanner, Loaded } from '../components/Loaded';
 import { t } from '../i18n';
@@ -13,6 +13,9 @@ export function ViewHost() {
   const { engine, reportOnly } = openJob();
   // A view's own state belongs to one job.
   const key = useMemo(() => Symbol(), [view, engine]);
+  useLayoutEffect(() => {
+    scrollTo({ top: 0 });
+  }, [key]);
   if (reportOnly && view.id !== 'overview') return <NeedsData />;
   return <Guarded key={key} content={view.content} />;
 }
