@@ -87,11 +87,13 @@ impl<'a> Sheet<'a> {
                 continue;
             }
             let (offset, line) = record.position().map_or((0, 0), |position| (position.byte(), position.line()));
-            let row = Row { record: &record, dialect: &dialect };
+            let row = Row { record: &record, dialect: &dialect, doubtful: Cell::new(None) };
             if progress.ended.get() && record.len() < dialect.headers.len() {
                 reading.log.damaged(file, damage::truncated(file, offset + dialect.header_offset as u64));
             } else if let Err(bad) = read(&row, reading) {
                 refusals.add(bad, &row, line + dialect.lines_above);
+            } else if let Some(column) = row.doubtful.get() {
+                refusals.add(BadRow::Cell(column), &row, line + dialect.lines_above);
             }
         }
         let failure = more.err().map(|error| damage::unreadable(file, error));
@@ -158,6 +160,8 @@ impl Refusals {
 pub struct Row<'a> {
     record: &'a ByteRecord,
     dialect: &'a Dialect,
+    /// A cell that was left unknown because its marks could not be trusted.
+    doubtful: Cell<Option<Column>>,
 }
 
 impl Row<'_> {
@@ -183,7 +187,11 @@ impl Row<'_> {
     fn number(&self, column: Column, is_integer: bool) -> Option<Cow<'_, [u8]>> {
         let cell = self.cell(column);
         cell.last().filter(|last| last.is_ascii_digit())?;
-        self.dialect.plain_number(cell, column.0?, is_integer)
+        let number = self.dialect.plain_number(cell, column.0?, is_integer);
+        if number.is_none() {
+            self.doubtful.set(Some(column));
+        }
+        number
     }
 
     pub fn scaled(&self, column: Column, power: i32) -> Option<i64> {

@@ -57,8 +57,8 @@ fn place(event: Untold, collected: &mut Collected, lanes: &Lanes, strings: &mut 
     let lane = &lanes[track];
     match lane.process {
         Process::Host(layer) => {
-            let bare = if layer == Layer::Other { host::without_layer(&strings[name]) } else { &strings[name] };
-            let name = strings.intern(&bare.to_owned());
+            let recorded = strings[name].to_owned();
+            let name = if layer == Layer::Other { strings.intern(host::without_layer(&recorded)) } else { name };
             collected.host_calls.add(HostCall {
                 thread: lane.tid as u32,
                 layer,

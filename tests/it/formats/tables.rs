@@ -78,6 +78,10 @@ fn a_number_that_could_be_read_two_ways_is_not_guessed() {
     let session = open_files([file("kernel_details.csv", table)]);
     assert!(notice(&session, "bad-record").unwrap().message.en.contains("line 2 has \"1.234\""));
     assert_eq!(session.detail(0).unwrap().kernels.task, [Some(11_052)]);
+
+    let counter = "Name;Start Time(us);Duration(us);aic_mac_time(us)\nAdd;1767225600000100,5;7;1.234\n";
+    let session = open_files([file("kernel_details.csv", counter)]);
+    assert_eq!((kernels(&session, 0).len(), file_notices(&session)), (1, vec!["bad-record"]));
 }
 
 #[test]
