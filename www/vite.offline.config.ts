@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { mergeConfig, type Plugin } from 'vite';
-import site from './vite.config';
+import site from './vite.config.ts';
 
 const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const hashOf = (text: string) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
@@ -45,15 +45,19 @@ function html(code: string, style: string): string {
 const singleFile: Plugin = {
   name: 'single-file',
   enforce: 'post',
-  generateBundle(_, files) {
-    let [code, style] = ['', ''];
-    for (const [name, file] of Object.entries(files)) {
-      if (file.type === 'chunk') code += file.code;
-      else if (name.endsWith('.css')) style += file.source;
-      else throw new Error(`${name} is not inlined in the single-file app`);
-      delete files[name];
-    }
-    this.emitFile({ type: 'asset', fileName: 'npulens-offline.html', source: html(code, style) });
+  generateBundle: {
+    // Vite finishes dynamic imports in this hook too.
+    order: 'post',
+    handler(_, files) {
+      let [code, style] = ['', ''];
+      for (const [name, file] of Object.entries(files)) {
+        if (file.type === 'chunk') code += file.code;
+        else if (name.endsWith('.css')) style += file.source;
+        else throw new Error(`${name} is not inlined in the single-file app`);
+        delete files[name];
+      }
+      this.emitFile({ type: 'asset', fileName: 'npulens-offline.html', source: html(code, style) });
+    },
   },
 };
 

@@ -6,6 +6,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::identifiers::Identifiers;
+use super::texts::drop_texts_of_detail;
 use crate::import::bundle::audit;
 use crate::import::bundle::layout::{self, Account, JobEntry, Listed, Manifest, Part, SummaryEntry};
 use crate::model::{Detail, Hints, Rank, encode};
@@ -32,14 +33,18 @@ impl<W: Write + Seek> BundleWriter<W> {
     }
 
     pub fn add(&mut self, rank: &Rank, account: Account, detail: Option<&Detail>) -> io::Result<()> {
+        let index = self.manifest.ranks.len();
+        self.manifest.ranks.push(Listed::of(rank));
+        let mut rank = rank.clone();
+        if detail.is_none() {
+            drop_texts_of_detail(&mut rank);
+        }
         let entry = match &mut self.identifiers {
             Some(identifiers) => {
                 SummaryEntry { rank: identifiers.replace_in_rank(rank), account: identifiers.replace_in(&account) }
             }
-            None => SummaryEntry { rank: rank.clone(), account },
+            None => SummaryEntry { rank, account },
         };
-        let index = self.manifest.ranks.len();
-        self.manifest.ranks.push(Listed::of(rank));
         self.write_packed(&layout::summary_name(index), &encode(&entry))?;
         // The detail's texts are all in the rank's strings.
         detail.map_or(Ok(()), |detail| self.write_packed(&layout::detail_name(index), &encode(detail)))

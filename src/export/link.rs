@@ -24,7 +24,12 @@ pub fn encode(value: &impl Serialize) -> Option<String> {
     let packed = Some(model::encode(value)).filter(|packed| packed.len() as u64 <= MOST_BYTES)?;
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
     let deflated = encoder.write_all(&packed).and_then(|()| encoder.finish()).expect("writing to memory succeeds");
-    Some(format!("{VERSION}.{}", URL_SAFE_NO_PAD.encode(deflated)))
+    let mut data = URL_SAFE_NO_PAD.encode(&deflated);
+    if data.ends_with(['-', '_']) {
+        // Chat programs take that for punctuation and drop it. A byte after the stream's end is never read.
+        data = URL_SAFE_NO_PAD.encode([deflated, vec![0]].concat());
+    }
+    Some(format!("{VERSION}.{data}"))
 }
 
 pub fn decode<T: DeserializeOwned>(link: &str) -> Result<T, Text> {

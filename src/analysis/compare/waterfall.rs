@@ -50,6 +50,8 @@ pub(super) fn parts(base: &Totals, new: &Totals, kernel_types: &[Change]) -> Vec
         compute.base_us -= kernel.base_us;
         compute.new_us -= kernel.new_us;
         compute.change_us -= kernel.change_us;
+        // Kernel types are known over the whole capture, not step by step.
+        compute.noise_us = None;
     }
     parts.push(compute);
     let exposed = text!("Exposed communication", "未掩盖的通信");

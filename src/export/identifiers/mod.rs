@@ -10,9 +10,10 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_content::{Data, Deserializer, Serializer, Value};
+use serde_content::{Deserializer, Value};
 
-use crate::model::{Rank, Strings};
+use super::{fields, texts};
+use crate::model::Rank;
 use tokens::{Kind, Tokens};
 
 /// Names that tell nobody anything, but occur in operators' names and in findings. They are replaced only where they
@@ -76,60 +77,26 @@ impl Identifiers {
         }
     }
 
-    /// A copy of `rank` in which every symbol keeps its meaning, so that its detail needs no change.
-    pub fn replace_in_rank(&mut self, rank: &Rank) -> Rank {
-        let mut rest = rank.clone();
-        let strings = std::mem::take(&mut rest.strings);
-        for value in rest.meta.environment.values_mut().filter(|value| !value.is_empty()) {
+    /// Every symbol keeps its meaning, so the rank's detail needs no change.
+    pub fn replace_in_rank(&mut self, mut rank: Rank) -> Rank {
+        let strings = std::mem::take(&mut rank.strings);
+        for value in rank.meta.environment.values_mut().filter(|value| !value.is_empty()) {
             SET_VARIABLE.clone_into(value);
         }
-        Rank { strings: self.replace_in_strings(&strings), ..self.replace_in(&rest) }
+        Rank { strings: texts::rewritten(&strings, |_, text| self.replace("", text)), ..self.replace_in(&rank) }
     }
 
     /// A copy of `value` with identifiers replaced in every string of every field. The keys of maps stay.
     pub fn replace_in<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> T {
-        let mut tree = Serializer::new().serialize(value).expect("the model's types serialise");
-        self.walk("", &mut tree);
-        Deserializer::new(tree).deserialize().expect("only texts have changed")
-    }
-
-    fn replace_in_strings(&mut self, strings: &Strings) -> Strings {
-        let mut replaced = Strings::default();
-        for (position, (_, text)) in strings.iter().enumerate() {
-            let mut text = self.replace("", text);
-            // Two texts that became one would move every later symbol.
-            while text.is_empty() || replaced.find(&text).is_some() {
-                text = format!("{text}#{position}").into();
-            }
-            replaced.intern(&text);
-        }
-        replaced
-    }
-
-    fn walk(&mut self, field: &str, value: &mut Value) {
-        match value {
+        let mut tree = fields::tree_of(value);
+        fields::walk("", &mut tree, &mut |field, value| match value {
             Value::String(text) if field == "host" => *text = self.tokens.get(Kind::Host, text).into(),
             Value::String(text) if !KEPT_FIELDS.contains(&field) => {
-                if let Cow::Owned(replaced) = self.replace(field, text) {
-                    *text = replaced.into();
-                }
+                *text = self.replace(field, text).into_owned().into();
             }
-            Value::Seq(items) | Value::Tuple(items) => items.iter_mut().for_each(|item| self.walk(field, item)),
-            Value::Map(entries) => entries.iter_mut().for_each(|(_, item)| self.walk(field, item)),
-            Value::Option(Some(item)) => self.walk(field, item),
-            Value::Struct(item) => self.walk_data(field, &mut item.data),
-            Value::Enum(item) => self.walk_data(field, &mut item.data),
             _ => {}
-        }
-    }
-
-    fn walk_data(&mut self, field: &str, data: &mut Data) {
-        match data {
-            Data::Unit => {}
-            Data::NewType { value } => self.walk(field, value),
-            Data::Tuple { values } => values.iter_mut().for_each(|value| self.walk(field, value)),
-            Data::Struct { fields } => fields.iter_mut().for_each(|(name, value)| self.walk(name, value)),
-        }
+        });
+        Deserializer::new(tree).deserialize().expect("only texts have changed")
     }
 
     fn replace<'t>(&mut self, field: &str, text: &'t str) -> Cow<'t, str> {

@@ -37,7 +37,7 @@ pub fn audit(bytes: &[u8]) -> Result<Audit, DecodeError> {
     let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
     deserializer.set_max_depth(MOST_DEPTH);
     let walked = Named { name: "", audit: &mut audit }.deserialize(&mut deserializer);
-    walked.map(|()| audit).map_err(|error| DecodeError(error.to_string()))
+    walked.map(|_| audit).map_err(|error| DecodeError(error.to_string()))
 }
 
 /// A value, with the name of the field that it is in.
@@ -80,69 +80,69 @@ impl Named<'_> {
 }
 
 impl<'de> DeserializeSeed<'de> for Named<'_> {
-    type Value = ();
+    /// The value's text, which for a key is the next name.
+    type Value = Option<&'de str>;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         self.audit.memory_bytes += VALUE_BYTES;
         deserializer.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Named<'_> {
-    type Value = ();
+    type Value = Option<&'de str>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("a value of the model")
     }
 
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
-        Ok(())
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
+        Ok(None)
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
-        Ok(())
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
+        Ok(None)
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
         self.audit.memory_bytes += text.len() as u64;
-        Ok(())
+        Ok(Some(text))
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
         match self.allowed() {
             Some(range) if !range.contains(&number) => Err(E::custom(format!("{:?} is out of range", self.name))),
-            _ => Ok(()),
+            _ => Ok(None),
         }
     }
 
-    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
         self.visit_i64(number.try_into().unwrap_or(i64::MAX))
     }
 
-    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<(), E> {
+    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Self::Value, E> {
         let name = self.name;
-        self.check_column(bytes).map_err(|cause| E::custom(format!("column {name:?}: {cause}")))
+        self.check_column(bytes).map(|()| None).map_err(|cause| E::custom(format!("column {name:?}: {cause}")))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         // A struct would decode from a list too, and its numbers would go unnamed and unchecked.
         if self.name.is_empty() {
             return Err(A::Error::custom("its fields have no names"));
         }
         while items.next_element_seed(Named { name: self.name, audit: self.audit })?.is_some() {}
-        Ok(())
+        Ok(None)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
         self.audit.memory_bytes += STRUCT_BYTES;
-        while let Some(key) = fields.next_key::<serde_content::Value>()? {
-            let name = if let serde_content::Value::String(name) = &key { name } else { self.name };
-            fields.next_value_seed(Named { name, audit: self.audit })?;
+        while let Some(key) = fields.next_key_seed(Named { name: "key", audit: self.audit })? {
+            fields.next_value_seed(Named { name: key.unwrap_or(self.name), audit: self.audit })?;
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -50,6 +50,7 @@ const CUTS: &[fn(&mut Linked)] = &[
     Linked::drop_last_advice,
     Linked::drop_last_findings,
     |linked| linked.keep_notices(0),
+    |linked| linked.report.checks.clear(),
     |linked| linked.overview = Overview { ranks: linked.overview.ranks, ..Overview::default() },
 ];
 

@@ -29,22 +29,22 @@ impl Session {
             return Err(log.into());
         }
         let (run, captures) = runs.remove(0);
-        let count = tasks.min(captures.len());
-        if task >= count {
+        // Spare tasks are spread evenly, so that every node has work.
+        let own = task * captures.len() / tasks..(task + 1) * captures.len() / tasks;
+        if own.is_empty() {
             return Ok(Share::Nothing);
         }
         // Bundles that lie among the captures may be the other tasks' output.
         runs.retain(|(_, others)| others.iter().any(|capture| capture.packed.is_none()));
         log.set_aside(&run, runs);
-        if task > 0 {
-            // The first task speaks for the files that belong to no capture.
+        if own.start > 0 {
+            // The first share speaks for the files that belong to no capture.
             log = Log::default();
         }
         let sizes: Vec<u64> = captures.iter().flat_map(|capture| &capture.files).map(|file| file.size).collect();
         let whole = FxBuildHasher.hash_one((&run.ranks, run.start_ms.map(f64::to_bits), sizes));
-        let part = Part { whole, index: task as u32, count: count as u32 };
-        let own = &captures[task * captures.len() / count..(task + 1) * captures.len() / count];
-        Ok(match Session::read_run(own, &mut log) {
+        let part = Part { whole, index: task.min(own.start) as u32, count: tasks.min(captures.len()) as u32 };
+        Ok(match Session::read_run(&captures[own], &mut log) {
             Some(read) => Share::Opened(Box::new(Session::assemble(read, log)), part),
             None => Share::Unreadable(log.into()),
         })

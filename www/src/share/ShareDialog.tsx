@@ -103,8 +103,8 @@ function FileWays() {
         {toggle(
           'summary',
           t(
-            'Summary only: findings, steps, collectives and totals; no single kernels or host calls',
-            '仅摘要：诊断结果、step、通信算子和汇总数据，不含逐条的算子和 Host 调用',
+            'Summary only: findings, steps, collectives and totals; no single kernels, host calls or stacks',
+            '仅摘要：诊断结果、step、通信算子和汇总数据，不含逐条的算子、Host 调用和调用栈',
           ),
         )}
         {toggle(

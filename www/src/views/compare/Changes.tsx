@@ -81,7 +81,7 @@ export function FindingChanges({ rows }: { rows: FindingChange[] }) {
             <span class={`tag tag-${fates[fate].tone}`}>{fates[fate].name}</span>
             <span>{say(title)}</span>
             <span class="muted">
-              {(base_cost_us ?? new_cost_us) !== null && `${duration(base_cost_us)} → ${duration(new_cost_us)}`}
+              {[base_cost_us, new_cost_us].flatMap((us) => (us === null ? [] : duration(us))).join(' → ')}
             </span>
           </li>
         ))}
