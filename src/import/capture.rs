@@ -94,6 +94,12 @@ impl Capture {
         self.has(Kind::KernelTable) && self.inputs.iter().any(|input| is_costly(input.kind))
     }
 
+    /// The size of the files that a quick pass leaves.
+    pub fn bytes_after_quick(&self) -> u64 {
+        let costly = self.inputs.iter().filter(|input| is_costly(input.kind));
+        if self.has_more_than_quick() { costly.map(|input| input.file.size).sum() } else { 0 }
+    }
+
     pub(super) fn is_cluster_result(&self) -> bool {
         self.inputs.iter().any(|input| input.kind.is_cluster())
     }

@@ -1,50 +1,115 @@
-//! The ranks' large tables.
+//! The ranks' large tables: in memory up to a budget, and read again when they are needed after that.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::hash::BuildHasher;
+use std::io::Read;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::analysis::Job;
-use crate::import::bundle::PackedRank;
-use crate::model::{Detail, Text};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::summarise;
+use crate::files::File;
+use crate::import::{Capture, Depth, Log};
+use crate::model::{Detail, Rank, Text, decode};
 use crate::text;
+
+/// How much detail stays in memory. A WebAssembly heap has 4 GiB, which queries and views need too.
+pub const DETAIL_BUDGET_BYTES: usize = if cfg!(target_arch = "wasm32") { 1 << 30 } else { 2 << 30 };
 
 /// Why a rank's large tables cannot be had.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct DetailError(pub Text);
 
-/// Where one rank's detail is.
-enum Place {
-    Held(Arc<Detail>),
-    /// In a bundle, and in memory once it has been asked for.
-    Packed(PackedRank, OnceLock<Arc<Detail>>),
+/// Where a rank's detail can be had again.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub capture: Arc<Capture>,
+    pub depth: Depth,
+    /// Which of the capture's devices it is.
+    pub position: usize,
+    /// The [`checksum`] of the detail as it was first read.
+    pub checksum: u64,
+    /// The encoded detail, kept outside the heap. Decoding it is far quicker than reading the capture.
+    pub copy: Option<File>,
 }
 
-#[derive(Default)]
 pub(super) struct Details {
-    places: BTreeMap<u32, Place>,
+    /// A rank without one was made in memory, and stays there.
+    origins: BTreeMap<u32, Origin>,
+    /// The most recently used is last.
+    held: Mutex<IndexMap<u32, Arc<Detail>>>,
+    budget: usize,
 }
 
 impl Details {
-    pub fn insert(&mut self, rank: u32, detail: Detail) {
-        self.places.insert(rank, Place::Held(Arc::new(detail)));
+    pub fn within(budget: usize) -> Details {
+        Details { origins: BTreeMap::new(), held: Mutex::default(), budget }
     }
 
-    pub fn insert_packed(&mut self, rank: u32, packed: PackedRank) {
-        self.places.insert(rank, Place::Packed(packed, OnceLock::new()));
+    pub fn insert(&mut self, rank: u32, origin: Option<Origin>, detail: Option<Arc<Detail>>) {
+        self.origins.extend(origin.map(|origin| (rank, origin)));
+        self.held.get_mut().unwrap_or_else(PoisonError::into_inner).extend(detail.map(|detail| (rank, detail)));
     }
 
-    pub fn get(&self, rank: u32, job: &Job) -> Result<Arc<Detail>, DetailError> {
-        match self.places.get(&rank).zip(job.rank(rank)) {
-            Some((Place::Held(detail), _)) => Ok(detail.clone()),
-            Some((Place::Packed(packed, read), summary)) => match read.get() {
-                Some(detail) => Ok(detail.clone()),
-                None => {
-                    let detail = packed.detail(summary).map_err(DetailError)?;
-                    Ok(read.get_or_init(|| Arc::new(detail)).clone())
-                }
-            },
-            None => Err(DetailError(text!("There is no rank {rank}.", "没有 Rank {rank}。"))),
+    pub fn get(&self, rank: &Rank) -> Result<Arc<Detail>, DetailError> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = held.get_index_of(&rank.id) {
+            let last = held.len() - 1;
+            held.move_index(index, last);
+            return Ok(held[last].clone());
         }
+        let origin = self.origins.get(&rank.id).ok_or_else(|| DetailError(changed(rank)))?;
+        let detail = Arc::new(origin.read(rank).map_err(DetailError)?);
+        let mut bytes = detail.heap_bytes() + held.values().map(|other| other.heap_bytes()).sum::<usize>();
+        held.retain(|id, other| {
+            let stays = bytes <= self.budget || !self.origins.contains_key(id);
+            bytes -= if stays { 0 } else { other.heap_bytes() };
+            stays
+        });
+        held.insert(rank.id, detail.clone());
+        Ok(detail)
     }
+}
+
+impl Origin {
+    fn read(&self, rank: &Rank) -> Result<Detail, Text> {
+        if let Some(packed) = &self.capture.packed {
+            return packed.detail(rank);
+        }
+        // A browser that is short of space drops the copy.
+        self.decode_copy().or_else(|| self.read_capture(rank)).ok_or_else(|| changed(rank))
+    }
+
+    fn decode_copy(&self) -> Option<Detail> {
+        let copy = self.copy.as_ref()?;
+        let mut bytes = Vec::with_capacity(copy.size as usize);
+        copy.open().and_then(|mut reader| reader.read_to_end(&mut bytes)).ok()?;
+        decode(&bytes).ok()
+    }
+
+    /// `None` unless the files still give the rank that was summarised.
+    fn read_capture(&self, rank: &Rank) -> Option<Detail> {
+        let mut profile = self.capture.read(self.depth, &mut Log::default()).into_iter().nth(self.position)?;
+        let symbols = profile.rank.strings.iter().count();
+        let same_symbols = profile.rank.strings.iter().eq(rank.strings.iter().take(symbols));
+        summarise(&mut profile);
+        (same_symbols && checksum(&profile.detail) == self.checksum).then_some(profile.detail)
+    }
+}
+
+/// Tells whether a rank that is read again is still the same.
+pub(super) fn checksum(detail: &Detail) -> u64 {
+    let Detail { kernels, tasks, host_calls, comm_tasks, memory, allocations, .. } = detail;
+    let times = [&kernels.start_ns, &kernels.dur_ns, &tasks.dur_ns, &host_calls.dur_ns, &comm_tasks.dur_ns];
+    FxBuildHasher.hash_one((times, &memory.start_ns, &allocations.bytes))
+}
+
+fn changed(rank: &Rank) -> Text {
+    let (id, folder) = (rank.id, &rank.meta.folder);
+    text!(
+        "The files of rank {id} in {folder} were changed, moved or deleted after they were opened. Open them again.",
+        "Rank {id} 的文件（{folder}）在打开之后被修改、移动或删除，请重新打开。"
+    )
 }

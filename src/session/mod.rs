@@ -5,20 +5,23 @@ mod details;
 pub mod device;
 mod export;
 mod open;
+mod pool;
 mod query;
+mod reading;
 pub mod share;
 pub mod views;
 
 use std::sync::Arc;
 
-pub use details::DetailError;
+pub use details::{DETAIL_BUDGET_BYTES, DetailError};
 pub use export::ExportError;
-pub use open::OpenError;
+pub use open::{Found, OpenError};
+pub use pool::{Gathering, Handover, Work};
 
 use crate::analysis::Job;
 use crate::import::Log;
 use crate::model::{Detail, FileStatus, Hints, Notice, Report};
-use crate::rules;
+use crate::{rules, text};
 use details::Details;
 
 /// An opened job.
@@ -51,7 +54,8 @@ impl Session {
 
     /// A rank's large tables, read again from its files if they are no longer in memory.
     pub fn detail(&self, rank: u32) -> Result<Arc<Detail>, DetailError> {
-        self.details.get(rank, &self.job)
+        let missing = || DetailError(text!("There is no rank {rank}.", "没有 Rank {rank}。"));
+        self.details.get(self.job.rank(rank).ok_or_else(missing)?)
     }
 
     pub fn hints(&self) -> &Hints {

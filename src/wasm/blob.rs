@@ -28,14 +28,23 @@ extern "C" {
 
 /// The files as a tree. `on_read(path, bytes)` is called for each block that is fetched.
 pub fn tree(files: &[DroppedFile], on_read: &Function) -> Tree {
-    static NEXT_ID: AtomicU32 = AtomicU32::new(0);
     let file = |dropped: &DroppedFile| {
-        let (path, blob) = (dropped.path(), dropped.blob());
-        let (id, size) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), blob.size() as u64);
+        let path = dropped.path();
         let on_read = on_read.bind1(&JsValue::NULL, &JsValue::from_str(&path)).unchecked_into();
-        File::new(path, size, BlobSource { id, size, blob, on_read })
+        file_of(path, dropped.blob(), Some(on_read))
     };
     files.iter().map(file).collect()
+}
+
+/// A blob that the page made itself.
+pub fn unnamed(blob: Blob) -> File {
+    file_of(String::new(), blob, None)
+}
+
+fn file_of(path: String, blob: Blob, on_read: Option<Function>) -> File {
+    static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+    let (id, size) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), blob.size() as u64);
+    File::new(path, size, BlobSource { id, size, blob, on_read })
 }
 
 struct Block {
@@ -54,7 +63,7 @@ struct BlobSource {
     id: u32,
     size: u64,
     blob: Blob,
-    on_read: Function,
+    on_read: Option<Function>,
 }
 
 impl BlobSource {
@@ -76,7 +85,9 @@ impl BlobSource {
     fn fetch(&self, start: u64) -> Result<Vec<u8>, JsValue> {
         let slice = self.blob.slice_with_f64_and_f64(start as f64, (start + BLOCK_BYTES) as f64)?;
         let buffer = FileReaderSync::new()?.read_as_array_buffer(&slice)?;
-        self.on_read.call1(&JsValue::NULL, &buffer.byte_length().into())?;
+        if let Some(on_read) = &self.on_read {
+            on_read.call1(&JsValue::NULL, &buffer.byte_length().into())?;
+        }
         Ok(Uint8Array::new(&buffer).to_vec())
     }
 }

@@ -1,14 +1,15 @@
-//! From dropped files to a session.
+//! From dropped files to a session, in one worker or with a pool of them.
 
-use js_sys::Function;
+use js_sys::{Array, Function, Uint8Array};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
+use web_sys::Blob;
 
 use super::blob::{self, DroppedFile};
-use super::{WasmSession, to_js};
-use crate::Session;
+use super::{Answer, WasmSession, to_js};
+use crate::import::Depth;
 use crate::model::{Notice, Text};
-use crate::session::OpenError;
+use crate::session::{Found, Gathering, OpenError};
 
 /// What is thrown when nothing could be opened.
 #[derive(Serialize)]
@@ -17,11 +18,50 @@ struct OpenFailure {
     notices: Vec<Notice>,
 }
 
-/// Reads one run of `files`, by default the newest, calling `on_read(path, bytes)` for each block.
+/// One run among the dropped files, on its way to being a session.
 #[wasm_bindgen]
-pub fn open(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<WasmSession, JsValue> {
-    match Session::open_run(&blob::tree(&files, on_read), run.as_deref()) {
-        Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
-        Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
+#[derive(Clone)]
+pub struct Opening(Gathering);
+
+fn depth(quick: bool) -> Depth {
+    if quick { Depth::Quick } else { Depth::Full }
+}
+
+#[wasm_bindgen]
+impl Opening {
+    /// Finds one run of `files`, by default the newest. `on_read(path, bytes)` is called for each block that is read.
+    #[wasm_bindgen(constructor)]
+    pub fn new(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Opening {
+        Opening(Gathering::new(Found::in_tree(&blob::tree(&files, on_read), run.as_deref())))
+    }
+
+    pub fn work(&self) -> Answer {
+        to_js(&self.0.work())
+    }
+
+    /// The encoded summaries of one capture, then the encoded detail of each of its ranks.
+    pub fn hand_over(&self, index: usize, quick: bool) -> Array {
+        let handover = self.0.hand_over(index, depth(quick));
+        [handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect()
+    }
+
+    pub fn accept(&mut self, index: usize, quick: bool, summaries: &[u8], details: Vec<Blob>) -> Result<(), JsError> {
+        Ok(self.0.accept(index, depth(quick), summaries, details.into_iter().map(blob::unnamed).collect())?)
+    }
+
+    pub fn lose(&mut self, index: usize) {
+        self.0.lose(index);
+    }
+
+    /// A session of what has been accepted so far.
+    pub fn preview(&self) -> Result<WasmSession, JsValue> {
+        self.clone().finish()
+    }
+
+    pub fn finish(self) -> Result<WasmSession, JsValue> {
+        match self.0.into_session() {
+            Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
+            Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
+        }
     }
 }

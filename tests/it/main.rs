@@ -5,6 +5,7 @@ mod cluster;
 mod device;
 mod export;
 mod formats;
+mod opening;
 mod raw;
 mod rules;
 mod share;

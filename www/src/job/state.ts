@@ -70,6 +70,7 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
     if (abort.aborted) return;
     job.value?.engine.close();
     job.value = { ...opened, engine };
+    engine.filled?.then(() => (job.value?.engine === engine ? refresh() : undefined));
   } catch (thrown) {
     if (abort.aborted) return;
     engine.close();

@@ -7,7 +7,7 @@ import { DropZone } from './DropZone';
 import { Header } from './Header';
 import { Landing } from './Landing';
 import { Pickers } from './Pickers';
-import { ActionFailure, LoadProgress, OpenFailure } from './Status';
+import { ActionFailure, FillProgress, LoadProgress, OpenFailure } from './Status';
 import { ViewHost } from './ViewHost';
 import './shell.css';
 
@@ -26,6 +26,7 @@ export function App() {
       <Header />
       <main>
         <LoadProgress />
+        <FillProgress />
         <OpenFailure />
         <ActionFailure />
         {job.value?.engine.reopening.value && (

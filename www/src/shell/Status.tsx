@@ -32,6 +32,24 @@ export function LoadProgress() {
   );
 }
 
+/** Shown between the first findings and the end of the costly files. */
+export function FillProgress() {
+  const progress = job.value?.engine.filling.value;
+  if (!progress) return null;
+  return (
+    <Banner>
+      <strong>{t('Still reading traces and other large files.', '仍在读取 trace 等较大的文件。')}</strong>{' '}
+      {t(
+        'Step times and cross-rank findings are ready. Idle causes, memory and the tables follow.',
+        'step 耗时和跨卡诊断已就绪，空闲原因、内存和表格随后更新。',
+      )}
+      <p class="muted ellipsis" aria-busy="true">
+        {bytes(progress.bytes)} · {progress.path}
+      </p>
+    </Banner>
+  );
+}
+
 export function OpenFailure() {
   if (!openFailure.value) return null;
   const { message, notices = [] } = openFailure.value;

@@ -14,6 +14,10 @@ const GRACE_MS = 2000;
 export class Engine {
   /** Whether the files are being read again after a restart. */
   readonly reopening = signal(false);
+  /** While costly files are still being read behind the first findings: how far that is. */
+  readonly filling = signal<ReadProgress | null>(null);
+  /** Settles once they are read; null if the job opened whole. */
+  filled: Promise<void> | null = null;
   readonly #history = new Map<string, Request>();
   #onProgress: ((progress: ReadProgress) => void) | null = null;
   #connection = this.#connect();
@@ -22,8 +26,10 @@ export class Engine {
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    await this.#record('open', (remote) => remote.open(files, run));
+    const hasMore = await this.#send((remote) => remote.open(files, run));
     this.#onProgress = null;
+    this.#history.set('open', (remote) => remote.open(files, run).then(() => remote.filled()));
+    if (hasMore) this.filled = this.#fillIn();
   }
 
   call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
@@ -40,6 +46,8 @@ export class Engine {
    * been revoked. With `force`, work that does not notice loses its worker.
    */
   async cancellable<T>(abort: AbortSignal, force: boolean, run: (token: string) => Promise<T>): Promise<T> {
+    // Waiting for files is no reason to replace the worker.
+    if (this.filling.value) await Promise.race([this.filled, new Promise((end) => abort.addEventListener('abort', end))]);
     if (abort.aborted) throw CANCELLED;
     const token = URL.createObjectURL(new Blob(['running']));
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -62,6 +70,15 @@ export class Engine {
   close() {
     this.#closed = true;
     this.#connection.end(CANCELLED);
+  }
+
+  async #fillIn() {
+    this.#onProgress = (progress) => (this.filling.value = progress);
+    this.#onProgress({ path: '', bytes: 0 });
+    // After a failure, each call that needs these files reports it.
+    await this.#send((remote) => remote.filled()).catch(() => {});
+    this.#onProgress = null;
+    this.filling.value = null;
   }
 
   async #record(name: string, request: Request) {

@@ -1,14 +1,23 @@
-/** Holds one session. Everything here is synchronous, so the worker hears no message while it works. */
+/** Holds one session, or reads captures for the worker that does. It hears no message while it works. */
 
 import { expose, transfer } from 'comlink';
 import init, * as exported from '#generated/npulens.js';
-import type { DroppedFile, ReadProgress } from './calls';
+import type { CallName, DroppedFile, ReadProgress } from './calls';
+import { open } from './opening';
+import { handOver } from './pool';
 
 type Functions = Record<string, ((...args: unknown[]) => unknown) | undefined>;
 
 const PROGRESS_INTERVAL_MS = 50;
 
+/** The calls that do not wait for the costly files. The page repeats them once those are read. */
+const EARLY_CALLS: CallName[] = ['summary', 'overview', 'other_runs', 'cluster', 'hints', 'arrivals'];
+
+let wasm: WebAssembly.Module | BufferSource;
 let session: object = {};
+let filled: Promise<void> | undefined;
+/** What a reader has found. */
+let found: exported.Opening;
 
 function progressReporter() {
   let bytes = 0;
@@ -22,16 +31,36 @@ function progressReporter() {
 }
 
 const api = {
-  async start(wasm: WebAssembly.Module | BufferSource) {
+  async start(module: WebAssembly.Module | BufferSource) {
+    wasm = module;
     await init({ module_or_path: wasm });
   },
 
-  open(files: DroppedFile[], run: string | null) {
-    session = exported.open(files, run, progressReporter());
+  /** True if costly files are still being read. */
+  async open(files: DroppedFile[], run: string | null): Promise<boolean> {
+    const first = await open({ wasm, files, run, onRead: progressReporter() });
+    session = first.session;
+    filled = first.fillIn?.().then((full) => {
+      session = full;
+      first.session.free();
+    });
+    return filled !== undefined;
+  },
+
+  filled: () => filled,
+
+  find(files: DroppedFile[], run: string | null) {
+    found = new exported.Opening(files, run, progressReporter());
+  },
+
+  handOver(index: number, quick: boolean) {
+    const read = handOver(found, index, quick);
+    return transfer(read, [read.summaries.buffer]);
   },
 
   /** Calls a method of the session, or else a free function of the module. */
-  call(name: string, args: unknown[]): unknown {
+  async call(name: CallName, args: unknown[]): Promise<unknown> {
+    if (!EARLY_CALLS.includes(name)) await filled;
     const owner = (name in session ? session : exported) as Functions;
     if (!owner[name]) throw new Error(`there is no call named ${name}`);
     const answer = owner[name](...args);

@@ -1,0 +1,116 @@
+//! Opening with workers that share no memory. Each finds the same captures, reads some and hands them over as bytes.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::details::Origin;
+use super::open::{Found, OpenError, ReadRun};
+use super::reading::{ReadCapture, Summaries, summarised};
+use super::{DETAIL_BUDGET_BYTES, Session};
+use crate::files::File;
+use crate::import::{Capture, Depth};
+use crate::model::{DecodeError, Hints, Notice, decode, encode};
+use crate::text;
+
+/// What reading one capture takes.
+#[derive(Debug, Serialize)]
+pub struct Work {
+    pub bytes: f64,
+    /// The part of `bytes` that a quick pass leaves for later.
+    pub later_bytes: f64,
+}
+
+/// One capture, encoded.
+pub struct Handover {
+    pub summaries: Vec<u8>,
+    /// One per rank.
+    pub details: Vec<Vec<u8>>,
+}
+
+/// A run whose captures are read one by one, in any order and by any worker.
+#[derive(Clone)]
+pub struct Gathering {
+    found: Found,
+    captures: Vec<Arc<Capture>>,
+    read: Vec<ReadCapture>,
+}
+
+impl Gathering {
+    pub fn new(found: Found) -> Gathering {
+        let captures = found.chosen().map_or(&[][..], |index| &found.runs[index].1);
+        // Bundles hold their summaries ready, so they leave nothing to share out.
+        let captures = if captures.iter().any(|capture| capture.packed.is_some()) { &[] } else { captures };
+        let captures: Vec<Arc<Capture>> = captures.iter().cloned().map(Arc::new).collect();
+        Gathering { read: vec![ReadCapture::default(); captures.len()], captures, found }
+    }
+
+    /// By the index that the other methods take.
+    pub fn work(&self) -> Vec<Work> {
+        let work = self.captures.iter().map(|capture| Work {
+            bytes: capture.files.iter().map(|file| file.size as f64).sum(),
+            later_bytes: capture.bytes_after_quick() as f64,
+        });
+        work.collect()
+    }
+
+    pub fn hand_over(&self, index: usize, depth: Depth) -> Handover {
+        let (summaries, details) = summarised(&self.captures[index], depth);
+        Handover {
+            summaries: encode(&summaries),
+            details: details.into_iter().flatten().map(|it| encode(&it)).collect(),
+        }
+    }
+
+    /// Takes the parts of a [`Handover`] in place of any earlier one. The details stay where they are until needed.
+    pub fn accept(
+        &mut self,
+        index: usize,
+        depth: Depth,
+        summaries: &[u8],
+        details: Vec<File>,
+    ) -> Result<(), DecodeError> {
+        let summaries: Summaries = decode(summaries)?;
+        if summaries.ranks.len() < self.read[index].summaries.ranks.len() {
+            self.lose(index);
+            return Ok(());
+        }
+        let origins = summaries.origins(self.captures[index].clone(), depth);
+        let details = origins.zip(details).map(|(origin, copy)| (Some(Origin { copy: Some(copy), ..origin }), None));
+        self.read[index] = ReadCapture { details: details.collect(), summaries };
+        Ok(())
+    }
+
+    /// Reading this capture failed as a whole. What a quick pass had of it stays.
+    pub fn lose(&mut self, index: usize) {
+        let (folder, read) = (&self.captures[index].folder, &mut self.read[index]);
+        let lost = if read.has_ranks() {
+            text!(
+                "Only the tables of {folder} could be read, not its larger files.",
+                "{folder} 只读取了表格，未能读取较大的文件。"
+            )
+        } else {
+            text!("{folder} could not be read.", "未能读取 {folder}。")
+        };
+        let message = lost.then(text!(
+            "Its files changed, or it needs more memory than a browser gives; `npulens pack` has no such limit.",
+            "可能是文件发生了变化，或所需内存超出了浏览器的限制；`npulens pack` 没有此限制。"
+        ));
+        read.summaries.log.notices.push(Notice::new("unreadable-capture", message).in_file(folder));
+    }
+
+    fn has_ranks(&self) -> bool {
+        self.read.iter().any(ReadCapture::has_ranks)
+    }
+
+    /// Joins what was accepted. With nothing accepted, it reads the run here, which also finds out why.
+    pub fn into_session(mut self) -> Result<Session, OpenError> {
+        let Some(index) = self.found.chosen().filter(|_| self.has_ranks()) else {
+            return self.found.open(DETAIL_BUDGET_BYTES);
+        };
+        let (run, _) = self.found.runs.remove(index);
+        self.found.log.set_aside(&run, self.found.runs);
+        let read = ReadRun { captures: self.read, hints: Hints::default(), budget: DETAIL_BUDGET_BYTES };
+        Ok(Session::assemble(read, self.found.log))
+    }
+}

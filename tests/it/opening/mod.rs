@@ -1,0 +1,107 @@
+//! Opening in parallel, in two passes and under a memory budget gives the answers of a plain opening.
+
+use npulens::Session;
+use npulens::export::vendor::Folder;
+use npulens::files::{File, Tree};
+use npulens::import::{Depth, from_disk};
+use npulens::session::{Found, Gathering};
+use npulens::simulate::{Fault, Format, Simulation, Spec};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+fn job() -> Simulation {
+    let faults = vec![Fault::SlowKernels { rank: 2, share: 0.2 }];
+    Simulation::run(Spec { data: 4, steps: 2, kernels_per_step: 60, faults, ..Spec::default() }).unwrap()
+}
+
+fn written(format: Format) -> (TempDir, Tree) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut sink = Folder::create(folder.path(), &[] as &[&str]).unwrap().unsynced();
+    job().write(format, &mut sink).unwrap();
+    sink.finish().unwrap();
+    let tree = from_disk(&[folder.path()]).unwrap();
+    (folder, tree)
+}
+
+#[track_caller]
+fn assert_same_answers(actual: &Session, expected: &Session) {
+    for table in ["kernels", "host_calls", "tasks", "collectives", "steps", "findings"] {
+        let query = format!("SELECT * FROM {table}");
+        let rows = expected.query(&query).unwrap().rows;
+        assert!(!rows.is_empty() && actual.query(&query).unwrap().rows == rows, "{table}");
+    }
+}
+
+/// Reads a capture as another worker would.
+fn hand_over(tree: &Tree, to: &mut Gathering, index: usize, depth: Depth) {
+    let handover = Gathering::new(Found::in_tree(tree, None)).hand_over(index, depth);
+    let details = handover.details.into_iter().map(|bytes| File::in_memory("", bytes)).collect();
+    to.accept(index, depth, &handover.summaries, details).unwrap();
+}
+
+#[test]
+fn queries_are_complete_with_no_detail_in_memory() {
+    for format in [Format::Text, Format::Raw] {
+        let (_folder, tree) = written(format);
+        assert_same_answers(&Found::in_tree(&tree, None).open(0).unwrap(), &Session::open(&tree).unwrap());
+    }
+}
+
+#[test]
+fn detail_whose_files_changed_is_refused_and_the_summaries_stay() {
+    let (folder, tree) = written(Format::Tables);
+    let session = Found::in_tree(&tree, None).open(0).unwrap();
+
+    let table_of = |rank: u32| {
+        let capture = session.job().rank(rank).unwrap().meta.folder.rsplit('/').next().unwrap();
+        folder.path().join(capture).join("ASCEND_PROFILER_OUTPUT/kernel_details.csv")
+    };
+    std::fs::copy(table_of(2), table_of(1)).unwrap();
+    std::fs::remove_file(table_of(3)).unwrap();
+    for rank in [1, 3] {
+        let error = session.query(&format!("SELECT MAX(dur_us) FROM kernels WHERE rank = {rank}")).unwrap_err();
+        assert!(error.to_string().contains(&format!("files of rank {rank}")), "{error}");
+    }
+    assert_eq!(session.query("SELECT * FROM steps").unwrap().len(), 8);
+    assert!(!session.query("SELECT name FROM kernels WHERE rank = 0").unwrap().is_empty());
+}
+
+#[test]
+fn a_quick_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
+    let (_folder, tree) = written(Format::Text);
+    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    assert!(gathering.work().iter().all(|work| work.later_bytes > 0.0 && work.later_bytes < work.bytes));
+
+    [3, 1, 0, 2].into_iter().for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Quick));
+    let first = gathering.clone().into_session().unwrap();
+    assert_eq!(finding(&first, "slow-rank").unwrap().ranks, [2]);
+    assert!(first.detail(0).unwrap().host_calls.is_empty());
+
+    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
+    let (full, plain) = (gathering.into_session().unwrap(), Session::open(&tree).unwrap());
+    assert_same_answers(&full, &plain);
+    assert!(full.files().eq(plain.files()));
+}
+
+#[test]
+fn a_capture_that_ends_its_reader_costs_only_itself() {
+    let (_folder, tree) = written(Format::Tables);
+    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    (0..3).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
+    gathering.lose(3);
+    let session = gathering.into_session().unwrap();
+    assert_eq!(session.job().rank_ids(), [0, 1, 2]);
+    assert!(notice(&session, "unreadable-capture").unwrap().file.as_ref().unwrap().ends_with("_ascend_pt"));
+}
+
+#[test]
+fn a_copy_that_the_browser_dropped_is_read_from_the_capture() {
+    let (_folder, tree) = written(Format::Text);
+    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    for index in 0..4 {
+        let summaries = gathering.hand_over(index, Depth::Full).summaries;
+        gathering.accept(index, Depth::Full, &summaries, vec![File::in_memory("", [])]).unwrap();
+    }
+    assert_same_answers(&gathering.into_session().unwrap(), &Session::open(&tree).unwrap());
+}
