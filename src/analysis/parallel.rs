@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::intervals::Union;
 use super::stats::{mean, ratio};
-use crate::model::{Ns, ParallelSizes, ParallelStep, ParallelSteps, Rank, Step};
+use crate::model::{Ns, ParallelSizes, ParallelStep, ParallelSteps, Rank, Step, is_point_to_point};
 
 /// The outermost way in which the job is split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -77,10 +77,6 @@ fn sizes_from_roles(rank: &Rank) -> Option<ParallelSizes> {
 /// A communication operator: its interval, and whether it waits for another stage.
 type Operator = ((Ns, Ns), bool);
 
-fn waits_for_stage(op_type: &str) -> bool {
-    ["receive", "recv", "batchSendRecv"].iter().any(|known| known.eq_ignore_ascii_case(op_type))
-}
-
 /// One row per model and step. Times are unions, so operators that run side by side count once.
 pub(super) fn split_steps(rank: &Rank, compute: &Union) -> ParallelSteps {
     if rank.graph_comms.is_empty() { split_framework_steps(rank, compute) } else { split_graph_steps(rank, compute) }
@@ -88,7 +84,10 @@ pub(super) fn split_steps(rank: &Rank, compute: &Union) -> ParallelSteps {
 
 fn split_graph_steps(rank: &Rank, compute: &Union) -> ParallelSteps {
     let operators = rank.graph_comms.iter().map(|op| {
-        ((Some(op.model_id), op.step), ((op.start_ns, op.end_ns), waits_for_stage(&rank.strings[op.op_type])))
+        (
+            (Some(op.model_id), op.step),
+            ((op.start_ns, op.end_ns), rank.strings[op.op_type].eq_ignore_ascii_case("receive")),
+        )
     });
     let operators = operators.into_group_map();
     let rows = rank.step_marks.iter().filter(|_| compute.total() > 0).filter_map(|mark| {
@@ -106,10 +105,11 @@ fn split_graph_steps(rank: &Rank, compute: &Union) -> ParallelSteps {
     rows.collect()
 }
 
+/// A framework's send blocks until its receiver is ready, so all traffic between stages counts as waiting for one.
 fn split_framework_steps(rank: &Rank, compute: &Union) -> ParallelSteps {
     let is_whole_capture = rank.steps.step == [None];
     let operators = rank.collectives.iter().map(|op| {
-        let operator = ((op.start_ns, op.start_ns + op.dur_ns), waits_for_stage(&rank.strings[op.op_type]));
+        let operator = ((op.start_ns, op.start_ns + op.dur_ns), is_point_to_point(&rank.strings[op.op_type]));
         (op.step.filter(|_| !is_whole_capture), operator)
     });
     let operators = operators.into_group_map();
@@ -179,4 +179,18 @@ pub fn per_step(rank: &Rank, measure: Measure) -> Option<f64> {
 /// The mean of [`per_step`] over ranks.
 pub fn mean_per_step(ranks: &[Rank], measure: Measure) -> f64 {
     mean(ranks.iter().filter_map(|rank| per_step(rank, measure))).unwrap_or(0.0)
+}
+
+/// The mean exposed time per step in which collectives only waited for a late rank, as far as that is known.
+pub fn mean_collective_wait(ranks: &[Rank]) -> f64 {
+    let of_rank = |rank: &Rank| {
+        let collectives =
+            rank.collectives.iter().enumerate().filter(|(_, op)| !is_point_to_point(&rank.strings[op.op_type]));
+        let waits = collectives.filter_map(|(row, op)| {
+            let hidden_ns = rank.digest.overlaps.get(row).map_or(0, |overlap| op.dur_ns - overlap.exposed_ns);
+            Some((op.wait_ns? - hidden_ns).max(0) as f64)
+        });
+        waits.sum::<f64>() / rank.steps.len().max(1) as f64
+    };
+    mean(ranks.iter().filter(|rank| !rank.parallel_steps.is_empty()).map(of_rank)).unwrap_or(0.0)
 }

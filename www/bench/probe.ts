@@ -19,16 +19,37 @@ declare global {
 }
 
 export async function attachProbe(page: Page) {
+  await page.addInitScript(nameWorkers);
   await page.addInitScript(watchPage);
   await page.route('**/assets/worker*.js', async (route) => {
     const response = await route.fetch();
-    await route.fulfill({ response, body: `(${reportMemory})();\n${await response.text()}` });
+    await route.fulfill({ response, body: `(${nameWorkers})();(${reportMemory})();\n${await response.text()}` });
   });
 }
 
-/** Runs in each worker: every message that it sends is preceded by the size of its WebAssembly memory. */
+/** Runs in the page and in each worker: gives each new worker a name, and says when it ends. */
+function nameWorkers() {
+  const channel = new BroadcastChannel('probe');
+  globalThis.Worker = class extends Worker {
+    readonly #name: string;
+
+    constructor(address: string | URL, options?: WorkerOptions) {
+      const name = crypto.randomUUID();
+      super(address, { ...options, name });
+      this.#name = name;
+    }
+
+    override terminate() {
+      channel.postMessage({ name: this.#name, wasmBytes: 0 });
+      super.terminate();
+    }
+  };
+}
+
+/** Runs in each worker: with every message that it sends, it tells the page the size of its WebAssembly memory. */
 function reportMemory() {
   let memory: WebAssembly.Memory | undefined;
+  const channel = new BroadcastChannel('probe');
   const [instantiate, post] = [WebAssembly.instantiate, postMessage];
   Object.assign(WebAssembly, {
     async instantiate(module: WebAssembly.Module, imports: WebAssembly.Imports) {
@@ -39,7 +60,7 @@ function reportMemory() {
   });
   Object.assign(globalThis, {
     postMessage(...args: unknown[]) {
-      post({ wasmBytes: memory?.buffer.byteLength ?? 0 });
+      channel.postMessage({ name: self.name, wasmBytes: memory?.buffer.byteLength ?? 0 });
       Reflect.apply(post, globalThis, args);
     },
   });
@@ -48,26 +69,23 @@ function reportMemory() {
 /** Runs in the page, before its own scripts. */
 function watchPage() {
   globalThis.probe = { peakWasmBytes: 0 };
-  const wasmBytes = new Map<Worker, number>();
+  const wasmBytes = new Map<string, number>();
+  new BroadcastChannel('probe').addEventListener('message', ({ data }) => {
+    wasmBytes.set(data.name, data.wasmBytes);
+    const total = [...wasmBytes.values()].reduce((sum, bytes) => sum + bytes, 0);
+    probe.peakWasmBytes = Math.max(probe.peakWasmBytes, total);
+  });
   globalThis.Worker = class extends Worker {
     constructor(...args: ConstructorParameters<typeof Worker>) {
       super(...args);
-      this.addEventListener('message', ({ data }) => {
+      this.addEventListener('message', () => {
         probe.answeredAt = performance.now();
-        if (data?.wasmBytes) wasmBytes.set(this, data.wasmBytes);
-        const total = [...wasmBytes.values()].reduce((sum, bytes) => sum + bytes, 0);
-        probe.peakWasmBytes = Math.max(probe.peakWasmBytes, total);
       });
     }
 
     override postMessage(...args: unknown[]) {
       probe.askedAt ??= performance.now();
       Reflect.apply(super.postMessage, this, args);
-    }
-
-    override terminate() {
-      wasmBytes.delete(this);
-      super.terminate();
     }
   };
 

@@ -21,13 +21,16 @@ test('the overview comes before a large trace is read, and a query waits for it'
     `{"ph":"X","cat":"cpu_op","name":"aten::mm","pid":1,"tid":1,"ts":"${1_700_000_000_000_000 + index}.000","dur":0.5}`;
   const calls = Array.from({ length: 110 }, (_, index) => call(index) + ' '.repeat(1_000_000));
   const trace = `[{"ph":"M","name":"process_name","pid":1,"args":{"name":"Python"}},${calls.join(',')}]`;
-  const folder = folderOf('job', { [`${OUTPUT}/kernel_details.csv`]: kernelTable(10), [`${OUTPUT}/trace_view.json`]: trace });
+  const folder = folderOf('job', {
+    [`${OUTPUT}/kernel_details.csv`]: kernelTable(10),
+    [`${OUTPUT}/trace_view.json`]: trace,
+  });
 
   // The banner can be gone before a locator would look for it.
   const firstScreen = page.evaluate(
     () =>
       new Promise<string>((resolve) => {
-        const look = () => document.body.dataset.state === 'ready' && resolve(document.body.innerText);
+        const look = () => document.body.dataset.state === 'ready' && resolve(document.body.textContent);
         new MutationObserver(look).observe(document.body, { attributes: true });
       }),
   );

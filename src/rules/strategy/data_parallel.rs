@@ -1,6 +1,6 @@
-use super::{evidence, in_mode, is_mindspore};
+use super::{evidence, in_mode, is_mindspore, priced_without_waiting};
 use crate::analysis::Job;
-use crate::analysis::parallel::{Measure, Mode, mean_per_step, mean_ratio};
+use crate::analysis::parallel::{Measure, Mode, mean_ratio};
 use crate::analysis::stats::median;
 use crate::model::{Finding, Text, figures, format_percent};
 use crate::rules::{Outcome, Rule};
@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
         format!(
             "In a data-parallel job, the median step has one communication operator (`single-bucket`); or, as means over \
              ranks, over {} of communication is exposed or over {} of the time from the first operator to the last is \
-             gaps (`buckets`). The cost is the exposed communication.",
+             gaps (`buckets`). The cost is the exposed communication without the waiting in it.",
             format_percent(EXPOSED_LIMIT),
             format_percent(INTERVAL_LIMIT)
         )
@@ -74,7 +74,7 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(Outcome::priced(job, mean_per_step(&job.ranks, EXPOSED), finding))
+        Some(priced_without_waiting(job, EXPOSED, finding))
     })
 }
 

@@ -7,8 +7,8 @@ mod pipeline_stages;
 
 use super::{Outcome, Rule};
 use crate::analysis::Job;
-use crate::analysis::parallel::{Mode, Strategy};
-use crate::model::{Framework, Text};
+use crate::analysis::parallel::{Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
+use crate::model::{Finding, Framework, Severity, Text};
 use crate::text;
 
 /// Findings that make communication look exposed, whatever the strategy.
@@ -57,6 +57,18 @@ fn in_mode(job: &Job, mode: Mode, test: impl FnOnce(Strategy) -> Option<Outcome>
             "没有同时包含计算和通信算子的 step。请使用 profiler_level=Level1 采集完整的 step。"
         ))
     })
+}
+
+/// Prices `finding` by the exposed time that a better split could save, which leaves out waiting for late ranks.
+fn priced_without_waiting(job: &Job, exposed: Measure, finding: Finding) -> Outcome {
+    let exposed_ns = mean_per_step(&job.ranks, exposed);
+    let mut outcome = Outcome::priced(job, exposed_ns, finding);
+    let saving_ns = (exposed_ns - mean_collective_wait(&job.ranks)).max(0.0);
+    for finding in &mut outcome.findings {
+        finding.cost_us = Some(saving_ns / 1e3);
+        finding.severity = job.step_ns.and_then(|step| Severity::of_share(saving_ns / step)).unwrap_or(Severity::Low);
+    }
+    outcome
 }
 
 /// Whether advice should name MindSpore's settings rather than Megatron's.

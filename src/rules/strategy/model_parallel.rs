@@ -1,6 +1,6 @@
-use super::{EXPOSED_LIMIT, evidence, in_mode, sharding_advice};
+use super::{EXPOSED_LIMIT, evidence, in_mode, priced_without_waiting, sharding_advice};
 use crate::analysis::Job;
-use crate::analysis::parallel::{BUSY, Measure, Mode, mean_per_step, mean_ratio};
+use crate::analysis::parallel::{BUSY, Measure, Mode, mean_ratio};
 use crate::model::{Finding, figures, format_percent};
 use crate::rules::{Outcome, Rule};
 use crate::text;
@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
         format!(
             "In a model-parallel job, exposed communication is over {} of computation plus exposed communication, as a \
              mean over ranks. The variant is `auto` if the framework searched for the sharding, else `manual`. The cost \
-             is the exposed communication.",
+             is the exposed communication without the waiting in it.",
             format_percent(EXPOSED_LIMIT)
         )
     },
@@ -48,6 +48,6 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(Outcome::priced(job, mean_per_step(&job.ranks, EXPOSED), finding))
+        Some(priced_without_waiting(job, EXPOSED, finding))
     })
 }

@@ -1,6 +1,6 @@
-use super::{EXPOSED_LIMIT, evidence, in_mode, sharding_advice};
+use super::{EXPOSED_LIMIT, evidence, in_mode, priced_without_waiting, sharding_advice};
 use crate::analysis::Job;
-use crate::analysis::parallel::{BUSY, Measure, Mode, mean_per_step, mean_ratio};
+use crate::analysis::parallel::{BUSY, Measure, Mode, mean_ratio};
 use crate::model::{Finding, figures, format_percent};
 use crate::rules::{Outcome, Rule};
 use crate::text;
@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "In a pipeline job whose operators are sharded, exposed communication other than waiting for another stage \
-             is over {} of computation plus exposed communication, as a mean over ranks. The cost is that communication.",
+             is over {} of computation plus exposed communication, as a mean over ranks. The cost is that communication without the waiting in it.",
             format_percent(EXPOSED_LIMIT)
         )
     },
@@ -53,6 +53,6 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(Outcome::priced(job, mean_per_step(&job.ranks, WITHIN_STAGE), finding))
+        Some(priced_without_waiting(job, WITHIN_STAGE, finding))
     })
 }

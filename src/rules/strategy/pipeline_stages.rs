@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     name: || text!("Pipeline stage split", "流水线 stage 划分"),
     test: || {
         format!(
-            "In a pipeline job, waiting in `receive` or `batchSendRecv` is over {} of computation plus exposed \
+            "In a pipeline job, exposed traffic between stages (in graph mode, `Receive` alone) is over {} of computation plus exposed \
              communication, as a mean over ranks; or a rank's step time without exposed communication lies more than {} \
              from the mean. The cost is the waiting, or the longest stage's excess over the mean.",
             format_percent(EXPOSED_LIMIT),

@@ -93,6 +93,11 @@ fn batch_send_recv_is_pipeline_waiting_and_not_sharding() {
 }
 
 #[test]
+fn a_blocking_send_is_no_fault_of_the_sharding() {
+    assert_eq!(check(&open([blocked_by("send", 20).with(sizes(2, 2, 1))]), "pipeline-sharding").status, Status::Passed);
+}
+
+#[test]
 fn uneven_stage_times_fire_without_waiting() {
     let stage =
         |id, ms| Sketch::rank(id).kernel("Add", 0, ms * MS).collective("receive", ms * MS, MS).with(sizes(1, 2, 1));

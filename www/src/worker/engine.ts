@@ -47,7 +47,8 @@ export class Engine {
    */
   async cancellable<T>(abort: AbortSignal, force: boolean, run: (token: string) => Promise<T>): Promise<T> {
     // Waiting for files is no reason to replace the worker.
-    if (this.filling.value) await Promise.race([this.filled, new Promise((end) => abort.addEventListener('abort', end))]);
+    if (this.filling.value)
+      await Promise.race([this.filled, new Promise((end) => abort.addEventListener('abort', end))]);
     if (abort.aborted) throw CANCELLED;
     const token = URL.createObjectURL(new Blob(['running']));
     let timer: ReturnType<typeof setTimeout> | undefined;

@@ -28,16 +28,31 @@ export async function open(input: PoolInput): Promise<Opened> {
     [...captures].sort((left, right) => size(right) - size(left)).map(({ index }) => index);
 
   if (sum('later_bytes') >= QUICK_PASS_FROM_BYTES) {
-    await readInPool(opening, largestFirst((capture) => capture.bytes - capture.later_bytes), true, input);
+    await readInPool(
+      opening,
+      largestFirst((capture) => capture.bytes - capture.later_bytes),
+      true,
+      input,
+    );
     const unfinished = work.filter((capture) => capture.later_bytes > 0);
     const fillIn = async () => {
-      await readInPool(opening, largestFirst((capture) => capture.bytes, unfinished), false, input);
+      await readInPool(
+        opening,
+        largestFirst((capture) => capture.bytes, unfinished),
+        false,
+        input,
+      );
       return opening.finish();
     };
     return { session: opening.preview(), fillIn };
   }
   if (work.length > 1 && sum('bytes') >= POOL_FROM_BYTES) {
-    await readInPool(opening, largestFirst((capture) => capture.bytes), false, input);
+    await readInPool(
+      opening,
+      largestFirst((capture) => capture.bytes),
+      false,
+      input,
+    );
   }
   return { session: opening.finish() };
 }
