@@ -13,6 +13,7 @@ pub mod session;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod simulate;
 pub mod sql;
+pub mod timeline;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 

@@ -9,6 +9,7 @@ mod pool;
 mod query;
 mod reading;
 pub mod share;
+pub mod timeline;
 pub mod views;
 
 use std::sync::Arc;

@@ -9,6 +9,7 @@ mod export;
 mod open;
 mod rows;
 mod share;
+mod timeline;
 mod views;
 
 use serde::Serialize;

@@ -8,6 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use super::{Answer, WasmSession, cancel, failure, from_js, to_js};
 use crate::Session;
+use crate::session::timeline::Indexes;
 use crate::sql::{self, Arrangement, Cancel, QueryError, Rows, View};
 
 #[derive(PartialEq, Deserialize)]
@@ -30,11 +31,12 @@ struct Page {
     window: Rows,
 }
 
-/// The latest query's answer and the latest view, so that scrolling and sorting repeat no work.
+/// The latest query's answer, the latest view and the timeline's indexes, so that scrolling and sorting repeat no work.
 #[derive(Default)]
 pub(super) struct Kept {
     answer: Option<(String, Arc<Rows>)>,
     view: Option<(Source, View)>,
+    pub timeline: Indexes,
 }
 
 impl Kept {

@@ -1,0 +1,69 @@
+/** Names, colours and times as the timeline writes them. */
+
+import type { Part } from '../../components/StackedBar';
+import { timeKinds } from '../../components/timeKinds';
+import { bytes, count, duration } from '../../format';
+import { t } from '../../i18n';
+import type { LaneInfo, Place, Shade, Source } from './calls';
+
+export function shadeParts(): Record<Shade, Part> {
+  const kinds = timeKinds();
+  return {
+    ...kinds,
+    unsplit: { ...kinds.unsplit, label: t('Communication', '通信') },
+    framework: { label: t('Framework', '框架'), color: 'framework' },
+    runtime: { label: 'CANN', color: 'runtime' },
+    other: { label: t('Other', '其他'), color: 'other' },
+  };
+}
+
+export function laneName({ kind, name }: LaneInfo): string {
+  const kinds = {
+    overlap: t('Overlap', '重叠分析'),
+    steps: t('Steps', 'Step'),
+    stream: 'Stream',
+    control_stream: 'Stream',
+    group: t('Group', '通信域'),
+    graph_comm: t('Comm. of graph', '图内通信'),
+    dpu: 'DPU Stream',
+    allocated: t('Allocated', '已分配'),
+    reserved: t('Reserved', '已预留'),
+    frequency: t('AI Core clock', 'AI Core 频率'),
+    thread: t('Host thread', 'Host 线程'),
+    plane: 'Plane',
+  };
+  return `${kinds[kind]} ${name}`.trim();
+}
+
+export function sourceName(source: Source): string {
+  return {
+    kernel: t('Kernel', '计算算子'),
+    task: t('Task', '设备任务'),
+    collective: t('Collective', '通信算子'),
+    comm_task: t('Comm. task', '通信任务'),
+    host_call: t('Host call', 'Host 调用'),
+    dpu_task: t('DPU kernel', 'DPU 算子'),
+    dpu_hccl_task: t('DPU comm. task', 'DPU 通信任务'),
+    graph_comm: t('Collective', '通信算子'),
+    step: 'Step',
+    overlap: t('Overlap', '重叠分析'),
+    counter: t('Counter', '计数器'),
+  }[source];
+}
+
+export function sliceName({ name, shade, id }: Place): string {
+  return name || (id.source === 'overlap' ? shadeParts()[shade].label : sourceName(id.source));
+}
+
+export function reading({ kind }: LaneInfo, value: number): string {
+  return kind === 'frequency' ? `${count(value)} MHz` : bytes(value * 1e3);
+}
+
+export const length = (ns: number) => duration(ns / 1e3);
+
+/** A moment, with the digits that tell it from one `step` away, in the unit that suits `size`. */
+export function moment(ns: number, step = 1, size = Math.abs(ns)): string {
+  const [scale, unit] = size >= 1e9 ? [1e9, 's'] : size >= 1e6 ? [1e6, 'ms'] : [1e3, 'µs'];
+  const decimals = Math.max(0, Math.ceil(Math.log10(scale / Math.max(step, 1)) - 1e-9));
+  return `${(ns / scale).toFixed(decimals)} ${unit}`;
+}
