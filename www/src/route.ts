@@ -15,6 +15,14 @@ export const LOCAL_KEYS: Patch = {
   zoom: null,
   transport: null,
   metric: null,
+  ranks: null,
+  from: null,
+  to: null,
+  open: null,
+  pin: null,
+  range: null,
+  lanes: null,
+  mark: null,
 };
 
 const read = (): Route => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -47,8 +55,8 @@ export function numberParam(key: string): number | null {
   return Number.isFinite(value) ? value : null;
 }
 
-/** Times are nanoseconds from the job's origin, on the clock of the first rank. */
-export function showInTimeline(ranks: number[], from: number, to: number) {
+/** Times are nanoseconds from the job's origin, on the clock of the first rank; without them, all is shown. */
+export function showInTimeline(ranks: number[], from: number | null = null, to: number | null = null) {
   navigate(toView('timeline', { ranks: ranks.join(','), from, to }));
 }
 

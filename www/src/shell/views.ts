@@ -22,6 +22,7 @@ export const VIEWS: View[] = [
   { id: 'parallel', name: () => t('Parallel', '并行'), content: { load: () => import('../views/parallel') } },
   { id: 'operators', name: () => t('Operators', '算子'), content: { load: () => import('../views/operators') } },
   { id: 'memory', name: () => t('Memory', '内存'), content: { load: () => import('../views/memory') } },
+  { id: 'timeline', name: () => t('Timeline', '时间线'), content: { load: () => import('../views/timeline') } },
   { id: 'sql', name: () => 'SQL', content: { load: () => import('../views/sql') } },
   { id: 'compare', name: () => t('Compare', '对比'), content: { load: () => import('../views/compare') } },
   { id: 'files', name: () => t('Files', '文件'), content: { load: () => import('../views/files') } },

@@ -8,11 +8,15 @@ export function timelineColumn(): GridColumn {
   return { header: <span class="hidden-text">{t('Timeline', '时间线')}</span>, width: 44, sortable: false };
 }
 
+function fromOrigin(time: Cell | undefined): number | null {
+  const digits = String(time);
+  return /^-?\d+$/.test(digits) ? Number(BigInt(digits) - BigInt(openJob().summary.origin_ns)) : null;
+}
+
 /** Leads from a row with a rank and a start to its place on the timeline. */
 export function TimelineButton({ value }: { value(column: string): Cell | undefined }) {
-  const [rank, start] = [value('rank'), String(value('start_ns'))];
-  if (typeof rank !== 'number' || !/^-?\d+$/.test(start)) return null;
-  const from = Number(BigInt(start) - BigInt(openJob().summary.origin_ns));
+  const [rank, from] = [value('rank'), fromOrigin(value('start_ns'))];
+  if (typeof rank !== 'number' || from === null) return null;
   const length = Math.round(Number(value('dur_us') ?? value('span_us') ?? 0) * 1e3) || 0;
   const label = t('Show in timeline', '在时间线中查看');
   return (
@@ -21,7 +25,7 @@ export function TimelineButton({ value }: { value(column: string): Cell | undefi
       class="inline icon"
       aria-label={label}
       title={label}
-      onClick={() => showInTimeline([rank], from, from + length)}
+      onClick={() => showInTimeline([rank], from, fromOrigin(value('end_ns')) ?? from + length)}
     >
       <svg viewBox="0 0 16 16" width="14" height="14" aria-hidden="true">
         <path d="M1 3h9M4 8h11M2 13h7" stroke="currentColor" stroke-width="2.5" />

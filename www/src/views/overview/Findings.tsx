@@ -66,11 +66,14 @@ function FindingItem({ finding, summary }: { finding: Finding; summary: Summary 
   );
 }
 
-function Evidence({ finding: { evidence, focus } }: { finding: Finding }) {
+function Evidence({ finding: { evidence, focus, ranks } }: { finding: Finding }) {
+  const { kernels, collectives } = openJob().summary.overview;
+  // A finding without a moment of its own is seen on the whole of its first ranks.
+  const show = () => showInTimeline(focus?.ranks ?? ranks.slice(0, 2), focus?.start_ns, focus?.end_ns);
   return (
     <div class="actions">
-      {focus && (
-        <button type="button" onClick={() => showInTimeline(focus.ranks, focus.start_ns, focus.end_ns)}>
+      {(focus || kernels + collectives > 0) && (
+        <button type="button" onClick={show}>
           {t('Show in timeline', '在时间线中查看')}
         </button>
       )}

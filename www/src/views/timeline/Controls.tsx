@@ -14,7 +14,11 @@ export function Controls({ timeline }: { timeline: Timeline }) {
   const showHelp = () => help.current?.showModal();
   useEffect(() => {
     const listeners = new AbortController();
-    listenToKeys(timeline, { '?': showHelp, '/': () => bar.current?.querySelector('input')?.select() }, listeners.signal);
+    listenToKeys(
+      timeline,
+      { '?': showHelp, '/': () => bar.current?.querySelector('input')?.select() },
+      listeners.signal,
+    );
     return () => listeners.abort();
   }, [timeline]);
 

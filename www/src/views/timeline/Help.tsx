@@ -19,7 +19,7 @@ export function Help({ dialog }: { dialog: Ref<HTMLDialogElement> }) {
     ['?', t('This help', '显示本帮助')],
   ];
   return (
-    <dialog class="timeline-help" ref={dialog} aria-labelledby="timeline-keys">
+    <dialog ref={dialog} aria-labelledby="timeline-keys">
       <form method="dialog" class="stack">
         <h2 id="timeline-keys">{t('Keys', '快捷键')}</h2>
         <dl class="facts">

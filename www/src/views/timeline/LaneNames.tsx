@@ -23,7 +23,11 @@ function LaneName({ timeline, band }: { timeline: Timeline; band: Placed }) {
   const top = Math.max(band.y, band.ceiling);
   const height = Math.min(band.y + band.height, timeline.view.size.value.height) - top;
   return (
-    <li class={band.lane === OVERLAP ? 'lane-head' : undefined} style={{ top: `${top}px`, height: `${height}px` }} data-lane={laneText(band.id)}>
+    <li
+      class={band.lane === OVERLAP ? 'lane-head' : undefined}
+      style={{ top: `${top}px`, height: `${height}px` }}
+      data-lane={laneText(band.id)}
+    >
       {isHead ? (
         <RankButton timeline={timeline} rank={rank} />
       ) : (

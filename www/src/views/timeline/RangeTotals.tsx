@@ -39,7 +39,11 @@ function Overlaps({ overlaps, span }: Pick<Totals, 'overlaps'> & { span: number 
       {overlaps.map(([rank, times]) => (
         <li key={rank}>
           <span>Rank {rank}</span>
-          <StackedBar segments={times.map(([shade, value]) => ({ ...parts[shade], value }))} scale={span} format={length} />
+          <StackedBar
+            segments={times.map(([shade, value]) => ({ ...parts[shade], value }))}
+            scale={span}
+            format={length}
+          />
           <span class="muted">{times.map(([shade, ns]) => `${parts[shade].label} ${length(ns)}`).join(' · ')}</span>
         </li>
       ))}
@@ -49,7 +53,10 @@ function Overlaps({ overlaps, span }: Pick<Totals, 'overlaps'> & { span: number 
 
 function Tables({ timeline, totals }: { timeline: Timeline; totals: Totals }) {
   if (totals.all.count === 0) {
-    const hint = t('No slices here. Drag over the lanes of an opened rank.', '此处没有切片。请在已展开 Rank 的泳道上框选。');
+    const hint = t(
+      'No slices here. Drag over the lanes of an opened rank.',
+      '此处没有切片。请在已展开 Rank 的泳道上框选。',
+    );
     return totals.overlaps.length > 0 ? null : <p class="muted">{hint}</p>;
   }
   const byLane = totals.lanes.map(([rank, key, total]): Row => {

@@ -24,11 +24,11 @@ export function Stage({ timeline }: { timeline: Timeline }) {
     view.scroll.value = scroller.current?.scrollTop ?? 0;
   };
   return (
-    <div class="stage" ref={scroller} style={{ '--lanes-height': `${height}px` }} onScroll={onScroll}>
-      <div class="stage-extent">
-        <div class="stage-window">
+    <div class="lanes" ref={scroller} style={{ '--lanes-height': `${height}px` }} onScroll={onScroll}>
+      <div class="lanes-extent">
+        <div class="lanes-window">
           <LaneNames timeline={timeline} />
-          <div class="stage-canvas">
+          <div class="lanes-canvas">
             <canvas
               ref={canvas}
               tabIndex={0}

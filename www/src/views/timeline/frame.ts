@@ -7,7 +7,14 @@ const WORDS_PER_RUN = 5;
 const WORD_BYTES = 4;
 
 /** Pixels are those of the frame; `shade` is a position in `SHADES`. */
-export type RunVisitor = (left: number, right: number, shade: number, source: Source, row: number, label?: string) => void;
+export type RunVisitor = (
+  left: number,
+  right: number,
+  shade: number,
+  source: Source,
+  row: number,
+  label?: string,
+) => void;
 
 const rowKey = (rank: number, key: string, depth: number) => `${rank}.${key}.${depth}`;
 

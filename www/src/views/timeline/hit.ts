@@ -45,7 +45,9 @@ export function verticalNeighbour(timeline: Timeline, upward: boolean): SliceId 
   const place = timeline.details.value?.place;
   if (!place) return undefined;
   const rows = timeline.wanted.value.rows;
-  const at = rows.findLastIndex(([rank, key, depth]) => rank === place.id.rank && key === place.lane && depth === place.depth);
+  const at = rows.findLastIndex(
+    ([rank, key, depth]) => rank === place.id.rank && key === place.lane && depth === place.depth,
+  );
   const middle = timeline.view.xOf((place.start + place.end) / 2);
   const distance = ({ left, right }: { left: number; right: number }) => Math.max(left - middle, middle - right, 0);
   for (const [rank, key, depth] of upward ? rows.slice(0, Math.max(at, 0)).reverse() : rows.slice(at + 1)) {

@@ -22,10 +22,8 @@ interface Point {
 export function listenToPointer(canvas: HTMLCanvasElement, timeline: Timeline, signal: AbortSignal) {
   const { view } = timeline;
   let press: { start: Point; time: number; last: Point; pans: boolean; moved: boolean } | null = null;
-  const on = <Name extends keyof HTMLElementEventMap>(
-    name: Name,
-    handle: (event: HTMLElementEventMap[Name]) => void,
-  ) => canvas.addEventListener(name, handle, { signal, passive: false });
+  const on = <Name extends keyof HTMLElementEventMap>(name: Name, handle: (event: HTMLElementEventMap[Name]) => void) =>
+    canvas.addEventListener(name, handle, { signal, passive: false });
   const pointOf = ({ clientX, clientY }: MouseEvent): Point => {
     const { left, top } = canvas.getBoundingClientRect();
     return { x: clientX - left, y: clientY - top };
