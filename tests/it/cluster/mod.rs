@@ -1,1 +1,72 @@
-//! Tests: cluster.
+//! Cross-rank analysis: matching, the split into waiting and transfer, blame and what-if.
+
+mod accuracy;
+mod causes;
+mod corpus;
+mod links;
+mod lockstep;
+mod matching;
+mod paper;
+mod steps;
+
+use npulens::Session;
+use npulens::model::*;
+use npulens::simulate::{Simulation, Spec};
+
+/// The rules that name a rank, a stage or a link.
+const BLAMING: [&str; 5] = ["slow-rank", "stage-imbalance", "slow-link", "rare-stall", "collective-stall"];
+
+/// A job with only the tables that cross-rank analysis reads.
+fn small(data: u32, tensor: u32, pipeline: u32) -> Spec {
+    Spec {
+        data,
+        tensor,
+        pipeline,
+        micro_batches: Some(2 * pipeline),
+        kernels_per_step: 100,
+        host_calls: false,
+        counters: false,
+        comm_tasks: false,
+        memory: false,
+        ..Spec::default()
+    }
+}
+
+fn profiles(spec: Spec) -> Vec<Profile> {
+    Simulation::run(spec).unwrap().profiles().collect()
+}
+
+fn simulate(spec: Spec) -> Session {
+    Session::from_profiles(profiles(spec))
+}
+
+fn blame(session: &Session) -> Vec<&Finding> {
+    session.report().findings.iter().filter(|finding| BLAMING.contains(&finding.rule.as_str())).collect()
+}
+
+#[track_caller]
+fn assert_no_blame(session: &Session) {
+    let titles: Vec<&str> = blame(session).into_iter().map(|finding| finding.title.en.as_str()).collect();
+    assert!(titles.is_empty(), "{titles:?}");
+}
+
+/// The first finding, which must be of this rule and have evidence that returns rows.
+#[track_caller]
+fn first<'a>(session: &'a Session, rule: &str) -> &'a Finding {
+    let findings = &session.report().findings;
+    let titles: Vec<&str> = findings.iter().map(|finding| finding.title.en.as_str()).collect();
+    assert_eq!(findings.first().map(|finding| finding.rule.as_str()), Some(rule), "{titles:?}");
+    assert_has_evidence(session, &findings[0]);
+    &findings[0]
+}
+
+#[track_caller]
+fn assert_has_evidence(session: &Session, finding: &Finding) {
+    let rows = session.query(&finding.evidence).unwrap_or_else(|error| panic!("{}: {error:?}", finding.evidence));
+    assert!(!rows.rows.is_empty(), "{}", finding.evidence);
+}
+
+#[track_caller]
+fn assert_within(actual: f64, expected: f64, share: f64) {
+    crate::support::assert_close(actual, expected, expected.abs() * share);
+}

@@ -8,6 +8,8 @@ use crate::model::Rank;
 
 /// More ranks on a side add time and no accuracy.
 const MOST_COMPARED: usize = 8;
+/// A type is named if it adds this share of what the worst one adds.
+const LEAST_NAMED: f64 = 0.05;
 /// A tensor dimension explains a difference if the other side has at most this share of the time with it, and it
 /// covers at least that share of the difference.
 const MOST_SHARED: f64 = 0.25;
@@ -73,7 +75,8 @@ pub(super) fn compare(all: &[Rank], ours: &[usize], theirs: &[usize]) -> Option<
 }
 
 fn largest_first(by_type: BTreeMap<&str, f64>) -> Vec<(String, f64)> {
-    let extra = by_type.into_iter().filter(|&(_, ns)| ns > 0.0).map(|(kind, ns)| (kind.to_owned(), ns));
+    let least = LEAST_NAMED * by_type.values().copied().fold(0.0, f64::max);
+    let extra = by_type.into_iter().filter(|&(_, ns)| ns > least).map(|(kind, ns)| (kind.to_owned(), ns));
     extra.sorted_by(|left, right| right.1.total_cmp(&left.1)).collect()
 }
 

@@ -1,0 +1,200 @@
+//! Telling the causes of waiting apart, and what a fix is worth.
+
+use npulens::Session;
+use npulens::analysis::cluster::diagnosis::Change;
+use npulens::model::*;
+use npulens::simulate::{Fault, Simulation, Spec, Stall};
+
+use super::lockstep::Lockstep;
+use super::{assert_no_blame, assert_within, first, profiles, simulate, small};
+use crate::support::{check, finding};
+
+fn with_fault(spec: Spec, fault: Fault) -> Spec {
+    Spec { faults: vec![fault], ..spec }
+}
+
+fn on(slow: usize, slow_micros: Ns, usual_micros: Ns) -> impl Fn(usize) -> Ns {
+    move |rank| if rank == slow { slow_micros } else { usual_micros }
+}
+
+fn saving_us(session: &Session, change: Change) -> f64 {
+    session.cluster().forecast.unwrap().what_ifs.iter().find(|what_if| what_if.change == change).unwrap().saving_us
+}
+
+#[test]
+fn slower_kernels_are_told_from_more_work() {
+    let slower = simulate(with_fault(small(2, 2, 1), Fault::SlowKernels { rank: 3, share: 0.3 }));
+    let title = &first(&slower, "slow-rank").title.en;
+    assert!(title.contains("the same kernels run slower (MatMul"), "{title}");
+    let more = simulate(with_fault(small(2, 2, 1), Fault::MoreWork { rank: 3, share: 0.3 }));
+    let figures = &first(&more, "slow-rank").figures;
+    assert_within(figures["more_work_us"], figures["compute_us"], 0.1);
+}
+
+#[test]
+fn a_slow_host_is_one_finding_that_names_what_it_was_doing() {
+    let fault = Fault::HostStalls { rank: 1, share: 0.3, cause: Stall::GarbageCollection };
+    let session = simulate(Spec { host_calls: true, ..with_fault(small(4, 1, 1), fault) });
+    assert!(first(&session, "slow-rank").title.en.contains("garbage collection"));
+    assert_eq!(check(&session, "garbage-collection").explained_by.as_deref(), Some("slow-rank"));
+}
+
+#[test]
+fn waits_lead_back_through_other_groups_to_the_rank_that_began_them() {
+    let session = simulate(with_fault(small(4, 2, 2), Fault::SlowKernels { rank: 5, share: 1.0 }));
+    let totals = session.cluster().ranks;
+    let caused = |rank: usize| totals[rank].caused_wait_us.unwrap();
+    // Rank 4 arrives last in its own data-parallel group and pipeline, but only because it waits for rank 5.
+    assert!(caused(5) > 5.0 * caused(4), "{} {}", caused(5), caused(4));
+    let waited: f64 = totals.iter().map(|total| total.time.exposed_wait_us.unwrap()).sum();
+    assert_within((0..totals.len()).map(caused).sum(), waited, 0.15);
+    let focus = first(&session, "slow-rank").focus.clone().unwrap();
+    assert!(focus.ranks[0] == 5 && focus.ranks[1] < 8 && focus.start_ns < focus.end_ns);
+}
+
+#[test]
+fn two_slow_ranks_do_not_hide_each_other() {
+    let session = Lockstep::run(4, 3, |job, _| {
+        job.pause(on(0, 3_000, 0)).kernel("MatMul", on(2, 13_000, 10_000)).all_reduce(1_000);
+    })
+    .open();
+    let slow = super::blame(&session);
+    let mut named: Vec<_> = slow.iter().map(|found| (found.variant.as_deref().unwrap(), found.ranks.clone())).collect();
+    named.sort();
+    assert_eq!(named, [("host", vec![0]), ("kernels", vec![2])]);
+    slow.iter().for_each(|found| assert_within(found.cost_us.unwrap(), 3_000.0, 0.01));
+}
+
+#[test]
+fn the_victims_of_a_fused_expert_kernel_are_not_blamed() {
+    let session = Lockstep::run(4, 3, |job, _| {
+        for _ in 0..4 {
+            job.kernel("Attention", |_| 1_000).fused("MoeDistributeDispatchV2", 100);
+            job.kernel("GroupedMatmul", on(2, 1_500, 1_000)).fused("MoeDistributeCombineV2", 100);
+        }
+        job.all_reduce(50);
+    })
+    .open();
+    let found = first(&session, "slow-rank");
+    assert_eq!(found.ranks, [2]);
+    assert!(found.title.en.contains("GroupedMatmul") && !found.title.en.contains("Moe"), "{}", found.title);
+    assert_within(found.cost_us.unwrap(), 2_000.0, 0.01);
+}
+
+#[test]
+fn waiting_at_an_unrecorded_barrier_is_not_host_time() {
+    for ranks in [2, 4] {
+        let session = Lockstep::run(ranks, 3, |job, _| {
+            job.kernel("MatMul", on(1, 14_000, 10_000)).host_barrier().all_reduce(1_000);
+        })
+        .open();
+        let found = first(&session, "slow-rank");
+        assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("kernels"), &[1][..]));
+        assert_within(found.cost_us.unwrap(), 4_000.0, 0.01);
+    }
+}
+
+#[test]
+fn a_replay_that_misses_the_record_gives_no_estimates() {
+    // The members leave each collective far apart, which one transfer time cannot reproduce.
+    let session = Lockstep::run(3, 4, |job, step| {
+        job.kernel("MatMul", on(1, 16_000, 10_000)).all_reduce(500);
+        job.all_reduce_ending(on(step as usize % 3, 9_000, 1_000)).kernel("Add", |_| 100).all_reduce(100);
+    })
+    .open();
+    let forecast = session.cluster().forecast.unwrap();
+    assert!(forecast.error_ratio > 0.05 && forecast.what_ifs.is_empty(), "{forecast:?}");
+    let found = finding(&session, "slow-rank").unwrap();
+    assert_eq!((&found.ranks[..], found.cost_us), (&[1][..], None));
+}
+
+#[test]
+fn overlap_and_host_gaps_are_priced() {
+    let session = Lockstep::run(2, 3, |job, _| {
+        job.kernel("MatMul", |_| 5_000).pause(|_| 700).kernel("MatMul", |_| 5_000).all_reduce(2_000);
+    })
+    .open();
+    assert_within(saving_us(&session, Change::PerfectOverlap), 2_000.0, 0.001);
+    assert_within(saving_us(&session, Change::NoHostGaps), 700.0, 0.001);
+    assert!(saving_us(&session, Change::Balanced) < 1.0);
+    assert_no_blame(&session);
+}
+
+#[test]
+fn the_bubble_is_that_of_the_schedule() {
+    let session = simulate(Spec { micro_batches: Some(4), ..small(1, 1, 4) });
+    assert_within(first(&session, "pipeline-bubble").figures["bubble_ratio"], 3.0 / 7.0, 0.1);
+    assert_no_blame(&session);
+    let tuned = simulate(Spec { micro_batches: Some(16), ..small(1, 1, 2) });
+    assert_eq!(check(&tuned, "pipeline-bubble").status, Status::Passed);
+}
+
+#[test]
+fn a_pause_of_the_whole_job_is_nobody_s_stall() {
+    let checkpoint = |stalled: fn(usize) -> bool| {
+        let job = Lockstep::run(4, 5, |job, step| {
+            job.kernel("MatMul", |_| 5_000).pause(|rank| if step == 3 && stalled(rank) { 50_000 } else { 0 });
+            job.kernel("MatMul", |_| 5_000).all_reduce(1_000);
+        });
+        job.open()
+    };
+    assert_no_blame(&checkpoint(|_| true));
+    let session = checkpoint(|rank| rank == 2);
+    let found = first(&session, "rare-stall");
+    assert_eq!((&found.ranks[..], found.figures["longest_stall_us"]), (&[2][..], 50_000.0));
+    assert_within(found.cost_us.unwrap(), 10_000.0, 0.01);
+    assert!(finding(&session, "slow-rank").is_none());
+}
+
+#[test]
+fn one_slow_collective_blames_no_rank_for_being_late() {
+    let session = Lockstep::run(2, 5, |job, step| {
+        job.kernel("MatMul", |_| 10_000).all_reduce(if step == 2 { 21_000 } else { 1_000 });
+    })
+    .open();
+    assert_within(first(&session, "collective-stall").cost_us.unwrap(), 4_000.0, 0.01);
+    assert_eq!(super::blame(&session).len(), 1);
+}
+
+#[test]
+fn a_late_start_of_the_profiler_is_no_fault() {
+    let session = Lockstep::run(4, 1, |job, _| {
+        job.pause(on(3, 80_000, 0)).kernel("MatMul", |_| 10_000).all_reduce(1_000);
+    })
+    .open();
+    assert_no_blame(&session);
+}
+
+#[test]
+fn ranks_without_kernel_tables_are_judged_by_their_steps() {
+    let fault = Fault::HostStalls { rank: 1, share: 0.3, cause: Stall::Unexplained };
+    for faults in [vec![], vec![fault]] {
+        let simulation = Simulation::run(Spec { faults: faults.clone(), ..small(4, 1, 1) }).unwrap();
+        let whole = Session::from_profiles(simulation.profiles().collect());
+        for stripped in [&[1, 3][..], &[0, 1, 2, 3]] {
+            let mut profiles: Vec<Profile> = simulation.profiles().collect();
+            for &index in stripped {
+                let known = &whole.job().ranks[index];
+                profiles[index].detail = Detail::default();
+                profiles[index].rank.steps = known.steps.iter().map(|step| Step { start_ns: None, ..step }).collect();
+            }
+            let session = Session::from_profiles(profiles);
+            if faults.is_empty() {
+                assert_no_blame(&session);
+                continue;
+            }
+            let found = finding(&session, "slow-rank").unwrap();
+            assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("host"), &[1][..]));
+            assert_within(found.cost_us.unwrap() * 1e3, simulation.fault_cost_ns(), 0.25);
+        }
+    }
+}
+
+#[test]
+fn collectives_alone_name_the_rank_but_not_the_cause() {
+    let mut profiles = profiles(with_fault(small(2, 2, 1), Fault::SlowKernels { rank: 2, share: 0.4 }));
+    profiles.iter_mut().for_each(|profile| profile.detail = Detail::default());
+    let session = Session::from_profiles(profiles);
+    let found = first(&session, "slow-rank");
+    assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("unknown"), &[2][..]));
+}
