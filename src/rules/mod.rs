@@ -9,11 +9,16 @@ mod transport;
 
 pub use outcome::Outcome;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::analysis::Job;
 use crate::model::{Check, Finding, Notice, Rank, Report, Text, ranks_text};
 use crate::text;
+
+/// A finding explains another only if it costs at least this share of what the other does.
+const LEAST_EXPLAINED_SHARE: f64 = 0.1;
 
 /// A question asked of every job.
 pub struct Rule {
@@ -23,7 +28,7 @@ pub struct Rule {
     pub name: fn() -> Text,
     /// The test and its thresholds, as the reference lists them.
     pub test: fn() -> String,
-    /// Rules whose finding has the same cause. If one of them has a finding, this rule stays a fired check without one.
+    /// Rules whose finding has the same cause. If one of them has a finding of any weight, this rule stays a fired check without one.
     pub explained_by: &'static [&'static str],
     pub run: fn(&Job) -> Outcome,
 }
@@ -37,11 +42,15 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 /// Runs every rule. `notices` are those of the import.
 pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     let outcomes: Vec<(&Rule, Outcome)> = all().map(|rule| (rule, (rule.run)(job))).collect();
-    let found: Vec<&str> =
-        outcomes.iter().filter(|(_, end)| !end.findings.is_empty()).map(|(rule, _)| rule.id).collect();
+    let first_findings = outcomes.iter().filter_map(|(rule, end)| Some((rule.id, end.findings.first()?.cost_us)));
+    let costs: BTreeMap<&str, Option<f64>> = first_findings.collect();
+    let explains = |cause: &str, verdict: &str| match (costs.get(cause), costs.get(verdict)) {
+        (Some(Some(cause)), Some(Some(verdict))) => *cause >= LEAST_EXPLAINED_SHARE * verdict,
+        (cause, verdict) => cause.is_some() && verdict.is_some(),
+    };
     let (mut findings, mut checks) = (Vec::new(), Vec::new());
     for (rule, outcome) in outcomes {
-        let cause = rule.explained_by.iter().find(|other| found.contains(&rule.id) && found.contains(other));
+        let cause = rule.explained_by.iter().find(|other| explains(other, rule.id));
         if cause.is_none() {
             findings.extend(outcome.findings.into_iter().map(|finding| Finding { rule: rule.id.into(), ..finding }));
         }

@@ -18,6 +18,9 @@ const HANDOVER_NS: Ns = 5_000;
 /// An exchange that starts this soon after the one before it on its stream was queued behind it.
 const QUEUED_NS: Ns = 50_000;
 
+/// Records of tasks that follow each other may overlap by this much, and by a quarter of the earlier one at most.
+const OVERRUN_NS: Ns = 300_000;
+
 /// Time that a rank spends by itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Work {
@@ -100,6 +103,8 @@ pub(super) struct Lane {
     pub stretches: Vec<Stretch>,
     /// For each step that all ranks captured, its index among this rank's windows and its recorded length.
     pub steps: Vec<(usize, f64)>,
+    /// Idle time that was taken out of its gaps as waiting for other ranks.
+    pub untraced: f64,
 }
 
 /// By rank; empty for a rank with no timed work. All other lanes hold the same steps.
@@ -117,8 +122,12 @@ pub(super) fn build(scene: &Scene) -> Vec<Lane> {
     lanes.collect()
 }
 
+fn overrun(length: Ns) -> Ns {
+    OVERRUN_NS.min(length / 4)
+}
+
 fn computes_under(activity: &Activity, op: &Op) -> bool {
-    activity.compute(op.start, op.end) > HANDOVER_NS
+    activity.compute(op.start, op.end) > HANDOVER_NS.max(overrun(op.duration()))
 }
 
 /// For each rank, its windows of the steps that every rank has. Time decides, as step numbers may disagree.
@@ -211,6 +220,7 @@ impl<'a> Builder<'a> {
             start: (start - clocks.offsets[self.rank] - origin.map_or(0, |window| window.start_ns)) as f64,
             stretches: self.stretches,
             steps: indices.iter().copied().zip(lengths).collect(),
+            untraced: 0.0,
         }
     }
 
@@ -226,11 +236,15 @@ impl<'a> Builder<'a> {
 
     fn events(&self, windows: &[WorkWindow]) -> Vec<(Ns, Event)> {
         let (first, last) = (windows[0].start_ns, windows[windows.len() - 1].end_ns);
-        let ops = self.scene.ops.by_rank[self.rank].iter().enumerate();
-        let ops = ops.filter(|(_, op)| first <= op.start && op.start < last).flat_map(|(index, op)| {
-            let end = if op.duration() == 0 { Event::EndAtOnce(index) } else { Event::End(index) };
-            [(op.start, Event::Start(index)), (op.end.min(last), end)]
-        });
+        let all = &self.scene.ops.by_rank[self.rank];
+        let ops =
+            all.iter().enumerate().filter(|(_, op)| first <= op.start && op.start < last).flat_map(|(index, op)| {
+                let end = if op.duration() == 0 { Event::EndAtOnce(index) } else { Event::End(index) };
+                let next_start = all.get(index + 1).map(|next| next.start);
+                let overrun_by_next =
+                    next_start.filter(|&next| (0..=overrun(op.duration())).contains(&(op.end - next)));
+                [(op.start, Event::Start(index)), (overrun_by_next.unwrap_or(op.end).min(last), end)]
+            });
         let step_ends = windows.iter().map(|window| (window.end_ns.min(last), Event::EndStep));
         let breaks = windows.iter().tuple_windows().filter(|(before, after)| !follows(before, after));
         let resumes = breaks.map(|(_, after)| (after.start_ns, Event::Resume));
@@ -263,14 +277,23 @@ impl<'a> Builder<'a> {
     fn end(&mut self, index: usize) {
         let op = self.op(index);
         self.running.remove(&index);
-        let idle_since = self.activity().idle_since(op.end);
+        let idle_since = self.idle_until_end(op);
         let blocked_by_later = self.running.last().is_some_and(|&later| later > index);
-        let joined = !computes_under(self.activity(), op) || (op.end - idle_since > HANDOVER_NS && !blocked_by_later);
+        let joined = !computes_under(self.activity(), op) || (idle_since.is_some() && !blocked_by_later);
         if joined {
-            self.reach(idle_since, Point::Join(index));
+            self.reach(idle_since.unwrap_or(op.start), Point::Join(index));
             self.cursor = self.cursor.max(op.end);
         }
         self.last_ended.insert(op.group, (index, joined));
+    }
+
+    /// When the device fell idle, if it then stayed so until the end of this exchange.
+    fn idle_until_end(&self, op: &Op) -> Option<Ns> {
+        let since = Some(self.activity().idle_since(op.end)).filter(|since| op.end - since > HANDOVER_NS);
+        since.or_else(|| {
+            let (from, to) = self.activity().longest_gap(op.start, op.end)?;
+            (to - from > HANDOVER_NS && op.end - to <= overrun(to - from)).then_some(from)
+        })
     }
 }
 

@@ -110,12 +110,14 @@ fn walk(ops: &Ops, alignment: &Alignment, left: &Series, right: &Series, mut fou
         (look(left, left_place, 0), look(right, right_place, drift))
     {
         let apart = their_span.1 - our_span.1;
-        let (following, later_end) = match apart > 0 {
-            true => (look(left, left_place + 1, 0), their_span.1),
-            false => (look(right, right_place + 1, drift), our_span.1),
-        };
+        let [our_next, their_next] =
+            [look(left, left_place + 1, 0), look(right, right_place + 1, drift)].map(|next| Some(next?.1.1));
+        let distance = |one: Option<Ns>, other: Option<Ns>| Some((one? - other?).abs());
+        let if_skipped =
+            if apart > 0 { distance(our_next, Some(their_span.1)) } else { distance(their_next, Some(our_span.1)) };
+        let if_kept = distance(our_next, their_next).unwrap_or(Ns::MAX);
         let following_fits = apart.abs() > CLOCK_TOLERANCE_NS
-            && following.is_some_and(|(_, span)| (span.1 - later_end).abs() < apart.abs() / 4);
+            && if_skipped.is_some_and(|distance| distance < if_kept.min(apart.abs() / 4));
         if ops[ours].kind == ops[theirs].kind && overlap(our_span, their_span) && !following_fits {
             found(left_place, theirs);
             drift += (apart / 4).clamp(-DRIFT_STEP_NS, DRIFT_STEP_NS);

@@ -15,6 +15,7 @@ mod ops;
 mod pairing;
 mod peers;
 mod replay;
+mod shift;
 mod split;
 mod totals;
 mod untraced;
@@ -64,6 +65,12 @@ impl Cluster {
     pub fn stalled_ranks(&self) -> Vec<u32> {
         let stalls = self.diagnosis.stalls.iter().filter(|_| self.is_worth_blame(self.diagnosis.stalls_cost_ns));
         stalls.map(|stall| stall.rank).sorted().dedup().collect()
+    }
+
+    /// How long a rank idles per step while it waits for others outside any collective.
+    pub fn untraced_wait_ns(&self, rank: u32) -> f64 {
+        let found = self.ranks.binary_search_by_key(&rank, |total| total.rank);
+        found.map_or(0.0, |index| self.ranks[index].untraced_wait_us * 1e3)
     }
 
     fn is_worth_blame(&self, cost_ns: f64) -> bool {
@@ -138,7 +145,7 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
     let model = replay::Model::new(&scene);
     let cluster = Cluster {
         layout,
-        ranks: totals::by_rank(&scene, &caused),
+        ranks: totals::by_rank(&scene, model.as_ref(), &caused),
         groups: totals::by_group(&scene),
         dimensions: totals::by_dimension(&scene),
         diagnosis: diagnosis::diagnose(&scene, model.as_ref(), &caused),

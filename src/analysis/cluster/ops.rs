@@ -10,7 +10,7 @@ use super::groups::{JobGroup, group_of, index_of};
 use crate::model::{Ns, Rank, Sym, is_point_to_point};
 
 /// How the members of an exchange depend on each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Form {
     /// All members end together.
     Symmetric,

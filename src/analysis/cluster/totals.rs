@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Scene;
 use super::ops::Op;
+use super::replay::Model;
 use crate::analysis::stats::{mean, ratio};
 
 /// A rank has no totals if more than this share of its exposed communication could not be split.
@@ -32,6 +33,8 @@ pub struct RankTotal {
     pub time: CommTime,
     /// Exposed waiting of all other ranks that leads back to this one.
     pub caused_wait_us: Option<f64>,
+    /// Idle time that ends when another rank arrives: waiting outside any collective.
+    pub untraced_wait_us: f64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -102,17 +105,18 @@ fn collectives<'a>(scene: &'a Scene) -> impl Iterator<Item = (usize, usize, &'a 
     by_rank.flat_map(|(rank, ops)| ops.iter().filter_map(move |op| Some((rank, op.group?, op))))
 }
 
-pub(super) fn by_rank(scene: &Scene, caused: &[Option<Vec<f64>>]) -> Vec<RankTotal> {
+pub(super) fn by_rank(scene: &Scene, model: Option<&Model>, caused: &[Option<Vec<f64>>]) -> Vec<RankTotal> {
     let mut all = vec![Sums::default(); scene.ranks.len()];
     collectives(scene).for_each(|(rank, _, op)| all[rank].add(scene, rank, op));
-    let totals = scene.ranks.iter().zip(all).zip(caused).map(|((rank, mut sums), caused)| {
+    let totals = scene.ranks.iter().zip(all).zip(caused).enumerate().map(|(index, ((rank, mut sums), caused))| {
         // Collectives that run at the same time are exposed only once.
         let recorded = mean(rank.steps.exposed_comm_ns.iter().map(|&ns| ns as f64));
         let factor = recorded.and_then(|ns| ratio(ns, sums.exposed_wait + sums.exposed_transfer)).unwrap_or(1.0);
         sums.exposed_wait *= factor;
         sums.exposed_transfer *= factor;
         let caused_wait_us = caused.as_ref().and_then(|by_step| mean(by_step.iter().map(|ns| ns / 1e3)));
-        RankTotal { rank: rank.id, stage: rank.meta.stage, time: sums.time(1), caused_wait_us }
+        let untraced_wait_us = model.map_or(0.0, |model| model.lanes[index].untraced / 1e3 / model.steps as f64);
+        RankTotal { rank: rank.id, stage: rank.meta.stage, time: sums.time(1), caused_wait_us, untraced_wait_us }
     });
     totals.collect()
 }

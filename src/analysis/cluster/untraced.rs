@@ -25,11 +25,16 @@ struct Gap {
 
 pub(super) fn drop_waits(scene: &Scene, lanes: &mut [Lane], step_ns: f64) {
     let mut gaps = long_gaps(scene, lanes, LEAST_GAP_SHARE * step_ns);
+    if gaps.is_empty() {
+        return;
+    }
+    trim_waiting_for_the_last(scene, lanes, &mut gaps);
     trim_released_together(scene, &mut gaps);
-    trim_arriving_together(scene, lanes, &mut gaps);
     for gap in gaps {
-        let work = &mut lanes[gap.rank].stretches[gap.stretch].work;
-        work.gap = (work.gap - (gap.length - gap.kept)).max(0.0);
+        let (lane, waited) = (&mut lanes[gap.rank], gap.length - gap.kept);
+        lane.untraced += waited;
+        let work = &mut lane.stretches[gap.stretch].work;
+        work.gap = (work.gap - waited).max(0.0);
     }
 }
 
@@ -55,34 +60,51 @@ fn trim_released_together(scene: &Scene, mut gaps: &mut [Gap]) {
         };
         let count = gaps.iter().take_while(coincides).count().max(1);
         let (together, rest) = gaps.split_at_mut(count);
-        let shortest = together.iter().map(|gap| gap.length).fold(f64::INFINITY, f64::min);
+        let shortest = together.iter().map(|gap| gap.kept).fold(f64::INFINITY, f64::min);
         together.iter_mut().for_each(|gap| gap.kept = shortest);
         gaps = rest;
     }
 }
 
-/// A gap that ends just as all others reach the same collective, some of them without a gap, was waiting for those.
-fn trim_arriving_together(scene: &Scene, lanes: &[Lane], gaps: &mut [Gap]) {
-    let meeting_of = |gap: &Gap| match lanes[gap.rank].stretches[gap.stretch].point {
-        Point::Arrive(arrival) => scene.ops.by_rank[gap.rank][arrival.op].meeting,
-        _ => None,
-    };
-    let mut by_meeting: FxHashMap<usize, Vec<&mut Gap>> = FxHashMap::default();
-    for gap in gaps {
-        if let Some(meeting) = meeting_of(gap) {
-            by_meeting.entry(meeting).or_default().push(gap);
+/// Where ranks may wait for each other unrecorded: just before one meeting, or at one place in a stage's program.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Gate<'a> {
+    Meeting(usize),
+    Place { stage: Option<u32>, component: usize, step: usize, role: Option<&'a str>, kind: usize, ordinal: u32 },
+}
+
+/// The stretches that lead to an exchange, each with its gates.
+fn gates<'a>(scene: &'a Scene, lanes: &'a [Lane]) -> impl Iterator<Item = ((usize, usize), Gate<'a>)> + 'a {
+    lanes.iter().enumerate().flat_map(move |(rank, lane)| {
+        let (stage, component) = (scene.ranks[rank].meta.stage, scene.clocks.components.of(rank));
+        let mut step = 0;
+        let arrivals = lane.stretches.iter().enumerate().filter_map(move |(index, stretch)| {
+            step += usize::from(matches!(stretch.point, Point::EndStep));
+            let Point::Arrive(arrival) = stretch.point else { return None };
+            let op = &scene.ops.by_rank[rank][arrival.op];
+            let role = op.group.and_then(|group| scene.groups[group].role.as_deref());
+            let place = Gate::Place { stage, component, step, role, kind: op.kind, ordinal: op.ordinal };
+            Some(op.meeting.map(Gate::Meeting).into_iter().chain([place]).map(move |gate| ((rank, index), gate)))
+        });
+        arrivals.flatten()
+    })
+}
+
+/// A gap that ends at a gate just as the last rank gets there was waiting for that rank.
+fn trim_waiting_for_the_last(scene: &Scene, lanes: &[Lane], gaps: &mut [Gap]) {
+    let gap_at: FxHashMap<_, usize> = gaps.iter().map(|gap| (gap.rank, gap.stretch)).zip(0..).collect();
+    let arrival = |(rank, stretch): (usize, usize)| lanes[rank].stretches[stretch].span.1 - scene.clocks.offsets[rank];
+    let idle = gates(scene, lanes).filter_map(|(at, gate)| Some((*gap_at.get(&at)?, at, gate))).collect_vec();
+    let mut last_ready: FxHashMap<Gate, Ns> = idle.iter().map(|&(.., gate)| (gate, Ns::MIN)).collect();
+    for (at, gate) in gates(scene, lanes) {
+        if let Some(last) = last_ready.get_mut(&gate) {
+            *last = (*last).max(arrival(at) - gap_at.get(&at).map_or(0, |&gap| gaps[gap].length as Ns));
         }
     }
-    for (meeting, before) in by_meeting {
-        let meeting = &scene.meetings[meeting];
-        if before.len() < meeting.members.len() {
-            let longest_wait = meeting.members.iter().map(|&at| scene.ops[at].wait).max().unwrap_or(0);
-            let last_arrival = scene.clocks.span(scene.ops, meeting.last).0;
-            for gap in before {
-                if longest_wait.max(last_arrival - gap.end) as f64 <= COINCIDENCE * gap.length {
-                    gap.kept = 0.0;
-                }
-            }
+    for (gap, at, gate) in idle {
+        let (gap, after_the_last) = (&mut gaps[gap], arrival(at) - last_ready[&gate]);
+        if after_the_last.abs().max(arrival(at) - gap.end) as f64 <= COINCIDENCE * gap.length {
+            gap.kept = gap.kept.min(after_the_last.max(0) as f64);
         }
     }
 }

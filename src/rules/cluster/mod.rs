@@ -42,8 +42,9 @@ fn replayed(job: &Job, cost_ns: f64, least_share: f64, mut finding: Finding) -> 
         finding.figures.extend(cost_us.map(|cost_us| ("cost_us".into(), cost_us)));
         let share = format_percent(share);
         let reason = text!(
-            "Putting this right would save only {share} of the step.",
-            "即使消除此项，也只能节省 step 耗时的 {share}。"
+            "{title}. Putting this right would save only {share} of the step.",
+            "{title}。但消除此项只能节省 step 耗时的 {share}。",
+            title = finding.title
         );
         return Outcome::passed(reason, finding.figures);
     };

@@ -11,7 +11,8 @@ pub const RULE: Rule = Rule {
     name: || text!("Long host pauses", "Host 长时间停顿"),
     test: || {
         format!(
-            "Gaps of {} or more in which the host launches nothing and is in no call that another rule knows. Variant \
+            "Gaps of {} or more in which the host launches nothing and is in no call that another rule knows, less \
+         those that end when another rank arrives. Variant \
          `unconfirmed`: the launch that ends the gap was not recorded.",
             format_duration(LONG_GAP_NS as f64)
         )
@@ -21,8 +22,11 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    let measure =
-        |rank: &Rank| idle::has_kernels(rank).then(|| long(rank, IdleCause::Pause) + long(rank, IdleCause::Unknown));
+    let measure = |rank: &Rank| {
+        let waiting = job.cluster.untraced_wait_ns(rank.id) * rank.steps.len() as f64;
+        let pauses = long(rank, IdleCause::Pause) + long(rank, IdleCause::Unknown);
+        idle::has_kernels(rank).then(|| (pauses - waiting).max(0.0))
+    };
     judge(weigh(job, measure), kernels::no_kernels, describe)
 }
 

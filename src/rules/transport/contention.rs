@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -57,7 +57,10 @@ fn run(job: &Job) -> Outcome {
     let by_size = alone.iter().map(|(transfer, _)| (size_class(transfer), transfer.gbps())).into_group_map();
     let usual: BTreeMap<u32, f64> =
         by_size.into_iter().filter_map(|(class, all)| Some((class, median(all)?))).collect();
-    let slowed = under_matmul.iter().filter_map(|&(transfer, shared_ns)| {
+    // A rank whose link is slower than its peers' is slow with or without a multiplication beside it.
+    let slow_senders: BTreeSet<u32> = job.cluster.diagnosis.links.slow.iter().map(|link| link.rank).collect();
+    let healthy_links = under_matmul.iter().filter(|(transfer, _)| !slow_senders.contains(&transfer.rank.id));
+    let slowed = healthy_links.filter_map(|&(transfer, shared_ns)| {
         let rated = (transfer.bytes >= SDMA.large_bytes).then_some(SDMA.least_rated_gbps);
         let usual_gbps = usual.get(&size_class(&transfer)).copied().or(rated)?;
         let loss_ns = transfer.loss_against(usual_gbps).min(shared_ns as f64);

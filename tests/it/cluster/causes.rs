@@ -53,6 +53,16 @@ fn waits_lead_back_through_other_groups_to_the_rank_that_began_them() {
 }
 
 #[test]
+fn one_slow_rank_among_a_thousand_is_named() {
+    let session = Lockstep::run(1024, 3, |job, step| {
+        let jitter = |rank: usize| (rank as Ns * 131 + Ns::from(step) * 977) % 300;
+        job.kernel("MatMul", |rank| on(777, 12_000, 10_000)(rank) + jitter(rank)).all_reduce(1_000);
+    })
+    .open();
+    assert_eq!(first(&session, "slow-rank").ranks, [777]);
+}
+
+#[test]
 fn two_slow_ranks_do_not_hide_each_other() {
     let session = Lockstep::run(4, 3, |job, _| {
         job.pause(on(0, 3_000, 0)).kernel("MatMul", on(2, 13_000, 10_000)).all_reduce(1_000);
@@ -85,12 +95,13 @@ fn the_victims_of_a_fused_expert_kernel_are_not_blamed() {
 fn waiting_at_an_unrecorded_barrier_is_not_host_time() {
     for ranks in [2, 4] {
         let session = Lockstep::run(ranks, 3, |job, _| {
-            job.kernel("MatMul", on(1, 14_000, 10_000)).host_barrier().all_reduce(1_000);
+            job.kernel("MatMul", on(1, 50_000, 10_000)).host_barrier().all_reduce(1_000);
         })
         .open();
         let found = first(&session, "slow-rank");
         assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("kernels"), &[1][..]));
-        assert_within(found.cost_us.unwrap(), 4_000.0, 0.01);
+        assert_within(found.cost_us.unwrap(), 40_000.0, 0.01);
+        assert!(finding(&session, "host-pause").is_none());
     }
 }
 

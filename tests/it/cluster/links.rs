@@ -20,6 +20,15 @@ fn one_slow_link_names_both_ends_and_a_slow_card_only_itself() {
 }
 
 #[test]
+fn a_slow_link_that_compute_hides_is_named_in_its_check_only() {
+    let faults = vec![Fault::SlowLink { rank: 1, peer: None, factor: 4.0 }];
+    let session = simulate(Spec { faults, kernels_per_step: 200, ..small(4, 1, 1) });
+    let link = check(&session, "slow-link");
+    assert!(link.status == Status::Passed && link.reason.en.contains("from rank 1"), "{link:?}");
+    assert!(finding(&session, "bandwidth-contention").is_none());
+}
+
+#[test]
 fn links_lead_to_global_ranks_and_groups_have_their_bus_bandwidth() {
     let session = simulate(Spec { metadata: false, ..small(2, 4, 1) });
     let rank = session.job().rank(5).unwrap();

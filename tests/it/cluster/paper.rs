@@ -91,6 +91,10 @@ fn check_slowdown(trace: &str, session: &Session) {
     let forecast = session.cluster().forecast.unwrap();
     println!("{trace}: slowdown {:?}, model error {:.4}", forecast.slowdown, forecast.error_ratio);
     session.report().findings.iter().for_each(|found| println!("  {:?} {}", found.cost_us, found.title));
+    let waits = session.job().ranks.iter().flat_map(|rank| &rank.collectives.wait_ns).collect_vec();
+    let unmatched = waits.iter().filter(|wait| wait.is_none()).count();
+    println!("  {unmatched} of {} collectives unmatched", waits.len());
+    assert!(unmatched * 1000 <= waits.len());
     assert_within(forecast.slowdown.unwrap(), published[trace]["blocking_slowdown"].as_f64().unwrap(), 0.05);
 }
 
@@ -111,6 +115,8 @@ fn a_worker_that_was_slowed_on_purpose() {
     check_slowdown("AR", &session);
     let found = first(&session, "slow-rank");
     assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("kernels"), &[0][..]));
+    let published_saving = session.report().step_us.unwrap() * (1.0 - 1.0 / 1.973);
+    assert_within(found.cost_us.unwrap(), published_saving, 0.2);
     assert!(finding(&session, "stage-imbalance").is_none_or(|found| found.figures["stage"] != 0.0));
 }
 

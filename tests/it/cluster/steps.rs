@@ -25,7 +25,7 @@ fn decode_step() -> Vec<&'static str> {
 
 #[test]
 fn decode_steps_are_found_even_if_the_capture_is_cut_within_one() {
-    for (skipped, taken, whole) in [(0, 230, 10), (9, 230 - 13, 8), (9, 207, 8)] {
+    for (skipped, taken, whole) in [(0, 230, 10), (9, 230 - 13, 8), (9, 208, 8)] {
         let session = capture(decode_step().repeat(10).into_iter().skip(skipped).take(taken));
         let steps = &session.job().ranks[0].steps;
         assert_eq!(steps.inferred, vec![true; whole], "{skipped} {taken}");

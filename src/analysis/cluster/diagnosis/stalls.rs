@@ -1,6 +1,7 @@
 //! Rare giant stalls of one rank among normal steps.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Cause, lower_median};
 use crate::analysis::cluster::lanes::Work;
@@ -62,15 +63,20 @@ fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>
         let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
         Work { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) }
     };
+    // Where some peer computes for that long in most steps, the load moves and nobody stalls.
+    let busiest = |&slot: &usize| class.ranks.iter().map(|&rank| works[rank][slot].compute).fold(0.0, f64::max);
+    let usual_peaks: FxHashMap<usize, f64> =
+        places.iter().map(|(&place, slots)| (place, lower_median(slots.iter().map(busiest)))).collect();
     let mut found = Vec::new();
     for slot in 0..class.slots.len() {
         let alone = class.ranks.len() == 1;
         let across = class.ranks.iter().map(|&rank| works[rank][slot]).collect_vec();
         let peers = if alone { Work::default() } else { middle(&across) };
         for (&rank, &own) in class.ranks.iter().zip(&across).filter(|&(_, &own)| trimmed(own, peers) != own) {
-            let other_steps = places[&class.slots[slot].place].iter().map(|&slot| works[rank][slot]).collect_vec();
-            let habit = middle(&other_steps);
-            let usual = trimmed(own, Work { compute: habit.compute.max(peers.compute), gap: habit.gap.max(peers.gap) });
+            let place = class.slots[slot].place;
+            let habit = lower_median(places[&place].iter().map(|&slot| works[rank][slot].gap));
+            let usual =
+                trimmed(own, Work { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap) });
             found.extend((usual != own).then_some(Found { class, rank, slot, usual }));
         }
     }

@@ -1,5 +1,6 @@
 //! What the step would take under changes to the whole job.
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::balance::even_stages;
@@ -7,8 +8,8 @@ use super::transfers::at_median;
 use crate::analysis::cluster::lanes::Work;
 use crate::analysis::cluster::peers::Works;
 use crate::analysis::cluster::replay::Model;
-use crate::analysis::stats::ratio;
-use crate::model::{Text, words};
+use crate::analysis::stats::{mean, ratio};
+use crate::model::{Text, format_percent, words};
 use crate::text;
 
 /// Estimates are withheld if the replay of the unchanged job is further than this from the record.
@@ -68,7 +69,7 @@ impl Forecast {
 
 pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f64>) -> Forecast {
     let error_ratio = model.error();
-    let error = crate::model::format_percent(error_ratio);
+    let error = format_percent(error_ratio);
     let withheld =
         |note| Forecast { step_us: model.step_ns / 1e3, error_ratio, what_ifs: Vec::new(), slowdown: None, note };
     if error_ratio > MOST_MODEL_ERROR {
@@ -115,7 +116,7 @@ fn unsplit_per_step(model: &Model) -> f64 {
         let unsplit = ops.iter().filter(|op| scene.whole_meeting(op).is_none());
         unsplit.map(|op| op.duration() as f64).sum::<f64>() / activity.windows.len().max(1) as f64
     });
-    crate::analysis::stats::mean(by_rank).unwrap_or(0.0)
+    mean(by_rank).unwrap_or(0.0)
 }
 
 fn without_gaps(works: &Works) -> Works {
@@ -139,7 +140,7 @@ fn at_mean(model: &Model) -> Works {
 /// Transfers cost nothing, but a step cannot be shorter than the busiest group's.
 fn overlapped(model: &Model) -> f64 {
     let scene = model.scene;
-    let mut by_stream: rustc_hash::FxHashMap<_, f64> = Default::default();
+    let mut by_stream: FxHashMap<_, f64> = FxHashMap::default();
     let mut hidden = model.transfers.clone();
     for (meeting, transfer) in scene.meetings.iter().zip(&mut hidden) {
         if let Some(group) = scene.ops[meeting.last].group {
