@@ -6,7 +6,7 @@ import { failure } from '../worker/failure';
 import { job, type Loader, load, type Opened } from './state';
 
 /** Kept when the first files arrive, so that dropping them again after a reload restores the view. */
-export const VIEW_KEYS = ['view', 'rank', 'step', 'q', 'ranks', 'from', 'to', ...Object.keys(LOCAL_KEYS)];
+export const VIEW_KEYS = ['view', 'rank', 'step', 'q', ...Object.keys(LOCAL_KEYS)];
 
 /** `run` is the id of one of several runs among the files; by default the newest opens. */
 export async function readFiles(

@@ -11,6 +11,9 @@ import { length, moment, sliceName, sourceName } from './words';
 /** Columns that hold a number which names something, and so is written without separators. */
 const NAMING_COLUMNS = /^(step|stream|task|aicpu_task|thread|context|plane|peer)$|_(id|rank|device)$/;
 
+/** Without the unit, which the value has. */
+const fieldName = (name: string) => name.replace(/_us$/, '').replace(/_ms$/, '_time').replace(/_mb$/, '_size');
+
 function fieldText(name: string, value: number | string): string {
   if (typeof value === 'string' || NAMING_COLUMNS.test(name)) return String(value);
   if (name === 'bytes') return bytes(value);
@@ -23,7 +26,7 @@ export function SliceDetails({ timeline, details }: { timeline: Timeline; detail
   const facts = [
     [t('Start', '开始'), moment(place.start)],
     [t('Duration', '耗时'), length(place.end - place.start)],
-    ...fields.map(([name, value]) => [name.replace(/_(us|ms|mb)$/, ''), fieldText(name, value)]),
+    ...fields.map(([name, value]) => [fieldName(name), fieldText(name, value)]),
   ];
   const links = (places: Place[]) => (
     <ul>

@@ -17,12 +17,17 @@ export function Stage({ timeline }: { timeline: Timeline }) {
   const height = timeline.layout.value.height;
 
   useLayoutEffect(() => (canvas.current ? attach(canvas.current, timeline) : undefined), [timeline]);
-  // Again when the lanes change, because only then can the box scroll that far.
-  useLayoutEffect(() => effect(() => scroller.current?.scrollTo({ top: view.scroll.value })), [view, height]);
 
   const onScroll = () => {
     view.scroll.value = scroller.current?.scrollTop ?? 0;
   };
+  const follow = (top: number) => {
+    // Repeating the box's own position would end a smooth scroll.
+    if (top === scroller.current?.scrollTop) return;
+    scroller.current?.scrollTo({ top });
+    onScroll();
+  };
+  useLayoutEffect(() => view.scroll.subscribe(follow), [view]);
   return (
     <div class="lanes" ref={scroller} style={{ '--lanes-height': `${height}px` }} onScroll={onScroll}>
       <div class="lanes-extent">

@@ -181,6 +181,7 @@ export class Timeline {
     await Promise.all(this.#asked.values());
     if (address.slice.value !== id) return;
     this.details.value = details;
+    await laidOut();
     if (details) this.#scrollTo([details.place.id.rank, details.place.lane], details.place.depth);
     else if (address.rangeLanes.value[0]) this.#scrollTo(address.rangeLanes.value[0], 0);
   }
@@ -235,6 +236,11 @@ export class Timeline {
       else this.update({ mark: spanText(span) });
     });
   }
+}
+
+/** Resolves when the page has been drawn with its latest state, and measured. */
+function laidOut(): Promise<unknown> {
+  return new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
 }
 
 /** The list with the item if it was without, and without if it was with. */

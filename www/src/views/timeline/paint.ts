@@ -29,15 +29,16 @@ export function paint(pen: Pen, timeline: Timeline) {
     clipped(pen, view, band, () => {
       if (band.lane === OVERLAP) fill(pen, colors.sunken, 0, band.y, width, band.height);
       fill(pen, colors.border, 0, band.y + band.height - 1, width, 1);
-      if (!frame.value?.has(band.id, visibleDepths(band, height)[0] ?? 0)) {
-        if (band.lane === OVERLAP) write(pen, colors.muted, t('Loading…', '加载中…'), 8, band.y + band.height / 2);
+      if (band.lane === OVERLAP && !frame.value?.has(band.id, 0)) {
+        write(pen, colors.muted, t('Loading…', '加载中…'), LABEL_PADDING_PX, band.y + band.height / 2);
       }
       if (!frame.value) return;
       if (band.lane.peak !== null) return paintCounter(pen, view, frame.value, band);
       for (const depth of visibleDepths(band, height)) paintRow(pen, view, frame.value, band, depth);
     });
   }
-  fill(pen, colors.borderStrong, 0, layout.value.stickyHeight - 1, width, 1);
+  const { stickyHeight } = layout.value;
+  fill(pen, stickyHeight > RULER_PX ? colors.muted : colors.borderStrong, 0, stickyHeight - 1, width, 1);
   paintOverlay(pen, timeline);
 }
 
@@ -92,7 +93,9 @@ function paintRow(pen: Pen, view: Viewport, frame: Frame, band: Placed, depth: n
     const colors = shades[shade];
     if (label === undefined || !colors || right - left < LEAST_LABELLED_PX) return;
     flush();
-    const text = fitted(pen, label || (source === 'overlap' ? colors.label : ''), right - left - 2 * LABEL_PADDING_PX);
+    const room = right - left - 2 * LABEL_PADDING_PX;
+    const namesShade = source === 'overlap' && pen.measureText(colors.label).width <= room;
+    const text = namesShade ? colors.label : fitted(pen, label, room);
     write(pen, colors.ink, text, left + LABEL_PADDING_PX, top + height / 2 + 0.5);
   });
   flush();
@@ -112,8 +115,11 @@ function paintCounter(pen: Pen, view: Viewport, frame: Frame, band: Placed) {
   const [xOf, colors, peak] = [stretch(view, frame), palette.value, band.lane.peak ?? 0];
   const [top, room] = [rowTop(band, 0), band.rowHeight - 1];
   const held = { left: 0, right: 0, height: 0 };
-  const flush = () => pen.fillRect(held.left, top + room - held.height, held.right - held.left, held.height);
-  pen.fillStyle = colors.borderStrong;
+  const flush = () => {
+    const [y, width] = [top + room - held.height, held.right - held.left];
+    fill(pen, colors.accentSoft, held.left, y, width, held.height);
+    fill(pen, colors.accent, held.left, y, width, 1);
+  };
   frame.forEachRun(band.id, 0, (first, past, _shade, _source, value) => {
     const height = Math.max(1, Math.round((room * value) / (peak || 1)));
     if (height !== held.height) {
@@ -124,5 +130,5 @@ function paintCounter(pen: Pen, view: Viewport, frame: Frame, band: Placed) {
     held.right = xOf(past);
   });
   flush();
-  write(pen, colors.text, `${t('peak', '峰值')} ${reading(band.lane, peak)}`, LABEL_PADDING_PX, top + room / 2);
+  write(pen, colors.muted, `${t('peak', '峰值')} ${reading(band.lane, peak)}`, LABEL_PADDING_PX, top + room * 0.7);
 }

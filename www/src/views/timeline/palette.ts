@@ -29,6 +29,7 @@ export const palette = computed(() => {
     text: color('text'),
     muted: color('muted'),
     accent: color('accent'),
+    accentSoft: color('accent-soft'),
     mark: color('series-6'),
   };
 });
