@@ -13,7 +13,7 @@ const STEPS: u32 = 5;
 const SLOW_RANK_SHARE: f64 = 0.2;
 const TENSOR_SIZE: u32 = 8;
 /// With this many Python frames around each operator, 350,000 kernels give a trace of 2.5 GB.
-const STACK_DEPTH: u32 = 22;
+const STACK_DEPTH: u32 = 19;
 const QUERIES: [(&str, &str); 3] = [
     ("filter", "SELECT COUNT(*) FROM kernels WHERE dur_us > 1000.0 AND core = 'AI_CORE'"),
     ("GROUP BY", "SELECT op_type, COUNT(*), SUM(dur_us) FROM kernels GROUP BY op_type"),
@@ -159,8 +159,9 @@ fn wide(bench: &Bench) -> Result<Vec<Line>> {
     let (page, ours) = (bench.open(&folder, &[])?, bench.report(&folder)?);
     let (slow, first) = (job.slow_rank(), page.findings.first());
     let title = first.map_or("none", |finding| &finding.title);
-    let is_named = first.is_some_and(|finding| finding.rule == "slow-rank")
-        && title.to_lowercase().contains(&format!("rank {slow} "));
+    // The first number in the title is the rank to act on.
+    let named = title.split(|letter: char| !letter.is_ascii_digit()).find_map(|number| number.parse().ok());
+    let is_named = first.is_some_and(|finding| finding.rule == "slow-rank") && named == Some(slow);
     Ok(vec![
         figure(format!("{}: page", job.describe(&folder)), Seconds, page.findings_seconds).alone(),
         fact("first finding", title, format!("names rank {slow}"), is_named),
