@@ -156,7 +156,8 @@ pub fn shapes_text(tensors: &Tensors) -> String {
 /// One tensor-parallel rank's part of the model.
 #[derive(Clone, Copy)]
 pub struct Shard {
-    width: u64,
+    /// Its part of the hidden size.
+    pub width: u64,
 }
 
 impl Shard {

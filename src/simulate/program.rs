@@ -247,6 +247,8 @@ impl Writer<'_> {
             Side::Previous => self.stage > 0,
             Side::Next => self.stage + 1 < self.spec.pipeline,
         };
+        // Each tensor-parallel rank passes its own share.
+        let bytes = TOKENS * self.shard.width * ELEMENT_BYTES;
         let parts = match side {
             _ if self.spec.batched_p2p => [(sends, receives), (false, false)],
             Side::Next => [(sends, false), (false, receives)],
@@ -255,7 +257,7 @@ impl Writer<'_> {
         for (sends, _) in parts.into_iter().filter(|&(sends, receives)| exists && (sends || receives)) {
             let pattern = Pattern::Pass { side, sends, batched: self.spec.batched_p2p };
             let dimension = Dimension::Pipeline;
-            self.push(Action::Exchange(Exchange { dimension, pattern, bytes: ACTIVATION_BYTES, beside: false }));
+            self.push(Action::Exchange(Exchange { dimension, pattern, bytes, beside: false }));
         }
     }
 

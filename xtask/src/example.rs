@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::Result;
 use flate2::Compression;
@@ -18,7 +19,7 @@ pub fn write(archive: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut simulate = cargo();
     simulate.args(["run", "--bin", "npulens", "--", "simulate"]).args(JOB.split_whitespace());
-    run(simulate.arg("--output").arg(folder.path()))?;
+    run(simulate.arg("--output").arg(folder.path()).stdout(Stdio::null()))?;
 
     archive.parent().map(fs::create_dir_all).transpose()?;
     let mut tar = tar::Builder::new(GzEncoder::new(File::create(archive)?, Compression::default()));

@@ -113,7 +113,10 @@ impl Recorder<'_> {
     fn task(&mut self, plane: &mut Plane, kind: TaskKind, bytes: u64, dur_ns: Ns) {
         let [name, link, transport, rdma_type, task_type] = kind.map(|word| self.profile.rank.strings.intern(word));
         if self.plan.spec.comm_tasks {
-            let launch_id = plane.collective.launch_id.map(|launch_id| self.launch_part(launch_id, plane.call_name));
+            let launch_id = plane.collective.launch_id;
+            if let Some(launch_id) = launch_id {
+                self.launch_part(launch_id, plane.call_name);
+            }
             let stream = plane.first_stream + plane.number as u32;
             let (stream, task) = (Some(stream), Some(self.task_ids.next(stream)));
             self.profile.detail.tasks.push(Task {

@@ -108,11 +108,11 @@ impl Recorder<'_> {
     }
 
     /// HCCL sends a collective's tasks one after the other, from within the call `launch_id`.
-    pub(super) fn launch_part(&mut self, launch_id: u32, name: Sym) -> u32 {
+    pub(super) fn launch_part(&mut self, launch_id: u32, name: Sym) {
         let calls = &mut self.profile.detail.host_calls;
         let launch = calls.get(launch_id as usize);
         let start_ns = launch.start_ns + PART_INTERVAL_NS * Ns::from(calls.len() as u32 - launch_id);
-        calls.add(HostCall { layer: Layer::Communication, name, start_ns, dur_ns: PART_NS, ..launch })
+        calls.add(HostCall { layer: Layer::Communication, name, start_ns, dur_ns: PART_NS, ..launch });
     }
 
     fn main_thread(&self) -> u32 {

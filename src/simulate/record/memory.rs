@@ -49,14 +49,16 @@ impl Recorder<'_> {
             total_allocated_bytes: Some(self.pool.allocated),
             total_reserved_bytes: Some(self.pool.reserved),
         });
-        self.sample_pool(at_ns);
+        self.sample_pool(at_ns, 0);
     }
 
     pub(super) fn release(&mut self, micro_batch: u32, at_ns: Ns) {
         if let Some(row) = self.pool.live.get_mut(&micro_batch).and_then(Vec::pop) {
             self.pool.allocated -= self.pool.layer_bytes;
             self.profile.detail.allocations.end_ns[row] = Some(self.origin_ns + at_ns);
-            self.sample_pool(at_ns);
+            // A block is freed, and then ceases to be active.
+            self.sample_pool(at_ns, self.pool.layer_bytes);
+            self.sample_pool(at_ns, 0);
         }
     }
 
@@ -76,14 +78,14 @@ impl Recorder<'_> {
         }
     }
 
-    fn sample_pool(&mut self, at_ns: Ns) {
+    fn sample_pool(&mut self, at_ns: Ns, freed_but_active: i64) {
         self.profile.detail.memory.push(MemorySample {
             component: self.profile.rank.strings.intern("PTA"),
             is_module: false,
             start_ns: self.origin_ns + at_ns,
             allocated_bytes: Some(self.pool.allocated),
             reserved_bytes: Some(self.pool.reserved),
-            active_bytes: Some(self.pool.allocated),
+            active_bytes: Some(self.pool.allocated + freed_but_active),
         });
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use npulens::Session;
 use npulens::model::{Layer, Ns, Profile};
 use npulens::simulate::{Fault, Simulation, Spec, Stall};
 
@@ -121,4 +122,14 @@ fn impossible_jobs_are_refused() {
     assert!(complaint(Spec { noise: f64::NAN, ..Spec::default() }).contains("noise"));
     assert!(complaint(Spec { faults: vec!["kernels:9:0.1".parse().unwrap()], ..Spec::default() }).contains("rank 9"));
     assert!("kernels:1".parse::<Fault>().unwrap_err().to_string().contains("kernels:RANK:SHARE"));
+}
+
+#[test]
+fn a_healthy_job_has_no_finding() {
+    for (data, tensor, pipeline) in [(1, 1, 1), (4, 1, 1), (2, 8, 1), (2, 2, 2), (1, 4, 3)] {
+        let job = run(Spec { data, tensor, pipeline, steps: 2, batched_p2p: true, ..Spec::default() });
+        let session = Session::from_profiles(job.profiles().collect());
+        let rules = session.report().findings.iter().map(|finding| &finding.rule).collect_vec();
+        assert!(rules.is_empty(), "{data} × {tensor} × {pipeline}: {rules:?}");
+    }
 }

@@ -1,3 +1,5 @@
 //! The simulator.
 
+pub mod formats;
 mod job;
+pub mod tables;

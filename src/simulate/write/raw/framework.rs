@@ -16,6 +16,9 @@ const NAME: u16 = 1;
 const ENQUEUE_START: u64 = 0;
 const DEQUEUE_START: u64 = 2;
 const NPU: u8 = 20;
+const CACHING_COMPONENT: u8 = 0;
+const INNER_ALLOCATOR: u8 = 0;
+const STREAM_POINTER: i64 = 0x5500_0000;
 const ALLOCATE: u8 = 0;
 const FREE: u8 = 1;
 const BLOCK_FREE: u8 = 2;
@@ -118,21 +121,21 @@ impl Writer<'_> {
         let Profile { rank, detail } = self.profile;
         let changes = detail.allocations.iter().zip(0..).flat_map(|(allocation, row)| {
             let (address, size) = (FIRST_ADDRESS + ADDRESS_STEP * row, allocation.bytes);
-            [(allocation.start_ns, address, size), (allocation.end_ns, address, -size)]
+            let (start, end) = (allocation.start_ns, allocation.end_ns);
+            [(start, ALLOCATE, address, size), (end, FREE, address, -size), (end, BLOCK_FREE, address, -size)]
         });
-        let changes = changes.filter_map(|(time, address, size)| Some((time?, address, size))).sorted();
         // The pool is sampled at each change.
-        let totals = detail.memory.iter().filter_map(|sample| sample.allocated_bytes.zip(sample.reserved_bytes));
-        for ((time_ns, ptr, size), (total_allocated, total_reserved)) in changes.zip(totals) {
-            let time = self.clock.host_ticks(time_ns) as i64;
-            for &action in if size > 0 { &[ALLOCATE][..] } else { &[FREE, BLOCK_FREE] } {
-                let mut value = bytes_of(&MemoryUsage { ptr, time, size, total_allocated, total_reserved });
-                // The active total and the stream; the device, caching component, action and inner allocator; the thread.
-                value.extend([total_allocated, 0].map(i64::to_le_bytes).as_flattened());
-                value.extend([NPU, rank.meta.device.unwrap_or(0) as u8, 0, action, 0]);
-                value.extend([self.pid, self.pid].map(u64::to_le_bytes).as_flattened());
-                self.add("torch.memory_usage", &value);
-            }
+        let samples = detail.memory.iter().filter(|sample| sample.allocated_bytes.is_some());
+        for ((_, action, ptr, size), sample) in changes.filter(|change| change.0.is_some()).sorted().zip(samples) {
+            let time = self.clock.host_ticks(sample.start_ns) as i64;
+            let [total_allocated, total_reserved, total_active] =
+                [sample.allocated_bytes, sample.reserved_bytes, sample.active_bytes].map(Option::unwrap_or_default);
+            let mut value = bytes_of(&MemoryUsage { ptr, time, size, total_allocated, total_reserved });
+            value.extend([total_active, STREAM_POINTER].map(i64::to_le_bytes).as_flattened());
+            value.extend([NPU, rank.meta.device.unwrap_or(0) as u8, CACHING_COMPONENT, action, INNER_ALLOCATOR]);
+            // The main thread has the process's id.
+            value.extend([self.pid, self.pid].map(u64::to_le_bytes).as_flattened());
+            self.add("torch.memory_usage", &value);
         }
     }
 
