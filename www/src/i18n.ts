@@ -20,8 +20,11 @@ export function t(en: string, zh: string): string {
   return lang.value === 'zh' ? zh : en;
 }
 
+/** One of these in a name would turn round the rest of its sentence, numbers included. */
+const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
+
 export function say(text: Text): string {
-  return text[lang.value];
+  return text[lang.value].replace(DIRECTION_CONTROLS, '\ufffd');
 }
 
 effect(() => {

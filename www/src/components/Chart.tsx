@@ -14,6 +14,11 @@ interface Props {
   onPick?(event: ECElementEvent): void;
 }
 
+/** A tooltip with text from a profile. ECharts would take `{a|b}` for a style, unless a word joiner breaks it up. */
+export function plainTooltip(text: () => string) {
+  return { formatter: () => text().replaceAll('{', '{\u2060') };
+}
+
 export function Chart({ label, height = 260, option, onPick }: Props) {
   const element = useRef<HTMLDivElement>(null);
   const chart = useRef<EChartsType | null>(null);

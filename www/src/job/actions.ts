@@ -10,8 +10,12 @@ export async function attempt(action: () => Promise<unknown>) {
   try {
     await action();
   } catch (thrown) {
-    if (thrown === CANCELLED) return;
-    actionFailure.value = toFailure(thrown);
-    scrollTo({ top: 0 });
+    showFailure(thrown);
   }
+}
+
+export function showFailure(thrown: unknown) {
+  if (thrown === CANCELLED) return;
+  actionFailure.value = toFailure(thrown);
+  scrollTo({ top: 0 });
 }

@@ -4,6 +4,7 @@ import { batch, computed, signal } from '@preact/signals';
 import type { DroppedFile } from '../worker/calls';
 import { Engine } from '../worker/engine';
 import { type Failure, toFailure } from '../worker/failure';
+import { showFailure } from './actions';
 import type { Summary } from './types';
 
 export interface Opened {
@@ -70,7 +71,8 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
     if (abort.aborted) return;
     job.value?.engine.close();
     job.value = { ...opened, engine };
-    engine.filled?.then(() => (job.value?.engine === engine ? refresh() : undefined));
+    engine.filled?.then(() => (job.value?.engine === engine ? refresh() : undefined)).catch(showFailure);
+    engine.onReopened = () => refreshIfChanged(engine).catch(showFailure);
   } catch (thrown) {
     if (abort.aborted) return;
     engine.close();
@@ -84,6 +86,14 @@ export function cancelLoad() {
   current?.abort();
   current = null;
   loading.value = null;
+}
+
+/** Redrawing for no reason would repeat the very call that ended the last worker. */
+async function refreshIfChanged(engine: Engine) {
+  const summary = await engine.call('summary');
+  if (job.value?.engine === engine && JSON.stringify(summary) !== JSON.stringify(job.value.summary)) {
+    job.value = { ...job.value, summary };
+  }
 }
 
 /** Redraws every view, after a call that changed the session. */

@@ -25,7 +25,10 @@ export class Connection {
 
   constructor(onProgress: (progress: ReadProgress) => void) {
     this.#worker.addEventListener('message', ({ data }) => data.progress && onProgress(data.progress));
-    this.#worker.addEventListener('error', (event) => this.end(crashed(event.message ?? 'the worker did not start')));
+    this.#worker.addEventListener('error', (event) => {
+      event.preventDefault();
+      this.end(crashed(event.message ?? 'the worker did not start'));
+    });
   }
 
   request<T>(send: (remote: Remote<WorkerApi>) => Promise<T>): Promise<T> {

@@ -18,6 +18,8 @@ export class Engine {
   readonly filling = signal<ReadProgress | null>(null);
   /** Settles once they are read; null if the job opened whole. */
   filled: Promise<void> | null = null;
+  /** Called once the files have been read again after a restart. They may have changed in between. */
+  onReopened: (() => void) | null = null;
   readonly #history = new Map<string, Request>();
   #onProgress: ((progress: ReadProgress) => void) | null = null;
   #connection = this.#connect();
@@ -26,10 +28,10 @@ export class Engine {
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    const hasMore = await this.#send((remote) => remote.open(files, run));
+    const hasMore = await this.#send((remote) => remote.open(files, run, true));
     this.#onProgress = null;
-    this.#history.set('open', (remote) => remote.open(files, run).then(() => remote.filled()));
-    if (hasMore) this.filled = this.#fillIn();
+    this.#history.set('open', (remote) => remote.open(files, run, true).then(() => remote.filled()));
+    if (hasMore) this.filled = this.#fillIn((remote) => remote.open(files, run, false));
   }
 
   call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
@@ -73,11 +75,14 @@ export class Engine {
     this.#connection.end(CANCELLED);
   }
 
-  async #fillIn() {
+  async #fillIn(openWithoutCostlyFiles: Request) {
     this.#onProgress = (progress) => (this.filling.value = progress);
     this.#onProgress({ path: '', bytes: 0 });
-    // After a failure, each call that needs these files reports it.
-    await this.#send((remote) => remote.filled()).catch(() => {});
+    await this.#send((remote) => remote.filled()).catch(() => {
+      // Reading them again would end the next worker too, and take the first findings with it.
+      this.#history.set('open', openWithoutCostlyFiles);
+      this.#restart();
+    });
     this.#onProgress = null;
     this.filling.value = null;
   }
@@ -111,6 +116,8 @@ export class Engine {
     for (const request of this.#history.values()) {
       await connection.request(request).catch((reason) => connection.end(reason));
     }
-    if (connection === this.#connection) this.reopening.value = false;
+    if (connection !== this.#connection) return;
+    this.reopening.value = false;
+    if (!connection.ended) this.onReopened?.();
   }
 }

@@ -19,7 +19,8 @@ export interface Opened {
   fillIn?: () => Promise<WasmSession>;
 }
 
-export async function open(input: PoolInput): Promise<Opened> {
+/** Without `fillsIn`, costly files that would be read behind the first findings are reported as lost instead. */
+export async function open(input: PoolInput, fillsIn: boolean): Promise<Opened> {
   const opening = new Opening(input.files, input.run, input.onRead);
   const work = (opening.work() as Work[]).map((capture, index) => ({ ...capture, index }));
   const sum = (key: keyof Work) => work.reduce((total, capture) => total + capture[key], 0);
@@ -35,6 +36,10 @@ export async function open(input: PoolInput): Promise<Opened> {
       input,
     );
     const unfinished = work.filter((capture) => capture.later_bytes > 0);
+    if (!fillsIn) {
+      for (const { index } of unfinished) opening.lose(index);
+      return { session: opening.finish() };
+    }
     const fillIn = async () => {
       await readInPool(
         opening,

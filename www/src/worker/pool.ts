@@ -18,18 +18,26 @@ export interface PoolInput {
 class Reader {
   readonly #worker = new Worker(location.href);
   readonly #remote: Remote<WorkerApi> = wrap(this.#worker);
-  readonly #died = new Promise<never>((_, reject) => this.#worker.addEventListener('error', reject));
-  /** Fails in the single-file app, whose worker cannot load its own script again. It then reads for itself. */
-  readonly ready: Promise<void>;
+  readonly #died = new Promise<never>((_, reject) =>
+    this.#worker.addEventListener('error', (event) => {
+      // Otherwise it would go on to end the session's worker.
+      event.preventDefault();
+      reject(event);
+    }),
+  );
 
-  constructor({ wasm, files, run, onRead }: PoolInput) {
+  constructor(onRead: PoolInput['onRead']) {
     let reported = 0;
     this.#worker.addEventListener('message', ({ data }: MessageEvent<{ progress?: ReadProgress }>) => {
       if (!data.progress) return;
       onRead(data.progress.path, data.progress.bytes - reported);
       reported = data.progress.bytes;
     });
-    this.ready = Promise.race([this.#remote.start(wasm).then(() => this.#remote.find(files, run)), this.#died]);
+  }
+
+  /** The sizes of the captures that it finds. */
+  find({ wasm, files, run }: PoolInput): Promise<unknown> {
+    return Promise.race([this.#remote.start(wasm).then(() => this.#remote.find(files, run)), this.#died]);
   }
 
   handOver(index: number, quick: boolean) {
@@ -47,15 +55,16 @@ export function handOver(opening: Opening, index: number, quick: boolean) {
   return { summaries, details: details.map((bytes) => new Blob([bytes])) };
 }
 
-async function startReader(input: PoolInput): Promise<Reader | null> {
-  const reader = new Reader(input);
-  try {
-    await reader.ready;
-    return reader;
-  } catch {
-    reader.end();
-    return null;
-  }
+/**
+ * With null, the session's worker reads for itself: in the single-file app, where it cannot load its own script again,
+ * and once an archive has changed, since a reader would then number the captures differently.
+ */
+async function startReader(opening: Opening, input: PoolInput): Promise<Reader | null> {
+  const reader = new Reader(input.onRead);
+  const found = await reader.find(input).catch(() => null);
+  if (JSON.stringify(found) === JSON.stringify(opening.work())) return reader;
+  reader.end();
+  return null;
 }
 
 /** Reads the captures at `indices` into `opening`. A capture that ends its reader is lost alone. */
@@ -70,7 +79,7 @@ export async function readInPool(opening: Opening, indices: number[], quick: boo
   };
   const work = async () => {
     while (waiting.length > 0) {
-      const reader = await startReader(input);
+      const reader = await startReader(opening, input);
       await readWith(reader).finally(() => reader?.end());
     }
   };

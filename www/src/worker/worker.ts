@@ -37,8 +37,8 @@ const api = {
   },
 
   /** True if costly files are still being read. */
-  async open(files: DroppedFile[], run: string | null): Promise<boolean> {
-    const first = await open({ wasm, files, run, onRead: progressReporter() });
+  async open(files: DroppedFile[], run: string | null, fillsIn: boolean): Promise<boolean> {
+    const first = await open({ wasm, files, run, onRead: progressReporter() }, fillsIn);
     session = first.session;
     filled = first.fillIn?.().then((full) => {
       session = full;
@@ -51,6 +51,7 @@ const api = {
 
   find(files: DroppedFile[], run: string | null) {
     found = new exported.Opening(files, run, progressReporter());
+    return found.work();
   },
 
   handOver(index: number, quick: boolean) {

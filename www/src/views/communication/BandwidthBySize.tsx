@@ -1,4 +1,4 @@
-import { Chart } from '../../components/Chart';
+import { Chart, plainTooltip } from '../../components/Chart';
 import { Loaded } from '../../components/Loaded';
 import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
@@ -63,7 +63,7 @@ function Plot({ points, nominal, nominal_source }: Bandwidths) {
     const data = (gbps: (size: SizeClass) => number) =>
       points
         .filter((size) => size.transport === name)
-        .map((size) => ({ value: [size.bytes, gbps(size)], tooltip: { formatter: () => describe(size) } }));
+        .map((size) => ({ value: [size.bytes, gbps(size)], tooltip: plainTooltip(() => describe(size)) }));
     const shared = { name, color: color(`series-${index + 1}`), symbolSize: 8 };
     return [
       {

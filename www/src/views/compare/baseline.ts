@@ -32,8 +32,8 @@ export function openBaseline(files: DroppedFile[] | Promise<DroppedFile[]>) {
       if (!abort.aborted) baselineProgress.value = progress;
     };
     try {
-      const { name, summary } = await readFiles({ engine, report, abort }, await files);
-      return { name, notices: summary.report.notices, totals: await engine.call('totals') };
+      const { name } = await readFiles({ engine, report, abort }, await files);
+      return await baselineOf(name, engine);
     } finally {
       engine.close();
     }
@@ -41,8 +41,14 @@ export function openBaseline(files: DroppedFile[] | Promise<DroppedFile[]>) {
 }
 
 export function keepOpenJobAsBaseline() {
-  const { name, summary, engine } = openJob();
-  return replaceBaseline(async () => ({ name, notices: summary.report.notices, totals: await engine.call('totals') }));
+  const { name, engine } = openJob();
+  return replaceBaseline(() => baselineOf(name, engine));
+}
+
+/** The totals wait for the costly files, so the notices that are asked for afterwards cover those too. */
+async function baselineOf(name: string, engine: Engine) {
+  const totals = await engine.call('totals');
+  return { name, totals, notices: (await engine.call('summary')).report.notices };
 }
 
 export function cancelBaseline() {

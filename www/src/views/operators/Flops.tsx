@@ -1,4 +1,4 @@
-import { Chart } from '../../components/Chart';
+import { Chart, plainTooltip } from '../../components/Chart';
 import { Panel } from '../../components/Panel';
 import { duration, percent, threeDigits, tick } from '../../format';
 import { t } from '../../i18n';
@@ -45,7 +45,7 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
               .filter((group) => (group.op_type ?? '') === type)
               .map((group) => ({
                 value: [group.total_us, group.tflops ?? 0],
-                tooltip: { formatter: () => describe(group) },
+                tooltip: plainTooltip(() => describe(group)),
               })),
           })),
         })}
