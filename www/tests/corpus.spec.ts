@@ -162,7 +162,6 @@ test('every folder opens, and every view of it draws without an error', async ({
   test.setTimeout(600_000);
   for (const folder of readdirSync(corpus()).filter((name) => !NOT_PROFILES.includes(name))) {
     await test.step(folder, async () => {
-      await page.goto(site());
       await openFolder(page, corpus(folder, 'input'));
       for (const view of [...VIEWS, 'Overview']) {
         await showView(page, view);

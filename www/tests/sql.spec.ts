@@ -64,3 +64,23 @@ test("a finding's evidence opens in the editor and returns rows", async ({ page 
   await settled(page);
   expect((await tableRows(page)).length).toBeGreaterThan(0);
 });
+
+test('from file://, a long query keeps running until it is cancelled', async ({ page }) => {
+  await page.goto(new URL('../dist/npulens-offline.html', import.meta.url).href);
+  await openKernels(page, 2000);
+  const [worker] = page.workers();
+  await worker?.evaluate(() => {
+    const { send } = XMLHttpRequest.prototype;
+    XMLHttpRequest.prototype.send = function () {
+      send.call(this);
+      console.log('still wanted');
+    };
+  });
+  await showView(page, 'SQL');
+  const looked = page.waitForEvent('console', (message) => message.text() === 'still wanted');
+  await runQuery(page, ENDLESS);
+  await looked;
+  await page.getByRole('button', { name: 'Cancel' }).click();
+  await runQuery(page, 'SELECT COUNT(*) AS n FROM kernels');
+  expect(await tableRows(page)).toEqual([{ n: '2000' }]);
+});

@@ -9,6 +9,8 @@ type Request = (remote: Remote<WorkerApi>) => Promise<unknown>;
 
 /** How long cancelled work may take to notice, before its worker is replaced. */
 const GRACE_MS = 2000;
+/** A cancel token that always resolves; only `force` stops work that has it. */
+const NEVER_REVOKED = 'data:,';
 
 /** The session of one job. When its worker ends, the next call starts another and brings it to the same state. */
 export class Engine {
@@ -24,6 +26,8 @@ export class Engine {
   #onProgress: ((progress: ReadProgress) => void) | null = null;
   #connection = this.#connect();
   #restored: Promise<unknown> = Promise.resolve();
+  /** Cancelled work that may yet lose its worker. New calls wait for it, so as not to be lost with that worker. */
+  #stopping: Promise<unknown> = Promise.resolve();
   #closed = false;
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
@@ -53,14 +57,18 @@ export class Engine {
       await Promise.race([this.filled, new Promise((end) => abort.addEventListener('abort', end))]);
     if (abort.aborted) throw CANCELLED;
     const token = URL.createObjectURL(new Blob(['running']));
+    // From file://, a worker cannot see the page's addresses and would take a live one for revoked.
+    const work = run(token.startsWith('blob:null') ? NEVER_REVOKED : token);
     let timer: ReturnType<typeof setTimeout> | undefined;
     const cancel = () => {
       URL.revokeObjectURL(token);
-      if (force) timer = setTimeout(() => this.#restart(), GRACE_MS);
+      if (!force) return;
+      timer = setTimeout(() => this.#restart(), GRACE_MS);
+      this.#stopping = Promise.allSettled([work]);
     };
     abort.addEventListener('abort', cancel);
     try {
-      return await run(token);
+      return await work;
     } catch (thrown) {
       throw abort.aborted ? CANCELLED : thrown;
     } finally {
@@ -94,6 +102,7 @@ export class Engine {
   }
 
   async #send(request: Request) {
+    await this.#stopping;
     if (this.#connection.ended) this.#restart();
     const connection = this.#connection;
     await this.#restored;
