@@ -5,7 +5,7 @@ mod archive;
 mod disk;
 
 use std::collections::HashMap;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 pub use archive::MOST_NESTING;
@@ -124,4 +124,14 @@ impl FromIterator<File> for Tree {
         files.sort_by(|left, right| left.path.cmp(&right.path));
         Tree { files, ..Tree::default() }
     }
+}
+
+/// Where a seek leads, for a reader that keeps its own position.
+pub(crate) fn seek_target(to: SeekFrom, position: u64, length: impl FnOnce() -> io::Result<u64>) -> io::Result<u64> {
+    let target = match to {
+        SeekFrom::Start(target) => Some(target),
+        SeekFrom::Current(step) => position.checked_add_signed(step),
+        SeekFrom::End(step) => length()?.checked_add_signed(step),
+    };
+    target.ok_or(io::ErrorKind::InvalidInput.into())
 }

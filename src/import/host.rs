@@ -2,9 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{HostCalls, Layer, Ns, Profile, StepMark, Strings};
-
-const STEP_PREFIX: &str = "ProfilerStep#";
+use crate::model::{HostCalls, Layer, Ns, Profile, STEP_PREFIX, StepMark, Strings};
 
 /// The layer of one of CANN's API levels.
 pub fn layer_of_level(level: &str) -> Layer {

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::comm::group_hash;
 use super::{json, raw};
-use crate::model::{CaptureSettings, Group, Meta, ParallelSizes, Rank};
+use crate::model::{CaptureSettings, Group, Meta, ParallelSizes, Rank, group_hash};
 
 /// From `profiler_info_<rank>.json`.
 pub fn read_profiler_info(info: &Value, meta: &mut Meta) {

@@ -24,7 +24,6 @@ mod trace;
 mod work;
 
 pub use capture::{Capture, Depth};
-pub use comm::group_hash;
 pub use find::find;
 #[cfg(not(target_arch = "wasm32"))]
 pub use find::paths::from_disk;

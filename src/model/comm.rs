@@ -7,6 +7,12 @@ use super::{Ns, Sym, table};
 /// The hash by which all ranks know a communication group.
 pub type GroupId = u64;
 
+/// The hash of the group called `name`.
+pub fn group_hash(name: &str) -> GroupId {
+    let fold = |base: u32| name.chars().fold(0u32, |hash, letter| hash.wrapping_mul(base).wrapping_add(letter.into()));
+    u64::from(fold(29)) << 32 | u64::from(fold(131))
+}
+
 /// What one rank knows about a communication group that it is in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -2,6 +2,9 @@
 
 use super::{Ns, Sym, table, words};
 
+/// The name of the framework call that spans a step is this and the step's number.
+pub const STEP_PREFIX: &str = "ProfilerStep#";
+
 words! {
     /// Where in the software stack a host call was made, from the top down.
     Layer {

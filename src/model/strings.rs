@@ -1,3 +1,5 @@
+//! Interned text: each distinct name or shape is held once per rank.
+
 use std::hash::BuildHasherDefault;
 
 use indexmap::IndexSet;

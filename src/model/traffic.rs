@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Collectives, CommTask, CommTasks, GroupId, Link, Ns, Packet, Packets, Rank, Strings, Sym};
 
-const LOCAL: &str = "LOCAL";
+/// The transport of copies within a chip, which are no link between ranks.
+pub const LOCAL: &str = "LOCAL";
 const RDMA: &str = "RDMA";
 
 /// One movement of data.

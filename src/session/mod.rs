@@ -1,8 +1,6 @@
 //! The one API over an opened job, for the page and the command line alike.
 
-pub mod cluster;
 mod details;
-pub mod device;
 mod export;
 mod open;
 mod pool;

@@ -1,8 +1,7 @@
 //! The communication groups of a job.
 
 use super::Spec;
-use crate::import::group_hash;
-use crate::model::GroupId;
+use crate::model::{GroupId, group_hash};
 
 /// What a group spans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -35,9 +35,6 @@ use crate::model::{Ns, Profile};
 use program::Plan;
 use schedule::Schedule;
 
-/// The environment variable that every simulated rank records, so that it is never taken for a measurement.
-pub const MARKER_VARIABLE: &str = crate::model::SIMULATED_VARIABLE;
-
 /// A job that has been run; its ranks are recorded on demand.
 pub struct Simulation {
     plan: Plan,

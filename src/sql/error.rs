@@ -1,3 +1,5 @@
+//! What a query can fail with, in words that say what to write instead.
+
 use crate::model::Text;
 use crate::text;
 

@@ -6,12 +6,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::model::{Cell, Kind};
-
-/// JavaScript's numbers hold integers exactly up to this.
-const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
-/// A spreadsheet takes a cell that starts with one of these for a formula.
-const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+use crate::model::{Cell, Kind, LARGEST_SAFE_INTEGER, is_formula};
 
 pub(super) type Row = Vec<Cell<'static>>;
 
@@ -110,7 +105,7 @@ fn csv_field(cell: &Cell) -> String {
         Cell::Int(value) => value.to_string(),
         Cell::Float(value) => value.to_string(),
         Cell::Bool(value) => value.to_string(),
-        Cell::Text(text) if text.trim_start_matches(' ').starts_with(FORMULA_STARTS) => format!("'{text}"),
+        Cell::Text(text) if is_formula(text) => format!("'{text}"),
         Cell::Text(text) => text.to_string(),
     }
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::error::Result;
 use super::functions::{float, text};
 use super::limits::MOST_TEXT_BYTES;
+use crate::analysis::stats::quantile;
 use crate::model::Cell;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +28,9 @@ impl Statistic {
         let numbers = || values.iter().filter_map(|value| if let Cell::Float(it) = value { Some(*it) } else { None });
         match (self, parameter) {
             _ if values.is_empty() => Ok(Cell::Null),
-            (Statistic::Quantile, Cell::Float(fraction)) => float(quantile(numbers().collect(), *fraction)),
+            (Statistic::Quantile, Cell::Float(fraction)) => {
+                quantile(numbers(), *fraction).map_or(Ok(Cell::Null), float)
+            }
             (Statistic::Variance { sample }, _) => float(variance(&numbers().collect_vec(), sample)),
             (Statistic::Deviation { sample }, _) => float(variance(&numbers().collect_vec(), sample).sqrt()),
             (Statistic::Concatenation, Cell::Text(separator)) => {
@@ -38,14 +41,6 @@ impl Statistic {
             _ => Ok(Cell::Null),
         }
     }
-}
-
-/// Interpolates between the two nearest values.
-fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
-    values.sort_unstable_by(f64::total_cmp);
-    let position = fraction * (values.len() - 1) as f64;
-    let (below, above) = (values[position.floor() as usize], values[position.ceil() as usize]);
-    below + (above - below) * position.fract()
 }
 
 fn variance(values: &[f64], sample: bool) -> f64 {

@@ -10,7 +10,7 @@ use js_sys::{Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, FileReaderSync};
 
-use crate::files::{File, Reader, Source, Tree};
+use crate::files::{File, Reader, Source, Tree, seek_target};
 
 const BLOCK_BYTES: u64 = 4 << 20;
 /// Enough for a database's index pages to stay while its tables are scanned.
@@ -127,12 +127,7 @@ impl Read for BlobReader {
 
 impl Seek for BlobReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(offset) => self.source.size.checked_add_signed(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        self.position = seek_target(to, self.position, || Ok(self.source.size))?;
         Ok(self.position)
     }
 }

@@ -5,8 +5,6 @@ use std::io::Cursor;
 use wasm_bindgen::prelude::*;
 
 use super::{Answer, WasmSession, failure, from_js, to_js};
-use crate::analysis::compare::compare;
-use crate::export::markdown::markdown;
 use crate::model::{decode, encode};
 use crate::session::share::{Linked, MOST_LINK_CHARACTERS, PackError};
 use crate::session::views::Summary;
@@ -39,7 +37,7 @@ impl WasmSession {
     }
 
     pub fn compare(&self, baseline: &[u8]) -> Answer {
-        to_js(&compare(&decode(baseline).map_err(JsError::from)?, &self.session.totals()))
+        to_js(&self.session.compared_with(&decode(baseline).map_err(JsError::from)?))
     }
 }
 
@@ -51,5 +49,5 @@ pub fn open_link(link: &str) -> Answer {
 
 #[wasm_bindgen]
 pub fn link_markdown(link: &str, lang: JsValue) -> Result<String, JsValue> {
-    Ok(markdown(&Linked::open(link).map_err(failure)?.report, from_js(lang)?))
+    Ok(Linked::open(link).map_err(failure)?.markdown(from_js(lang)?))
 }

@@ -8,19 +8,38 @@ mod site;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser};
 
 use site::Profile;
 
-const USAGE: &str = "usage: cargo xtask <task>
+/// Builds, serves and tests npulens, first installing whatever is missing.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the site and serve it on localhost
+    Serve(Build),
+    /// Write the site to www/dist
+    Site(Build),
+    /// Write the site and www/npulens-site.zip, for any web server
+    Zip(Build),
+    /// Check format, lints and types, then run the Rust and browser tests
+    Test,
+    Bench(bench::Options),
+}
 
-  serve [--dev]  build the site and serve it on localhost
-  site [--dev]   write the site to www/dist
-  zip [--dev]    write the site and www/npulens-site.zip, for any web server
-  test           check format, lints and types, then run the Rust and browser tests
-  bench [ROW]... measure speed, memory and size; see bench --help
+#[derive(Args)]
+struct Build {
+    /// Leave the WebAssembly unoptimised: quick to build, slow to run
+    #[arg(long)]
+    dev: bool,
+}
 
---dev builds the WebAssembly unoptimised: quick to build, slow to run.";
+impl Build {
+    fn profile(&self) -> Profile {
+        if self.dev { Profile::Dev } else { Profile::Optimised }
+    }
+}
 
 fn main() -> ExitCode {
     let Err(error) = task() else { return ExitCode::SUCCESS };
@@ -30,17 +49,12 @@ fn main() -> ExitCode {
 }
 
 fn task() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["site"] => site::build(Profile::Optimised),
-        ["site", "--dev"] => site::build(Profile::Dev),
-        ["zip"] => site::zip(Profile::Optimised),
-        ["zip", "--dev"] => site::zip(Profile::Dev),
-        ["serve"] => serve(Profile::Optimised),
-        ["serve", "--dev"] => serve(Profile::Dev),
-        ["test"] => test(),
-        ["bench", ..] => bench::bench(&arguments),
-        _ => bail!(USAGE),
+    match Task::parse() {
+        Task::Serve(build) => serve(build.profile()),
+        Task::Site(build) => site::build(build.profile()),
+        Task::Zip(build) => site::zip(build.profile()),
+        Task::Test => test(),
+        Task::Bench(options) => bench::bench(options),
     }
 }
 

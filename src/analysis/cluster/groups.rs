@@ -127,7 +127,7 @@ fn gather(ranks: &[Rank]) -> BTreeMap<GroupId, Evidence> {
         for (id, link) in rank.links.iter().filter_map(|link| Some((link.group_id?, link))) {
             let evidence = all.entry(id).or_default();
             evidence.add_member(index);
-            if &rank.strings[link.transport] == "LOCAL" {
+            if &rank.strings[link.transport] == LOCAL {
                 evidence.place(link.peer_position, rank.id);
             } else {
                 evidence.least_size = evidence.least_size.max(link.peer_position.saturating_add(1));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Job;
-use crate::model::{GroupId, Rank, Report, Sym};
+use crate::model::{GroupId, Rank, Report, STEP_PREFIX, Sym};
 
 const NS_PER_US: f64 = 1e3;
 
@@ -163,7 +163,7 @@ fn collectives(rank: &Rank) -> Vec<Row> {
 fn host_calls(rank: &Rank) -> Vec<Row> {
     let totals = rank.digest.device.host_totals.iter();
     // The mark of a step has a new name each time, and says only what the step time says.
-    let calls = totals.filter(|total| !rank.strings[total.name].starts_with("ProfilerStep#")).map(|total| {
+    let calls = totals.filter(|total| !rank.strings[total.name].starts_with(STEP_PREFIX)).map(|total| {
         (
             (rank.strings[total.name].to_owned(), total.layer.word().to_owned()),
             total.total_ns as f64,

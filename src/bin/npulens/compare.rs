@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use npulens::analysis::compare::{Change, Comparison, Fate, compare};
+use npulens::analysis::compare::{Change, Comparison, Fate};
 use npulens::model::{Lang, Text, format_bytes, format_duration};
 use npulens::text;
 use serde::Serialize;
@@ -30,12 +30,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    // One at a time, so that two large jobs need the memory of one.
-    let totals = |path: &PathBuf| match input::open(std::slice::from_ref(path), args.lang) {
-        Ok(session) => Ok(session.totals()),
-        Err(error) => Err(format!("{}: {error}", path.display())),
+    let open = |path: &PathBuf| {
+        input::open(std::slice::from_ref(path), args.lang).map_err(|error| format!("{}: {error}", path.display()))
     };
-    let comparison = compare(&totals(&args.base)?, &totals(&args.new)?);
+    // One at a time, so that two large jobs need the memory of one.
+    let baseline = open(&args.base)?.totals();
+    let comparison = open(&args.new)?.compared_with(&baseline);
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{:#}", json(&comparison, args.lang)?)?;
@@ -70,8 +70,8 @@ fn choose_language(value: &mut serde_json::Value, lang: Lang) {
 }
 
 fn write_text(out: &mut impl Write, comparison: &Comparison, lang: Lang) -> io::Result<()> {
-    writeln!(out, "{}", comparison.headline.get(lang))?;
-    comparison.notes.iter().try_for_each(|note| writeln!(out, "{}", note.get(lang)))?;
+    writeln!(out, "{}", plain(comparison.headline.get(lang)))?;
+    comparison.notes.iter().try_for_each(|note| writeln!(out, "{}", plain(note.get(lang))))?;
 
     let parts = comparison.parts.iter().chain(&comparison.step).map(|part| {
         let noise = part.noise_us.map_or(String::new(), |noise| format!(" (±{})", duration(noise)));

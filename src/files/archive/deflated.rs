@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::inflate::{Decoder, Framing, Input};
-use super::window::target;
-use crate::files::{File, Reader, Source};
+use crate::files::{File, Reader, Source, seek_target};
 
 const BLOCK_BYTES: u64 = 1 << 20;
 const CACHED_BLOCKS: usize = 32;
@@ -168,7 +167,7 @@ impl Read for DeflatedReader {
 
 impl Seek for DeflatedReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.position = target(to, self.position, || self.reach(u64::MAX)?.end())?;
+        self.position = seek_target(to, self.position, || self.reach(u64::MAX)?.end())?;
         Ok(self.position)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use crate::files::{File, Reader, Source};
+use crate::files::{File, Reader, Source, seek_target};
 
 pub struct Window {
     pub file: File,
@@ -34,18 +34,8 @@ impl Read for WindowReader {
 
 impl Seek for WindowReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.position = target(to, self.position, || Ok(self.length))?;
+        self.position = seek_target(to, self.position, || Ok(self.length))?;
         self.input.seek(SeekFrom::Start(self.start.saturating_add(self.position)))?;
         Ok(self.position)
     }
-}
-
-/// Where a seek leads.
-pub fn target(to: SeekFrom, position: u64, length: impl FnOnce() -> io::Result<u64>) -> io::Result<u64> {
-    let target = match to {
-        SeekFrom::Start(target) => Some(target),
-        SeekFrom::Current(step) => position.checked_add_signed(step),
-        SeekFrom::End(step) => length()?.checked_add_signed(step),
-    };
-    target.ok_or(io::ErrorKind::InvalidInput.into())
 }

@@ -5,13 +5,7 @@ pub mod json;
 use std::collections::BTreeMap;
 
 use super::number;
-use crate::model::{Collective, Group, GroupId, Link, Ns, Packet, Rank, Strings, collective_type};
-
-/// The hash by which the communication files know the group called `name`.
-pub fn group_hash(name: &str) -> GroupId {
-    let fold = |base: u32| name.chars().fold(0u32, |hash, letter| hash.wrapping_mul(base).wrapping_add(letter.into()));
-    u64::from(fold(29)) << 32 | u64::from(fold(131))
-}
+use crate::model::{Collective, Group, GroupId, Link, Ns, Packet, Rank, Strings, collective_type, group_hash};
 
 /// The group that a file gives by its name or, where the profiler could not look that up, by its hash.
 pub fn group_of_label(label: &str) -> Group {

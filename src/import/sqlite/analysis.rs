@@ -30,14 +30,13 @@ pub fn read(file: &File, beside: &[File], reading: &mut Reading) -> Profile {
 
 pub fn read_cluster(file: &File, beside: &[File], ranks: &mut Ranks, log: &mut Log) {
     let Some(database) = Database::open(file, beside, log) else { return };
-    let word = |value: Value| Some(value.text().into_owned()).filter(|text| !text.is_empty());
     database.each(
         "CommunicationGroupMapping",
         ["group_name", "group_id", "pg_name", "rank_set"],
         |[hash, name, role, set]| {
             let set = set.text();
             let members = set.split(['(', ',', ')']).filter_map(|member| member.trim().parse().ok());
-            ranks.add_group(group(hash)?, word(name), word(role), members.collect());
+            ranks.add_group(group(hash)?, name.word(), role.word(), members.collect());
             Some(())
         },
     );
@@ -50,11 +49,11 @@ pub fn read_cluster(file: &File, beside: &[File], ranks: &mut Ranks, log: &mut L
     ranks.add_matrix(file, &read_matrix(&database, "ClusterCommunicationMatrix"));
     let mut hosts = BTreeMap::new();
     database.each("HostInfo", ["hostUid", "hostName"], |[id, name]| {
-        hosts.insert(word(id), word(name));
+        hosts.insert(id.word(), name.word());
         Some(())
     });
     database.each("RankDeviceMap", ["rankId", "deviceId", "hostUid"], |[id, device, host]| {
-        let host = hosts.get(&word(host)).cloned().flatten();
+        let host = hosts.get(&host.word()).cloned().flatten();
         id.id().into_iter().for_each(|id| ranks.place(id, device.id(), host.clone()));
         Some(())
     });

@@ -187,6 +187,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The text, unless it is empty.
+    pub fn word(self) -> Option<String> {
+        Some(self.text().into_owned()).filter(|text| !text.is_empty())
+    }
+
     pub fn scaled(self, power: i32) -> Option<i64> {
         number::scaled(self.text().trim_ascii().as_bytes(), power)
     }

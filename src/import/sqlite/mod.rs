@@ -55,7 +55,6 @@ fn read_steps(database: &Database, task_operators: &[Option<u32>], part: &mut Pr
 
 fn read_description(database: &Database, rank: &mut Rank, reading: &Reading) {
     let devices = &reading.devices;
-    let word = |value: database::Value| Some(value.text().into_owned()).filter(|text| !text.is_empty());
     database.each("RANK_DEVICE_MAP", ["rankId", "deviceId"], |[id, device]| {
         if devices.owns(device.id()) {
             rank.meta.recorded_rank = rank.meta.recorded_rank.or(id.id());
@@ -64,11 +63,11 @@ fn read_description(database: &Database, rank: &mut Rank, reading: &Reading) {
         Some(())
     });
     database.each("HOST_INFO", ["hostName", "hostUid"], |[name, id]| {
-        rank.meta.host = word(name).or(word(id));
+        rank.meta.host = name.word().or(id.word());
         Some(())
     });
     database.each("NPU_INFO", ["name"], |[name]| {
-        rank.meta.chip.name = word(name).filter(|name| name != "UNKNOWN");
+        rank.meta.chip.name = name.word().filter(|name| name != "UNKNOWN");
         Some(())
     });
     database.each("META_DATA", ["name", "value"], |[name, value]| {

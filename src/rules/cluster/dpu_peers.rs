@@ -8,6 +8,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{
     LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES,
 };
+use crate::analysis::stats::upper_median;
 use crate::model::{DpuHcclTask, Finding, Focus, Rank, Severity, figures, format_percent};
 use crate::rules::Outcome;
 use crate::text;
@@ -52,9 +53,8 @@ fn routes(rank: &Rank) -> impl Iterator<Item = Route<'_>> {
 }
 
 /// The upper median, if there are two or more.
-fn usual(gbps: impl Iterator<Item = f64>) -> Option<f64> {
-    let sorted = gbps.sorted_by(f64::total_cmp).collect_vec();
-    (sorted.len() > 1).then(|| sorted[sorted.len() / 2])
+fn usual(gbps: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
+    if gbps.len() > 1 { upper_median(gbps) } else { None }
 }
 
 /// `None` without two routes to compare.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::stats::median;
 use crate::export::link;
-use crate::model::{Notice, Report, Status, Text};
+use crate::export::markdown::markdown;
+use crate::model::{Lang, Notice, Report, Status, Text};
 use crate::session::views::{Overview, RankTime};
 use crate::{Session, text};
 
@@ -74,6 +75,11 @@ impl Linked {
         linked.overview.steps = (0..linked.steps.min(MOST_STEPS) as i32).collect();
         linked.report.notices.extend(linked.shortening());
         Ok(linked)
+    }
+
+    /// The findings as Markdown.
+    pub fn markdown(&self, lang: Lang) -> String {
+        markdown(&self.report, lang)
     }
 
     fn fit(mut self, room: usize) -> String {

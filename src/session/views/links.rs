@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::analysis::stats::ratio;
+use crate::model::LOCAL;
 
 /// The most cells along an axis of the map. With more ranks, a cell stands for a block of them.
 const MOST_CELLS: usize = 32;
 /// The time of less traffic than this is all latency, and would make a sound link look slow.
 const LEAST_TIMED_BYTES: f64 = 1e6;
-/// Copies within a chip, which are no link between ranks.
-const ON_CHIP: &str = "LOCAL";
 
 /// Which part of the map to draw.
 #[derive(Debug, Default, Deserialize)]
@@ -67,7 +66,7 @@ impl Session {
             .ranks
             .iter()
             .flat_map(|rank| rank.links.iter().map(move |link| (rank.id, &rank.strings[link.transport], link)));
-        let links = links.filter(|&(rank, transport, link)| transport != ON_CHIP && link.peer != Some(rank));
+        let links = links.filter(|&(rank, transport, link)| transport != LOCAL && link.peer != Some(rank));
         let transports: Vec<&str> = links.clone().map(|(_, transport, _)| transport).unique().sorted().collect();
         let wanted = request.transport.as_deref().filter(|wanted| transports.contains(wanted));
 

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
+use super::MemoryView;
 use crate::Session;
 use crate::analysis::static_memory::{self, Graph};
 use crate::model::Rank;
-use crate::session::device::MemoryView;
 
 /// How many of the blocks alive at a graph's peak are named.
 const NAMED_BLOCKS: usize = 10;

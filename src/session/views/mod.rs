@@ -1,17 +1,25 @@
 //! What the page draws, ready to be serialised. Times are microseconds, or nanoseconds from [`Session::origin_ns`].
 
+mod bandwidths;
+mod cluster;
 mod files;
+mod idle;
 mod links;
 mod memory;
 mod operators;
 mod overview;
+mod pools;
 mod summary;
 
+pub use bandwidths::{BandwidthPoint, Bandwidths, Nominal};
+pub use cluster::{Arrival, ClockRow, ClusterView, CollectiveRow};
 pub use files::{FilesView, RankSources};
+pub use idle::IdleShare;
 pub use links::{LinkCell, LinkMap, LinkMapRequest};
 pub use memory::{GraphMemory, RankMemory};
-pub use operators::{OperatorsView, TypeTime};
+pub use operators::{KernelGroupView, OperatorsView, TypeTime};
 pub use overview::{Overview, RankTime, Saving, WhatIfs};
+pub use pools::{MemoryCurve, MemoryPart, MemoryView};
 pub use summary::Summary;
 
 use super::Session;
@@ -38,4 +46,8 @@ impl Session {
             None => self.job.ranks.iter().find(|rank| has_data(rank)),
         }
     }
+}
+
+fn micros(ns: Ns) -> f64 {
+    ns as f64 / 1e3
 }

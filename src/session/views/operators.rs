@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::{IdleShare, micros};
 use crate::Session;
-use crate::model::Pipe;
-use crate::session::device::{IdleShare, KernelGroupView};
+use crate::model::{Pipe, Sym};
 
 #[derive(Debug, Serialize)]
 pub struct OperatorsView {
@@ -19,6 +19,24 @@ pub struct OperatorsView {
     pub idle: Vec<IdleShare>,
 }
 
+/// A row of `kernel_groups`.
+#[derive(Clone, Debug, Serialize)]
+pub struct KernelGroupView {
+    pub op_type: Option<String>,
+    pub core: Option<String>,
+    pub input_shapes: Option<String>,
+    pub input_dtypes: Option<String>,
+    pub other_shapes: bool,
+    pub runs: u32,
+    pub total_us: f64,
+    pub p50_us: f64,
+    pub p99_us: f64,
+    pub pipe: Option<Pipe>,
+    pub pipe_ratio: Option<f64>,
+    pub tflops: Option<f64>,
+    pub peak_ratio: Option<f64>,
+}
+
 /// The time of one operator type, by the pipe that was busiest in it.
 #[derive(Debug, Serialize)]
 pub struct TypeTime {
@@ -28,6 +46,28 @@ pub struct TypeTime {
 }
 
 impl Session {
+    /// A rank's kernels by type, shape and data type, by falling total time.
+    pub fn kernel_groups(&self, rank: u32) -> Vec<KernelGroupView> {
+        let Some(rank) = self.job().rank(rank) else { return Vec::new() };
+        let text = |sym: Sym| rank.strings.get(sym).map(str::to_owned);
+        let groups = rank.digest.device.kernel_groups.iter().map(|group| KernelGroupView {
+            op_type: text(group.op_type),
+            core: text(group.core),
+            input_shapes: text(group.input_shapes),
+            input_dtypes: text(group.input_dtypes),
+            other_shapes: group.other_shapes,
+            runs: group.runs,
+            total_us: micros(group.total_ns),
+            p50_us: micros(group.p50_ns),
+            p99_us: micros(group.p99_ns),
+            pipe: group.pipe,
+            pipe_ratio: group.pipe_ratio,
+            tflops: group.tflops,
+            peak_ratio: group.peak_ratio,
+        });
+        groups.collect()
+    }
+
     /// For `rank`, or else the first that has kernels.
     pub fn operators_view(&self, rank: Option<u32>) -> Option<OperatorsView> {
         let rank = self.shown_rank(rank, |rank| rank.digest.kernel_count > 0)?.id;

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::{IdleShare, micros};
 use crate::Session;
 use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::stats::mean;
 use crate::model::{Framework, Ns, Rank, SIMULATED_VARIABLE, Step, Text};
-use crate::session::device::IdleShare;
 
 /// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,9 +94,9 @@ impl Session {
 
 fn rank_time(rank: &Rank, only: Option<i32>) -> RankTime {
     let steps = rank.steps.iter().filter(|row| only.is_none() || row.step == only);
-    let mean_us = |part: fn(Step) -> Ns| mean(steps.clone().map(|row| part(row) as f64 / 1e3));
+    let mean_us = |part: fn(Step) -> Ns| mean(steps.clone().map(|row| micros(part(row))));
     let blame = rank.joined.blame.iter().filter(|row| only.is_none() || row.step == only);
-    let waits: Option<Vec<f64>> = blame.map(|row| Some(row.exposed_wait_ns? as f64 / 1e3)).collect();
+    let waits: Option<Vec<f64>> = blame.map(|row| row.exposed_wait_ns.map(micros)).collect();
     RankTime {
         rank: rank.id,
         stage: rank.meta.stage,

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Overview;
-use crate::model::{Focus, Ns, Report, Text};
+use crate::model::{Focus, LARGEST_SAFE_INTEGER, Ns, Report, Text};
 use crate::rules;
-
-/// The largest integer that JavaScript holds exactly.
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -34,6 +31,6 @@ impl Summary {
 
 /// `None` for a time so far from the origin that JavaScript would round it.
 pub(super) fn from_origin(focus: Focus, origin_ns: Ns) -> Option<Focus> {
-    let relative = |time: Ns| time.checked_sub(origin_ns).filter(|ns| ns.unsigned_abs() <= MAX_SAFE_INTEGER);
+    let relative = |time: Ns| time.checked_sub(origin_ns).filter(|ns| ns.unsigned_abs() <= LARGEST_SAFE_INTEGER);
     Some(Focus { start_ns: relative(focus.start_ns)?, end_ns: relative(focus.end_ns)?, ..focus })
 }

@@ -1,12 +1,12 @@
 //! What a rank records about itself.
 
 use crate::model::*;
+use crate::simulate::Spec;
 use crate::simulate::kernels::{CLOCK_MHZ, CUBE_CORES, VECTOR_CORES};
 use crate::simulate::layout::{Team, Teams};
-use crate::simulate::{MARKER_VARIABLE, Spec};
 
 const ENVIRONMENT: [(&str, &str); 5] = [
-    (MARKER_VARIABLE, "1"),
+    (SIMULATED_VARIABLE, "1"),
     ("ASCEND_GLOBAL_LOG_LEVEL", "3"),
     ("ASCEND_LAUNCH_BLOCKING", ""),
     ("HCCL_ALGO", ""),

@@ -4,7 +4,7 @@ import type { DroppedFile } from '../worker/calls';
 import { failure } from '../worker/failure';
 
 export const OFFLINE_APP = 'npulens-offline.html';
-export const BUNDLE_NAME = 'report.npulens';
+const BUNDLE_NAME = 'report.npulens';
 
 /** A bundle is embedded in pieces, since a string cannot be of any length. */
 const PIECE_BYTES = 12 << 20;

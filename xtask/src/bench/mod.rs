@@ -9,16 +9,17 @@ mod table;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, ValueEnum};
+use clap::{Args, ValueEnum};
 
 use crate::site::{self, Profile};
 use crate::{cargo, run, setup};
 use rows::Row;
 
+/// Measure speed, memory and size
+///
 /// Prints a Markdown table of measurements and targets. Jobs are simulated once and kept in target/bench.
-#[derive(Parser)]
-#[command(name = "bench", bin_name = "cargo xtask bench")]
-struct Options {
+#[derive(Args)]
+pub struct Options {
     /// The rows to run [default: all]
     rows: Vec<Row>,
     /// Multiplies the number of kernels and ranks; the targets are meant for 1
@@ -46,8 +47,7 @@ struct Bench {
     folder: PathBuf,
 }
 
-pub fn bench(arguments: &[String]) -> Result<()> {
-    let options = Options::parse_from(arguments);
+pub fn bench(options: Options) -> Result<()> {
     let (profile, cargo_profile, output) =
         if options.dev { (Profile::Dev, "dev", "debug") } else { (Profile::Optimised, "release", "release") };
     let rows = if options.rows.is_empty() { Row::value_variants().to_vec() } else { options.rows.clone() };

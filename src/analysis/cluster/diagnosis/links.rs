@@ -7,8 +7,8 @@ use crate::analysis::cluster::Scene;
 use crate::analysis::cluster::groups::index_of;
 use crate::analysis::cluster::matching::Meeting;
 use crate::analysis::cluster::replay::Model;
-use crate::analysis::stats::{median, ratio};
-use crate::model::{Focus, Link, Rank};
+use crate::analysis::stats::{median, ratio, upper_median};
+use crate::model::{Focus, LOCAL, Link, Rank};
 
 /// Latency decides the bandwidth of smaller messages.
 pub const LEAST_MESSAGE_BYTES: f64 = 262_144.0;
@@ -98,7 +98,7 @@ fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
             "RDMA" => (time - own.wait).max(time.min(own.transfer)),
             _ => time,
         };
-        (transport != "LOCAL" && size >= LEAST_MESSAGE_BYTES && time > 0.0).then(|| Measured {
+        (transport != LOCAL && size >= LEAST_MESSAGE_BYTES && time > 0.0).then(|| Measured {
             rank: index,
             group,
             link,
@@ -118,8 +118,7 @@ fn references<'a, K: std::hash::Hash + Eq + Copy>(
     let pools = links.iter().map(|link| ((key(link), link.size_class), link.gbps())).into_group_map();
     let usual = pools.keys().map(|&(key, size_class)| {
         let near = (size_class - 1..=size_class + 1).filter_map(|class| pools.get(&(key, class))).flatten();
-        let sorted = near.copied().sorted_by(f64::total_cmp).collect_vec();
-        ((key, size_class), (sorted[sorted.len() / 2], sorted.len()))
+        ((key, size_class), (upper_median(near.clone().copied()).unwrap_or_default(), near.count()))
     });
     let usual: FxHashMap<_, _> = usual.collect();
     links.iter().map(|link| usual[&(key(link), link.size_class)]).collect()
@@ -227,7 +226,7 @@ pub(super) fn tensor_routes(scene: &Scene, model: Option<&Model>) -> TensorRoute
         let links = members().flat_map(|rank| {
             rank.links.iter().filter(|link| link.group_id == Some(group.id)).map(|link| &rank.strings[link.transport])
         });
-        let transports = links.filter(|&transport| transport != "LOCAL").unique().collect_vec();
+        let transports = links.filter(|&transport| transport != LOCAL).unique().collect_vec();
         let hosts = members().filter_map(|rank| rank.meta.host.as_deref()).unique().count();
         if group.size == Some(1) || (group.role_inferred && !has_replicas) || (transports.is_empty() && hosts == 0) {
             continue;

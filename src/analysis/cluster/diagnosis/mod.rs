@@ -24,6 +24,7 @@ pub use what_if::{Change, Forecast, MOST_MODEL_ERROR, WhatIf};
 use super::Scene;
 use super::lanes::Work;
 use super::replay::Model;
+use crate::analysis::stats;
 use crate::model::words;
 
 /// Naming a rank, a stage or a link takes a cost of this share of the step.
@@ -100,9 +101,7 @@ pub(super) fn diagnose(scene: &Scene, model: Option<&Model>, caused: &[Option<Ve
     }
 }
 
-/// The lower of the two middle values, so that of two peers the faster is the usual one; 0 for no values.
+/// Of two peers, the faster is the usual one; 0 for no values.
 fn lower_median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = values.collect_vec();
-    let Some(middle) = values.len().checked_sub(1).map(|last| last / 2) else { return 0.0 };
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    stats::lower_median(values).unwrap_or(0.0)
 }

@@ -13,9 +13,7 @@ use super::clock::Clock;
 use super::host::{Launch, Source};
 use super::metadata::{Json, Metadata};
 use super::nest::Nest;
-use crate::model::{Allocations, HostCall, HostCalls, Layer, MemorySamples, Ns, StepMark};
-
-const STEP_PREFIX: &str = "ProfilerStep#";
+use crate::model::{Allocations, HostCall, HostCalls, Layer, MemorySamples, Ns, STEP_PREFIX, StepMark};
 
 /// A step on the host.
 struct HostStep {

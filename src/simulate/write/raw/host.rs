@@ -6,10 +6,9 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::{Clock, Series};
-use crate::import::group_hash;
 use crate::import::raw::records::names::{self, Names};
 use crate::import::raw::records::*;
-use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Ns, Profile, Sym};
+use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Ns, Profile, Sym, group_hash};
 use crate::simulate::Spec;
 use crate::simulate::layout::Teams;
 use crate::simulate::noise::TICK_NS;

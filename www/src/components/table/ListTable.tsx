@@ -121,5 +121,5 @@ function toCsv<Row>(columns: ListColumn<Row>[], rows: Row[]): string {
 /** The apostrophe keeps a spreadsheet from running text as a formula. */
 function csvField(value: Value): string {
   if (typeof value !== 'string') return String(value ?? '');
-  return `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  return `"${value.replace(/^\s*[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
 }

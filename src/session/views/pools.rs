@@ -1,40 +1,14 @@
-//! What the views show of one device. Times are µs and sizes MB (10^6 bytes), as floats.
+//! One rank's memory pools over time. Times are µs and sizes MB (10^6 bytes), as floats.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Session;
-use crate::model::{IdleCause, Ns, Pipe, Rank, Status, Sym, Text};
+use super::micros;
+use crate::Session;
+use crate::model::{Ns, Rank, Status, Sym, Text};
 use crate::text;
 
 /// The ids of the rules that judge a rank's memory start with this.
 const MEMORY_RULES: &str = "memory-";
-
-/// The part of a step's idle time that has one cause.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct IdleShare {
-    pub cause: IdleCause,
-    pub label: Text,
-    /// The mean per step.
-    pub idle_us: f64,
-}
-
-/// A row of `kernel_groups`.
-#[derive(Clone, Debug, Serialize)]
-pub struct KernelGroupView {
-    pub op_type: Option<String>,
-    pub core: Option<String>,
-    pub input_shapes: Option<String>,
-    pub input_dtypes: Option<String>,
-    pub other_shapes: bool,
-    pub runs: u32,
-    pub total_us: f64,
-    pub p50_us: f64,
-    pub p99_us: f64,
-    pub pipe: Option<Pipe>,
-    pub pipe_ratio: Option<f64>,
-    pub tflops: Option<f64>,
-    pub peak_ratio: Option<f64>,
-}
 
 /// One rank's memory.
 #[derive(Clone, Debug, Serialize)]
@@ -68,42 +42,6 @@ pub struct MemoryPart {
 }
 
 impl Session {
-    /// The idle time of a rank, or the mean of all ranks, by falling size. It adds up to the mean `free_us`.
-    pub fn idle_split(&self, rank: Option<u32>) -> Vec<IdleShare> {
-        let ranks = self.job().ranks.iter().filter(|each| rank.is_none_or(|id| id == each.id));
-        let steps: usize = ranks.clone().map(|rank| rank.steps.len()).sum();
-        let share = |&cause: &IdleCause| {
-            let rows = ranks.clone().flat_map(|rank| rank.digest.device.idle.iter());
-            let total: f64 = rows.filter(|row| row.cause == cause).map(|row| micros(row.idle_ns)).sum();
-            IdleShare { cause, label: cause.label(), idle_us: total / steps.max(1) as f64 }
-        };
-        let mut shares: Vec<IdleShare> = IdleCause::ALL.iter().map(share).filter(|part| part.idle_us > 0.0).collect();
-        shares.sort_by(|left, right| right.idle_us.total_cmp(&left.idle_us));
-        shares
-    }
-
-    /// A rank's kernels by type, shape and data type, by falling total time.
-    pub fn kernel_groups(&self, rank: u32) -> Vec<KernelGroupView> {
-        let Some(rank) = self.job().rank(rank) else { return Vec::new() };
-        let text = |sym: Sym| rank.strings.get(sym).map(str::to_owned);
-        let groups = rank.digest.device.kernel_groups.iter().map(|group| KernelGroupView {
-            op_type: text(group.op_type),
-            core: text(group.core),
-            input_shapes: text(group.input_shapes),
-            input_dtypes: text(group.input_dtypes),
-            other_shapes: group.other_shapes,
-            runs: group.runs,
-            total_us: micros(group.total_ns),
-            p50_us: micros(group.p50_ns),
-            p99_us: micros(group.p99_ns),
-            pipe: group.pipe,
-            pipe_ratio: group.pipe_ratio,
-            tflops: group.tflops,
-            peak_ratio: group.peak_ratio,
-        });
-        groups.collect()
-    }
-
     /// `None` for a rank without memory samples.
     pub fn memory_view(&self, rank: u32) -> Option<MemoryView> {
         let rank = self.job().rank(rank)?;
@@ -165,10 +103,6 @@ fn curves(rank: &Rank, origin: Ns) -> Vec<MemoryCurve> {
 
 fn point(time: Ns, origin: Ns, bytes: i64) -> (f64, f64) {
     (micros(time.saturating_sub(origin)), megabytes(bytes))
-}
-
-fn micros(ns: Ns) -> f64 {
-    ns as f64 / 1e3
 }
 
 fn megabytes(bytes: i64) -> f64 {
