@@ -20,7 +20,7 @@
 //! println!("{}\n{}", finding.title.get(Lang::En), finding.advice.get(Lang::Zh));
 //! assert!(!session.query(&finding.evidence)?.is_empty());
 //!
-//! let answer = session.query("SELECT SUM(duration_us) FROM kernels WHERE op_type = 'IndexPut'")?;
+//! let answer = session.query("SELECT SUM(dur_us) FROM kernels WHERE op_type = 'IndexPut'")?;
 //! assert_eq!(answer.rows, [[Cell::Float(4000.0)]]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

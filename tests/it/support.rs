@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use npulens::Session;
 use npulens::files::Tree;
 use npulens::model::*;
+use npulens::simulate::{Simulation, Spec};
 
 pub const US: Ns = 1_000;
 pub const MS: Ns = 1_000_000;
 /// A start time of today's size, so that a detour through `f64` shows.
 pub const EPOCH: Ns = 1_767_225_600_000_000_001;
+
+pub const NPULENS: &str = env!("CARGO_BIN_EXE_npulens");
 
 /// A path within the corpus of real profiles.
 pub fn corpus(path: &str) -> PathBuf {
@@ -23,6 +27,19 @@ pub fn open_path(path: &Path) -> Session {
 
 pub fn open_corpus(folder: &str) -> Session {
     open_path(&corpus(folder).join("input"))
+}
+
+/// The ranks of a simulated job.
+pub fn profiles(spec: Spec) -> Vec<Profile> {
+    Simulation::run(spec).unwrap().profiles().collect()
+}
+
+pub fn simulated(spec: Spec) -> Session {
+    Session::from_profiles(profiles(spec))
+}
+
+pub fn stderr(output: &Output) -> &str {
+    std::str::from_utf8(&output.stderr).unwrap()
 }
 
 /// The rows of a CSV file by header, trimmed.
@@ -46,4 +63,17 @@ pub fn notice<'a>(session: &'a Session, kind: &str) -> Option<&'a Notice> {
 #[track_caller]
 pub fn assert_close(actual: f64, expected: f64, tolerance: f64) {
     assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+}
+
+/// Holds what follows `marker` in a page of the manual to `generated`, or writes it there if `UPDATE_DOCS` is set.
+#[track_caller]
+pub fn assert_generated(page: &str, marker: &str, generated: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
+    let written = std::fs::read_to_string(&path).unwrap();
+    let current = format!("{}{marker}{generated}", written.split_once(marker).unwrap().0);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, current).unwrap();
+    } else {
+        assert!(written == current, "{page} is stale: run this test with UPDATE_DOCS=1");
+    }
 }

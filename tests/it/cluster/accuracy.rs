@@ -9,6 +9,7 @@ use npulens::simulate::{Fault, Simulation, Spec, Stall};
 use rayon::prelude::*;
 
 use super::{blame, small};
+use crate::support::{finding, simulated};
 
 const MINUTE: i64 = 60_000_000_000;
 const LEAST_COST_SHARE: f64 = 0.05;
@@ -139,8 +140,8 @@ fn check_healthy(seeds: Range<u64>) {
     let total = seeds.clone().count();
     let alarms = seeds.into_par_iter().filter_map(|seed| {
         let spec = job(seed, &mut Rng::with_seed(seed), |_| true);
-        let session = super::simulate(spec.clone());
-        let alarm = blame(&session).first().copied().or(crate::support::finding(&session, "load-imbalance"))?;
+        let session = simulated(spec.clone());
+        let alarm = blame(&session).first().copied().or(finding(&session, "load-imbalance"))?;
         Some(format!("{} in {}", alarm.title, sketch(&spec)))
     });
     let alarms: Vec<String> = alarms.collect();

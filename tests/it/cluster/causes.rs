@@ -6,8 +6,8 @@ use npulens::model::*;
 use npulens::simulate::{Fault, Simulation, Spec, Stall};
 
 use super::lockstep::Lockstep;
-use super::{assert_no_blame, assert_within, first, profiles, simulate, small};
-use crate::support::{check, finding};
+use super::{assert_no_blame, assert_within, first, small};
+use crate::support::{check, finding, profiles, simulated};
 
 fn with_fault(spec: Spec, fault: Fault) -> Spec {
     Spec { faults: vec![fault], ..spec }
@@ -23,10 +23,10 @@ fn saving_us(session: &Session, change: Change) -> f64 {
 
 #[test]
 fn slower_kernels_are_told_from_more_work() {
-    let slower = simulate(with_fault(small(2, 2, 1), Fault::SlowKernels { rank: 3, share: 0.3 }));
+    let slower = simulated(with_fault(small(2, 2, 1), Fault::SlowKernels { rank: 3, share: 0.3 }));
     let title = &first(&slower, "slow-rank").title.en;
     assert!(title.contains("the same kernels run slower (MatMul"), "{title}");
-    let more = simulate(with_fault(small(2, 2, 1), Fault::MoreWork { rank: 3, share: 0.3 }));
+    let more = simulated(with_fault(small(2, 2, 1), Fault::MoreWork { rank: 3, share: 0.3 }));
     let figures = &first(&more, "slow-rank").figures;
     assert_within(figures["more_work_us"], figures["compute_us"], 0.1);
 }
@@ -34,14 +34,14 @@ fn slower_kernels_are_told_from_more_work() {
 #[test]
 fn a_slow_host_is_one_finding_that_names_what_it_was_doing() {
     let fault = Fault::HostStalls { rank: 1, share: 0.3, cause: Stall::GarbageCollection };
-    let session = simulate(Spec { host_calls: true, ..with_fault(small(4, 1, 1), fault) });
+    let session = simulated(Spec { host_calls: true, ..with_fault(small(4, 1, 1), fault) });
     assert!(first(&session, "slow-rank").title.en.contains("garbage collection"));
     assert_eq!(check(&session, "garbage-collection").explained_by.as_deref(), Some("slow-rank"));
 }
 
 #[test]
 fn waits_lead_back_through_other_groups_to_the_rank_that_began_them() {
-    let session = simulate(with_fault(small(4, 2, 2), Fault::SlowKernels { rank: 5, share: 1.0 }));
+    let session = simulated(with_fault(small(4, 2, 2), Fault::SlowKernels { rank: 5, share: 1.0 }));
     let totals = session.cluster().ranks;
     let caused = |rank: usize| totals[rank].caused_wait_us.unwrap();
     // Rank 4 arrives last in its own data-parallel group and pipeline, but only because it waits for rank 5.
@@ -133,10 +133,10 @@ fn overlap_and_host_gaps_are_priced() {
 
 #[test]
 fn the_bubble_is_that_of_the_schedule() {
-    let session = simulate(Spec { micro_batches: Some(4), ..small(1, 1, 4) });
+    let session = simulated(Spec { micro_batches: Some(4), ..small(1, 1, 4) });
     assert_within(first(&session, "pipeline-bubble").figures["bubble_ratio"], 3.0 / 7.0, 0.1);
     assert_no_blame(&session);
-    let tuned = simulate(Spec { micro_batches: Some(16), ..small(1, 1, 2) });
+    let tuned = simulated(Spec { micro_batches: Some(16), ..small(1, 1, 2) });
     assert_eq!(check(&tuned, "pipeline-bubble").status, Status::Passed);
 }
 

@@ -5,13 +5,13 @@ use npulens::model::*;
 use npulens::simulate::{Fault, Spec};
 
 use super::lockstep::Lockstep;
-use super::{assert_has_evidence, assert_within, first, simulate, small};
-use crate::support::{EPOCH, MS, check, finding};
+use super::{assert_has_evidence, assert_within, first, small};
+use crate::support::{EPOCH, MS, check, finding, simulated};
 
 #[test]
 fn one_slow_link_names_both_ends_and_a_slow_card_only_itself() {
     let slowed =
-        |peer| simulate(Spec { faults: vec![Fault::SlowLink { rank: 5, peer, factor: 4.0 }], ..small(2, 4, 1) });
+        |peer| simulated(Spec { faults: vec![Fault::SlowLink { rank: 5, peer, factor: 4.0 }], ..small(2, 4, 1) });
     let one = slowed(Some(7));
     assert_eq!(first(&one, "slow-link").ranks, [5, 7]);
     assert_within(first(&one, "slow-link").figures["bandwidth_ratio"], 0.25, 0.05);
@@ -22,7 +22,7 @@ fn one_slow_link_names_both_ends_and_a_slow_card_only_itself() {
 #[test]
 fn a_slow_link_that_compute_hides_is_named_in_its_check_only() {
     let faults = vec![Fault::SlowLink { rank: 1, peer: None, factor: 4.0 }];
-    let session = simulate(Spec { faults, kernels_per_step: 200, ..small(4, 1, 1) });
+    let session = simulated(Spec { faults, kernels_per_step: 200, ..small(4, 1, 1) });
     let link = check(&session, "slow-link");
     assert!(link.status == Status::Passed && link.reason.en.contains("from rank 1"), "{link:?}");
     assert!(finding(&session, "bandwidth-contention").is_none());
@@ -30,7 +30,7 @@ fn a_slow_link_that_compute_hides_is_named_in_its_check_only() {
 
 #[test]
 fn links_lead_to_global_ranks_and_groups_have_their_bus_bandwidth() {
-    let session = simulate(Spec { metadata: false, ..small(2, 4, 1) });
+    let session = simulated(Spec { metadata: false, ..small(2, 4, 1) });
     let rank = session.job().rank(5).unwrap();
     let mut peers: Vec<u32> =
         rank.links.iter().filter(|link| link.bytes > 1 << 20).map(|link| link.peer.unwrap()).collect();
@@ -47,9 +47,9 @@ fn links_lead_to_global_ranks_and_groups_have_their_bus_bandwidth() {
 
 #[test]
 fn tensor_groups_that_span_hosts_are_reported() {
-    let spanning = simulate(Spec { ranks_per_host: 4, ..small(1, 8, 1) });
+    let spanning = simulated(Spec { ranks_per_host: 4, ..small(1, 8, 1) });
     let found = first(&spanning, "tensor-across-hosts");
-    let within = simulate(small(1, 8, 1));
+    let within = simulated(small(1, 8, 1));
     let true_saving = spanning.report().step_us.unwrap() - within.report().step_us.unwrap();
     assert_within(found.cost_us.unwrap(), true_saving, 0.2);
     assert_eq!(check(&within, "tensor-across-hosts").status, Status::Passed);

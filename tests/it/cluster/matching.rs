@@ -8,8 +8,8 @@ use npulens::model::*;
 use npulens::simulate::{Fault, Simulation, Spec};
 
 use super::lockstep::Lockstep;
-use super::{assert_no_blame, first, profiles, simulate, small};
-use crate::support::{MS, US, assert_close, check, finding, notice};
+use super::{assert_no_blame, first, small};
+use crate::support::{MS, US, assert_close, check, finding, notice, profiles, simulated};
 
 const MINUTES: Ns = 180_000 * MS;
 /// Members leave a simulated collective within 1 µs of each other.
@@ -66,7 +66,7 @@ fn clock_offsets_are_found_and_change_no_wait() {
             Spec { batched_p2p, ranks_per_host: tensor, clock_offset_ns: MINUTES, ..small(data, tensor, pipeline) };
         let simulation = Simulation::run(spec.clone()).unwrap();
         let session = Session::from_profiles(simulation.profiles().collect());
-        let level = simulate(Spec { clock_offset_ns: 0, ..spec });
+        let level = simulated(Spec { clock_offset_ns: 0, ..spec });
         for (rank, same) in session.job().ranks.iter().zip(&level.job().ranks) {
             let planted = simulation.clock_offset_ns(rank.id) - simulation.clock_offset_ns(0);
             assert_close((session.clock_offset_ns(rank.id) - planted) as f64, 0.0, TOLERANCE);
@@ -107,7 +107,7 @@ fn shifted_names_and_step_numbers_change_nothing() {
         let numbers = rank.collectives.step.iter_mut().chain(&mut detail.kernels.step).flatten();
         numbers.chain(&mut rank.step_marks.step).for_each(|step| *step += 1);
     }
-    let (session, truth) = (Session::from_profiles(shifted), simulate(spec));
+    let (session, truth) = (Session::from_profiles(shifted), simulated(spec));
     assert_eq!(unknown_waits(&session, &truth), 0);
     assert_eq!(first(&session, "slow-rank").cost_us, first(&truth, "slow-rank").cost_us);
 }
@@ -115,7 +115,7 @@ fn shifted_names_and_step_numbers_change_nothing() {
 #[test]
 fn captures_that_begin_and_end_at_different_steps_match_where_they_overlap() {
     let spec = Spec { steps: 4, faults: vec![Fault::SlowKernels { rank: 6, share: 0.4 }], ..skewed() };
-    let truth = simulate(spec.clone());
+    let truth = simulated(spec.clone());
     let mut cut = profiles(spec);
     for (index, profile) in cut.iter_mut().enumerate() {
         let lost = if index % 2 == 0 { 1 } else { 4 };
@@ -140,7 +140,7 @@ fn captures_that_begin_and_end_at_different_steps_match_where_they_overlap() {
 fn a_lost_record_costs_only_its_own_collective() {
     let mut damaged = profiles(skewed());
     keep_collectives(&mut damaged[4], |row, _| row != 20);
-    assert_eq!(unknown_waits(&Session::from_profiles(damaged), &simulate(skewed())), 1);
+    assert_eq!(unknown_waits(&Session::from_profiles(damaged), &simulated(skewed())), 1);
 }
 
 #[test]
@@ -221,8 +221,8 @@ fn the_layout_is_recorded_inferred_or_stated() {
     let roles = |session: &Session| {
         session.query("SELECT rank, group_id, role, position FROM comm_groups ORDER BY 1, 2").unwrap().rows
     };
-    let recorded = simulate(skewed());
-    let mut session = simulate(Spec { metadata: false, ..skewed() });
+    let recorded = simulated(skewed());
+    let mut session = simulated(Spec { metadata: false, ..skewed() });
     assert_eq!(seen(&recorded), (LayoutSource::Recorded, [2, 2, 3]));
     assert_eq!(seen(&session), (LayoutSource::Inferred, [2, 2, 3]));
     assert_eq!(roles(&session), roles(&recorded));

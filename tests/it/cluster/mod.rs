@@ -11,7 +11,7 @@ mod steps;
 
 use npulens::Session;
 use npulens::model::*;
-use npulens::simulate::{Simulation, Spec};
+use npulens::simulate::Spec;
 
 /// The rules that name a rank, a stage or a link.
 const BLAMING: [&str; 5] = ["slow-rank", "stage-imbalance", "slow-link", "rare-stall", "collective-stall"];
@@ -30,14 +30,6 @@ fn small(data: u32, tensor: u32, pipeline: u32) -> Spec {
         memory: false,
         ..Spec::default()
     }
-}
-
-fn profiles(spec: Spec) -> Vec<Profile> {
-    Simulation::run(spec).unwrap().profiles().collect()
-}
-
-fn simulate(spec: Spec) -> Session {
-    Session::from_profiles(profiles(spec))
 }
 
 fn blame(session: &Session) -> Vec<&Finding> {

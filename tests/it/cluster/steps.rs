@@ -4,8 +4,8 @@ use npulens::Session;
 use npulens::model::*;
 use npulens::simulate::{Fault, Spec};
 
-use super::{assert_within, first, simulate, small};
-use crate::support::{EPOCH, US};
+use super::{assert_within, first, small};
+use crate::support::{EPOCH, US, simulated};
 
 /// One rank that runs these kernels for 10 µs each, and pauses for 300 µs before an `Embedding`.
 fn capture<'a>(names: impl Iterator<Item = &'a str>) -> Session {
@@ -45,7 +45,7 @@ fn a_loop_over_a_few_kernels_has_no_steps() {
 #[test]
 fn a_job_without_marks_has_the_steps_and_the_culprit_of_one_with_them() {
     let spec = Spec { steps: 5, faults: vec![Fault::SlowKernels { rank: 1, share: 0.3 }], ..small(2, 2, 1) };
-    let (marked, unmarked) = (simulate(spec.clone()), simulate(Spec { step_marks: false, ..spec }));
+    let (marked, unmarked) = (simulated(spec.clone()), simulated(Spec { step_marks: false, ..spec }));
     assert!(unmarked.job().ranks.iter().all(|rank| rank.steps.inferred == [true; 5]));
     assert_within(unmarked.report().step_us.unwrap(), marked.report().step_us.unwrap(), 0.01);
     assert_within(first(&unmarked, "slow-rank").cost_us.unwrap(), first(&marked, "slow-rank").cost_us.unwrap(), 0.05);

@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use npulens::export::vendor::Folder;
-use npulens::simulate::Format;
+use npulens::simulate::{Format, Simulation};
 
 use super::*;
-use crate::support::{assert_close, open_path};
-
-pub const NPULENS: &str = env!("CARGO_BIN_EXE_npulens");
+use crate::support::{NPULENS, assert_close, open_path, stderr};
 
 /// Writes these ranks of a simulated job into `folder`.
 pub fn write_ranks(spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Path) {
@@ -22,10 +20,6 @@ pub fn write_ranks(spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Pa
 pub fn names_in(folder: &Path) -> Vec<String> {
     let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     itertools::sorted(names).collect()
-}
-
-pub fn stderr(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
 fn npulens(folder: &Path, arguments: &[&str]) -> Output {

@@ -4,9 +4,9 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use super::cli::{NPULENS, names_in, stderr, write_ranks};
+use super::cli::{names_in, write_ranks};
 use super::*;
-use crate::support::{notice, open_path};
+use crate::support::{NPULENS, notice, open_path, stderr};
 
 const PACK: [&str; 5] = [NPULENS, "pack", "--keep-identifiers", "-o", "out/job.npulens"];
 

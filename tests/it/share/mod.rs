@@ -19,17 +19,11 @@ use npulens::files::{File, Tree};
 use npulens::model::{Cell, Profile};
 use npulens::session::OpenError;
 use npulens::session::share::PackOptions;
-use npulens::simulate::{Fault, Simulation, Spec};
+use npulens::simulate::{Fault, Spec};
+
+use crate::support::{profiles, simulated};
 
 type Entries = BTreeMap<String, Vec<u8>>;
-
-fn profiles(spec: Spec) -> Vec<Profile> {
-    Simulation::run(spec).unwrap().profiles().collect()
-}
-
-fn simulated(spec: Spec) -> Session {
-    Session::from_profiles(profiles(spec))
-}
 
 /// Four ranks on two hosts, one of them slow.
 fn small_job() -> Spec {

@@ -6,8 +6,8 @@ use npulens::session::timeline::{FrameRequest, Indexes};
 use npulens::simulate::{Fault, Spec};
 use npulens::timeline::{self, LaneKind, OVERLAP_KEY, Shade, Source};
 
-use super::{frame, simulated};
-use crate::support::{MS, assert_close, corpus, csv_rows, finding, open_corpus};
+use super::frame;
+use crate::support::{MS, assert_close, corpus, csv_rows, finding, open_corpus, simulated};
 
 fn overlap_rows(ranks: impl Iterator<Item = u32>) -> Vec<(u32, String, usize)> {
     ranks.map(|rank| (rank, OVERLAP_KEY.to_owned(), 0)).collect()

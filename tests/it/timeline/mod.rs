@@ -4,9 +4,7 @@ mod jobs;
 mod pixels;
 mod selection;
 
-use npulens::Session;
 use npulens::session::timeline::{FrameRequest, Timeline};
-use npulens::simulate::{Simulation, Spec};
 
 /// A run of a frame: its first pixel, the pixel past it, its source and shade, its row and its label.
 type Run = [u32; 5];
@@ -21,8 +19,4 @@ fn frame(timeline: &mut Timeline, request: &FrameRequest) -> Vec<Option<Vec<Run>
         (count != u32::MAX).then(|| (0..count).map(|_| std::array::from_fn(|_| next())).collect())
     });
     rows.collect()
-}
-
-fn simulated(spec: Spec) -> Session {
-    Session::from_profiles(Simulation::run(spec).unwrap().profiles().collect())
 }
