@@ -160,8 +160,12 @@ test('a report file has every view, and makes further reports and the app', asyn
     await expect(reader.getByRole('alert')).toHaveCount(0);
   }
   await showView(reader, 'SQL');
-  await runQuery(reader, 'SELECT COUNT(*) AS kernels FROM kernels');
-  expect(await tableRows(reader)).toEqual([{ kernels: '708' }]);
+  // Long enough for the worker to look whether it has been cancelled.
+  await runQuery(
+    reader,
+    'SELECT COUNT(*) AS pairs FROM kernels a JOIN kernels b ON a.rank + b.rank >= 0 AND a.rank = 0',
+  );
+  expect(await tableRows(reader)).toEqual([{ pairs: String(177 * 708) }]);
 
   const second = onDisk('second.html', await saved(reader, 'Save report', 'Summary only'));
   const summary = await teammate(second, { offline: true });

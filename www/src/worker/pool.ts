@@ -60,6 +60,8 @@ export function handOver(opening: Opening, index: number, quick: boolean) {
  * and once an archive has changed, since a reader would then number the captures differently.
  */
 async function startReader(opening: Opening, input: PoolInput): Promise<Reader | null> {
+  // The single-file app's worker came from a `blob:` address, which it may not load again.
+  if (location.protocol === 'blob:') return null;
   const reader = new Reader(input.onRead);
   const found = await reader.find(input).catch(() => null);
   if (JSON.stringify(found) === JSON.stringify(opening.work())) return reader;
