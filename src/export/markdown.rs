@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::model::{Finding, Lang, Report, Severity, Status, Text, format_duration, format_percent};
+use crate::model::{Finding, Lang, Report, Severity, Status, Text, format_duration, format_percent, is_steering};
 use crate::text;
 
 pub fn markdown(report: &Report, lang: Lang) -> String {
@@ -54,7 +54,7 @@ fn weight(finding: &Finding, report: &Report) -> Text {
 /// `text` as one line in which nothing is markup, a link or a mention. Rules put settings in backticks, and those
 /// stay code, inside which nothing is markup either.
 fn escape(text: &str) -> String {
-    let line = text.replace(char::is_control, " ");
+    let line = text.replace(is_steering, " ");
     let parts: Vec<&str> = line.trim().split('`').collect();
     let is_paired = parts.len() % 2 == 1 && parts[1..].iter().rev().skip(1).all(|part| !part.is_empty());
     if !is_paired {
@@ -89,6 +89,6 @@ fn escape_plain(text: &str) -> String {
 fn code_block(query: &str) -> String {
     let longest_run = query.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest_run + 1).max(3));
-    let query = query.replace(|character: char| character.is_control() && character != '\n', " ");
+    let query = query.replace(|character: char| is_steering(character) && character != '\n', " ");
     format!("\n{fence}sql\n{query}\n{fence}\n")
 }

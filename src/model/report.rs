@@ -87,3 +87,8 @@ pub struct Report {
     pub checks: Vec<Check>,
     pub notices: Vec<Notice>,
 }
+
+/// Whether a character of a name would steer what shows it: controls, and those that reverse the direction of writing.
+pub fn is_steering(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Rank, Report, Text, ranks_text};
+use crate::model::{Check, Finding, Notice, Rank, Report, Text, is_steering, ranks_text};
 use crate::text;
 
 /// A finding explains another only if it costs at least this share of what the other does.
@@ -64,9 +64,19 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     Report { step_us: job.step_ns.map(|step| step / 1e3), findings, checks, notices }
 }
 
-/// `text` as an SQL literal, so that a name from a profile stays text in an evidence query.
+/// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters
+/// are spelled out, since no terminal, editor or Markdown page would hand them on unchanged.
 pub fn sql_literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
+    let quoted = format!("'{}'", text.replace('\'', "''"));
+    if !quoted.contains(is_steering) {
+        return quoted;
+    }
+    let spelled = quoted.chars().map(|character| match character {
+        '\\' => r"\\".to_owned(),
+        _ if is_steering(character) => format!(r"\u{:04x}", u32::from(character)),
+        _ => character.to_string(),
+    });
+    format!("UNISTR({})", spelled.format(""))
 }
 
 /// Ranks as the inside of an SQL `IN (…)`.

@@ -10,7 +10,7 @@ use super::reading::{ReadCapture, Summaries, summarised};
 use super::{DETAIL_BUDGET_BYTES, Session};
 use crate::files::File;
 use crate::import::{Capture, Depth};
-use crate::model::{DecodeError, Hints, Notice, decode, encode};
+use crate::model::{DecodeError, FileState, Hints, Notice, decode, encode};
 use crate::text;
 
 /// What reading one capture takes.
@@ -26,6 +26,15 @@ pub struct Handover {
     pub summaries: Vec<u8>,
     /// One per rank.
     pub details: Vec<Vec<u8>>,
+}
+
+impl Summaries {
+    /// Whether files that gave the `earlier` summaries could not be read again.
+    fn has_lost_part_of(&self, earlier: &Summaries) -> bool {
+        let unreadable = self.log.notices.iter().filter(|notice| notice.kind == "unreadable-file");
+        let mut before = unreadable.filter_map(|notice| earlier.log.files.get(notice.file.as_ref()?));
+        self.ranks.len() < earlier.ranks.len() || before.any(|file| file.state == FileState::Read)
+    }
 }
 
 /// A run whose captures are read one by one, in any order and by any worker.
@@ -71,7 +80,7 @@ impl Gathering {
         details: Vec<File>,
     ) -> Result<(), DecodeError> {
         let summaries: Summaries = decode(summaries)?;
-        if summaries.ranks.len() < self.read[index].summaries.ranks.len() {
+        if summaries.has_lost_part_of(&self.read[index].summaries) {
             self.lose(index);
             return Ok(());
         }

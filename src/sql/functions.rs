@@ -93,6 +93,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     form("SUBSTR", &[Text, Int, Int], Text, |a| substring(a.text(0), a.int(1), Some(a.int(2)))),
     form("INSTR", &[Text, Text], Int, |a| Ok(Cell::Int(position(a.text(0), a.text(1))))),
     form("REPLACE", &[Text, Text, Text], Text, |a| replace(a.text(0), a.text(1), a.text(2))),
+    form("UNISTR", &[Text], Text, |a| unescape(a.text(0))),
     form("concatenate", &[Text, Text], Text, |a| text([a.text(0), a.text(1)].concat())),
     form("like", &[Text, Text, Text], Bool, |a| {
         Ok(Cell::Bool(Pattern::new(a.text(1), a.text(2).chars().next())?.matches(a.text(0))))
@@ -174,6 +175,32 @@ fn position(whole: &str, part: &str) -> i64 {
 fn replace(whole: &str, old: &str, new: &str) -> Result<Cell<'static>> {
     check_length(whole.matches(old).count().saturating_mul(new.len()))?;
     text(whole.replace(old, new))
+}
+
+/// Reads `\\` and code points written as `\XXXX`, `\uXXXX`, `\+XXXXXX` or `\UXXXXXXXX`.
+fn unescape(mut rest: &str) -> Result<Cell<'static>> {
+    let mut plain = String::new();
+    while let Some((before, escape)) = rest.split_once('\\') {
+        let (character, after) = escaped_character(escape)
+            .ok_or_else(|| refusal!("UNISTR met an invalid escape.", "UNISTR 的参数含有无效的转义序列。"))?;
+        plain.push_str(before);
+        plain.push(character);
+        rest = after;
+    }
+    text(plain + rest)
+}
+
+/// The character that is written after a backslash, and the text that follows it.
+fn escaped_character(escape: &str) -> Option<(char, &str)> {
+    let (digits, after) = match escape.split_at_checked(1)? {
+        ("\\", after) => return Some(('\\', after)),
+        ("u", code) => code.split_at_checked(4)?,
+        ("+", code) => code.split_at_checked(6)?,
+        ("U", code) => code.split_at_checked(8)?,
+        _ => escape.split_at_checked(4)?,
+    };
+    let code = digits.chars().try_fold(0u32, |code, digit| Some(code * 16 + digit.to_digit(16)?))?;
+    Some((char::from_u32(code)?, after))
 }
 
 /// Databases agree on a float's text only while it is short and needs no exponent.

@@ -9,7 +9,7 @@ use npulens::model::{Lang, Text, format_bytes, format_duration};
 use npulens::text;
 use serde::Serialize;
 
-use crate::terminal::plain;
+use crate::terminal::{plain, plain_json};
 use crate::{Outcome, input};
 
 /// Rows of each table; the JSON has more.
@@ -38,7 +38,7 @@ pub fn run(args: &Args) -> Outcome {
     let comparison = open(&args.new)?.compared_with(&baseline);
     let mut out = io::stdout().lock();
     if args.json {
-        writeln!(out, "{:#}", json(&comparison, args.lang)?)?;
+        writeln!(out, "{}", plain_json(&format!("{:#}", json(&comparison, args.lang)?)))?;
     } else {
         write_text(&mut out, &comparison, args.lang)?;
     }

@@ -39,6 +39,12 @@ const EXIT_STATUS: &str = "Exit status: 0 done, also with notices; 1 nothing rea
 type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
+    // Past a limit on file size a write then fails as on a full disk, and what was half written is taken back.
+    // SAFETY: no handler is installed, and no other thread runs yet.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
     let outcome = match Command::parse() {
         Command::Pack(args) => pack::run(&args),
         Command::Compare(args) => compare::run(&args),

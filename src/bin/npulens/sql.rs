@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use npulens::model::{Cell, Lang};
+use npulens::model::{Cell, Lang, is_steering};
 
 use crate::{Outcome, input, terminal};
 
@@ -25,12 +25,14 @@ pub fn run(args: &Args) -> Outcome {
     let mut rows = input::open(&args.paths, Lang::En)?.query(&args.query)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     if args.json {
-        rows.write_json(&mut out)?;
+        let mut json = Vec::new();
+        rows.write_json(&mut json)?;
+        out.write_all(terminal::plain_json(str::from_utf8(&json)?).as_bytes())?;
     } else {
         // CSV has no escapes of its own, and a pipe may still end at a terminal.
         for cell in rows.rows.iter_mut().flatten() {
             if let Cell::Text(text) = cell
-                && text.contains(terminal::is_steering)
+                && text.contains(is_steering)
             {
                 *text = terminal::plain_lines(text).into();
             }

@@ -1,5 +1,10 @@
 //! The `npulens` command, run as users run it.
 
+#[cfg(unix)]
+mod hostile;
+#[cfg(unix)]
+mod interrupted;
+
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -31,10 +36,6 @@ fn sharded_job() -> tempfile::TempDir {
 
 fn stdout(output: &Output) -> &str {
     std::str::from_utf8(&output.stdout).unwrap()
-}
-
-fn stderr(output: &Output) -> &str {
-    std::str::from_utf8(&output.stderr).unwrap()
 }
 
 #[track_caller]

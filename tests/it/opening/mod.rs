@@ -85,6 +85,23 @@ fn a_quick_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
 }
 
 #[test]
+fn a_table_that_vanishes_behind_the_first_findings_keeps_its_rows() {
+    let (folder, tree) = written(Format::Text);
+    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Quick));
+    let first = gathering.clone().into_session().unwrap();
+
+    let capture = first.job().ranks[2].meta.folder.rsplit('/').next().unwrap();
+    for name in ["kernel_details.csv", "trace_view.json"] {
+        std::fs::remove_file(folder.path().join(capture).join("ASCEND_PROFILER_OUTPUT").join(name)).unwrap();
+    }
+    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
+    let full = gathering.into_session().unwrap();
+    assert_eq!(full.detail(2).unwrap().kernels.len(), first.detail(2).unwrap().kernels.len());
+    assert_eq!(notice(&full, "unreadable-capture").unwrap().rank, Some(2));
+}
+
+#[test]
 fn a_capture_that_ends_its_reader_costs_only_itself() {
     let (_folder, tree) = written(Format::Tables);
     let mut gathering = Gathering::new(Found::in_tree(&tree, None));

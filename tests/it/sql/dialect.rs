@@ -22,6 +22,14 @@ fn assert_as_sqlite(queries: &str) {
 }
 
 #[test]
+fn unistr_reads_escapes() {
+    assert_as_sqlite(r"SELECT task, UNISTR('a\u001b\\u0041\00e9\+01f600\U00004e2d!') FROM kernels");
+    for invalid in [r"\", r"\u12", r"\x1b00", r"\u+123", r"\Uffffffff", r"\中"] {
+        assert!(Job::new(7, 12).query(&format!("SELECT UNISTR('{invalid}') FROM kernels")).is_err(), "{invalid}");
+    }
+}
+
+#[test]
 fn integers_and_floats_mix() {
     assert_as_sqlite(
         "SELECT blocks * 0.5, blocks / 2.0, blocks / 2, blocks * dur_us, -blocks, blocks % 3, 1e3 + blocks, 3 / 2., 3 / .2e1, 0.0 + 1 FROM kernels

@@ -3,13 +3,14 @@
 mod json;
 mod text;
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use npulens::Session;
 use npulens::model::{Lang, Severity};
 
-use crate::{Outcome, input};
+use crate::{Outcome, input, terminal};
 
 const FINDING_REACHED_LIMIT: u8 = 3;
 
@@ -31,14 +32,22 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let session = input::open(&args.paths, args.lang)?;
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    if args.json {
-        writeln!(out, "{:#}", json::report(session.report(), args.lang))?;
-    } else {
-        text::write(&mut out, &session, args.lang)?;
-    }
-    out.flush()?;
+    let printed = print(&session, args);
     let worst = session.report().findings.iter().map(|finding| finding.severity).max();
     let failed = args.fail_on.is_some_and(|limit| worst >= Some(limit));
-    Ok(if failed { FINDING_REACHED_LIMIT.into() } else { ExitCode::SUCCESS })
+    match printed {
+        // A reader that has seen enough does not change the verdict.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(if failed { FINDING_REACHED_LIMIT.into() } else { ExitCode::SUCCESS }),
+    }
+}
+
+fn print(session: &Session, args: &Args) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.json {
+        writeln!(out, "{}", terminal::plain_json(&format!("{:#}", json::report(session.report(), args.lang))))?;
+    } else {
+        text::write(&mut out, session, args.lang)?;
+    }
+    out.flush()
 }
