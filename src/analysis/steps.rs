@@ -34,7 +34,8 @@ pub(super) fn assign(rank: &mut Rank, detail: &mut Detail) {
 /// The marks of the model that ran longest, by time. Other graphs (initialisation, evaluation) count steps of their own.
 fn main_marks(rank: &Rank) -> Vec<StepMark> {
     let lengths = rank.step_marks.iter().map(|mark| (mark.model_id, mark.end_ns - mark.start_ns));
-    let main = lengths.into_grouping_map().sum().into_iter().max_by_key(|&(model, length)| (length, model));
+    let totals = lengths.into_grouping_map().reduce(|sum, _, length| sum.saturating_add(length));
+    let main = totals.into_iter().max_by_key(|&(model, length)| (length, model));
     let marks = rank.step_marks.iter().filter(|mark| main.is_some_and(|(model, _)| model == mark.model_id));
     marks.sorted_by_key(|mark| mark.start_ns).collect()
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::bounds::{self, MOST_DEVICES};
 use super::bundle::PackedRank;
 use super::combine::Combined;
 use super::find::kind::{Input, Kind};
 use super::find::layout;
 use super::reading::{Devices, Reading};
 use super::tables::{kernels, memory, statistics, steps};
-use super::{Log, cluster, comm, json, metadata, raw, sqlite, trace};
+use super::{Log, cluster, comm, damage, json, metadata, raw, sqlite, trace};
 use crate::files::File;
 use crate::model::{Framework, Profile, Rank};
 use crate::text;
@@ -79,7 +80,9 @@ impl Capture {
     /// One profile per device. Reading the same files again gives the same profiles, symbol for symbol.
     pub fn read(&self, depth: Depth, log: &mut Log) -> Vec<Profile> {
         let depth = if self.has_more_than_quick() { depth } else { Depth::Full };
-        let profiles = if self.is_cluster_result() { cluster::read(self, log) } else { self.read_devices(depth, log) };
+        let mut profiles =
+            if self.is_cluster_result() { cluster::read(self, log) } else { self.read_devices(depth, log) };
+        profiles.iter_mut().for_each(|profile| bounds::enforce(profile, log));
         for input in self.inputs.iter().filter(|input| depth == Depth::Quick && is_costly(input.kind)) {
             log.ignored(&input.file, text!("Not read yet.", "尚未读取。"));
         }
@@ -134,6 +137,10 @@ impl Capture {
             Some(raw_profiles.remove(index))
         };
         let mut profiles = Vec::from_iter(self.read_device(raw_of(devices.chosen), &mut devices, depth, log));
+        if devices.others.len() >= MOST_DEVICES {
+            log.notices.push(damage::too_many_devices());
+            return Vec::new();
+        }
         for &device in &devices.others {
             let others = devices.others.iter().copied().chain(devices.chosen).filter(|&other| other != device);
             let mut devices = Devices { chosen: Some(device), others: others.collect() };

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::bounds::MOST_RANKS;
 use super::comm::{self, Matrix, Operator, Subject};
 use super::find::kind::Kind;
 use super::reading::{Devices, Reading};
 use super::tables::steps;
-use super::{Capture, Log, combine, json, metadata, sqlite};
+use super::{Capture, Log, combine, damage, json, metadata, sqlite};
 use crate::files::File;
 use crate::model::{DataKind, Group, GroupId, Link, Profile, Rank, Step, Strings};
 use crate::text;
@@ -24,12 +25,16 @@ pub struct Ranks {
 impl Ranks {
     /// The rank that `data` from `file` goes to, unless another file has given that kind of data.
     fn target(&mut self, id: u32, data: DataKind, file: &File) -> Option<&mut (Rank, Strings)> {
-        if *self.sources.entry(data).or_insert_with(|| file.path.clone()) != file.path {
+        if *self.sources.entry(data).or_insert_with(|| file.path.clone()) != file.path || self.is_over_limit() {
             return None;
         }
         let target = self.ranks.entry(id).or_default();
         target.0.meta.sources.entry(data).or_insert_with(|| file.path.clone());
         Some(target)
+    }
+
+    fn is_over_limit(&self) -> bool {
+        self.ranks.len() > MOST_RANKS
     }
 
     pub fn add_step(&mut self, file: &File, id: u32, step: Step) {
@@ -108,6 +113,10 @@ pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
     }
     for file in files(Kind::ClusterDatabase) {
         sqlite::analysis::read_cluster(file, &capture.files, &mut ranks, reading.log);
+    }
+    if ranks.is_over_limit() {
+        log.notices.push(damage::too_many_ranks());
+        return Vec::new();
     }
     for file in &capture.files {
         let given: BTreeSet<DataKind> =

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::bounds::{MOST_DEVICES, MOST_RANKS};
 use crate::files::File;
 use crate::model::{Notice, Text, format_bytes};
 use crate::text;
@@ -11,6 +12,11 @@ pub const EMPTY: &str = "empty-file";
 pub fn empty(file: &File) -> Notice {
     let name = file.name();
     Notice::new(EMPTY, text!("{name} is empty (0 bytes).", "{name} 是空文件（0 字节）。"))
+}
+
+pub fn without_rows(file: &File) -> Notice {
+    let name = file.name();
+    Notice::new("empty-table", text!("{name} has no rows that can be used.", "{name} 中没有可用的数据行。"))
 }
 
 pub fn unreadable(file: &File, cause: impl Display) -> Notice {
@@ -29,6 +35,22 @@ pub fn too_large(file: &File, limit: u64) -> Notice {
     let message = text!(
         "{name} is larger than {limit}, the limit for a file of its kind.",
         "{name} 超过了此类文件 {limit} 的大小上限。"
+    );
+    Notice::new("over-limit", message)
+}
+
+pub fn too_many_ranks() -> Notice {
+    let message = text!(
+        "There are more than {MOST_RANKS} ranks, which is the limit. Open a part of them.",
+        "Rank 数超过了 {MOST_RANKS} 的上限，请只打开其中一部分。"
+    );
+    Notice::new("over-limit", message)
+}
+
+pub fn too_many_devices() -> Notice {
+    let message = text!(
+        "The capture names more than {MOST_DEVICES} devices, which is the limit for one process.",
+        "这份采集数据涉及的 Device 超过了单个进程 {MOST_DEVICES} 个的上限。"
     );
     Notice::new("over-limit", message)
 }

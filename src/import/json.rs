@@ -50,10 +50,7 @@ impl<'a> Scalar<'a> {
 
 /// The bytes of a JSON file of at most `limit` bytes. What precedes a read error is kept.
 pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<Vec<u8>> {
-    if file.size > limit {
-        log.damaged(file, damage::too_large(file, limit));
-        return None;
-    }
+    log.check_size(file, limit)?;
     let mut bytes = Vec::new();
     if let Err(error) = file.open().and_then(|reader| reader.take(limit).read_to_end(&mut bytes)) {
         log.damaged(file, damage::unreadable(file, error));

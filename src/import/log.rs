@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Run;
+use super::{Run, damage};
 use crate::files::File;
 use crate::model::{FileState, FileStatus, Notice, Text};
 use crate::text;
@@ -43,6 +43,16 @@ impl Log {
     pub fn damaged(&mut self, file: &File, notice: Notice) {
         self.mark(file, FileState::Damaged, notice.message.clone());
         self.notices.push(notice.in_file(&file.path));
+    }
+
+    /// `None`, with a notice, for a file that is empty or larger than `limit`.
+    pub(super) fn check_size(&mut self, file: &File, limit: u64) -> Option<()> {
+        match file.size {
+            0 => self.damaged(file, damage::empty(file)),
+            size if size > limit => self.damaged(file, damage::too_large(file, limit)),
+            _ => return Some(()),
+        }
+        None
     }
 
     /// Damage outranks use, and use outranks being ignored.

@@ -3,9 +3,9 @@
 use crate::model::Ns;
 
 /// The year 2116. With [`LONGEST_NS`] it keeps the sum of a time and a duration from overflowing.
-const LATEST_NS: Ns = 1 << 62;
+pub const LATEST_NS: Ns = 1 << 62;
 /// One day.
-const LONGEST_NS: Ns = 86_400_000_000_000;
+pub const LONGEST_NS: Ns = 86_400_000_000_000;
 /// 281 TB.
 const MOST_BYTES: i64 = 1 << 48;
 

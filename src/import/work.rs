@@ -84,7 +84,7 @@ pub fn core(task_type: Sym, strings: &mut Strings) -> Sym {
 /// The kernel table's word for the core that runs a type of task.
 fn core_of(task_type: &str) -> Option<&'static str> {
     Some(match task_type.strip_prefix("KERNEL_").unwrap_or(task_type) {
-        "AI_CORE" | "AICORE" => "AI_CORE",
+        "AI_CORE" | "AICORE" | "AIC" => "AI_CORE",
         "AI_VECTOR_CORE" | "AIVEC" | "AIV" | "AIV_SQE" => "AI_VECTOR_CORE",
         "AI_CPU" | "AICPU" => "AI_CPU",
         "MIX_AIC" => "MIX_AIC",

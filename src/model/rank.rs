@@ -14,6 +14,21 @@ pub struct Profile {
     pub detail: Detail,
 }
 
+impl Profile {
+    /// Every cell that can name a host call.
+    pub fn call_references(&mut self) -> impl Iterator<Item = &mut Option<u32>> {
+        let (kernels, collectives) = (&mut self.detail.kernels, &mut self.rank.collectives);
+        let columns = [
+            &mut kernels.launch_id,
+            &mut kernels.operator_id,
+            &mut collectives.launch_id,
+            &mut collectives.operator_id,
+            &mut self.detail.tasks.launch_id,
+        ];
+        columns.into_iter().flatten()
+    }
+}
+
 /// The summary of a rank. Cross-rank analysis and the rules read nothing else.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

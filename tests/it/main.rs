@@ -2,6 +2,7 @@
 
 mod cli;
 mod cluster;
+mod damage;
 mod device;
 mod export;
 mod formats;

@@ -6,12 +6,11 @@ use std::ops::Range;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
+use crate::import::bounds::MOST_AMOUNT;
 use crate::model::{Class, DecodeError, PackedColumn};
 
 /// Times up to the year 2116. The difference of two, or one plus an amount, still fits an `i64`.
 const TIMES: Range<i64> = -(1 << 61)..1 << 62;
-/// The most that a column of durations or sizes may add up to.
-const MOST_AMOUNT: u64 = 1 << 61;
 /// A table that SQL never shows gives no units, so its amounts are known by name.
 const AMOUNT_ENDINGS: [&str; 4] = ["dur_ns", "total_ns", "time_ns", "bytes"];
 /// JavaScript's largest exact integer.

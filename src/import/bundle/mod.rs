@@ -15,6 +15,7 @@ pub use entries::PackedRank;
 pub use together::open_job;
 pub(super) use together::runs;
 
+use super::bounds::MOST_RANKS;
 use super::{Capture, Log};
 use crate::files::File;
 use crate::model::{Notice, Text};
@@ -22,7 +23,6 @@ use crate::text;
 use entries::{read_bounded, too_large};
 use layout::Manifest;
 
-const MOST_RANKS: usize = 65_536;
 const MOST_MANIFEST_BYTES: u64 = 1 << 24;
 /// The most that the summaries of one bundle may unpack to together, since they all stay in memory.
 const MOST_SUMMARIES_BYTES: u64 = 1 << 32;

@@ -8,6 +8,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 
+use super::damage;
 use super::find::kind::Kind;
 use super::find::layout;
 use super::reading::Reading;
@@ -130,8 +131,14 @@ impl<'a> Combined<'a> {
         if let Some(first) = files.first().filter(|_| !given.is_empty()) {
             self.taken.push((kind, first.name().to_owned()));
         }
+        // Other files may be empty in a healthy capture, and these for one device of several.
+        let needs_rows = matches!(kind, Kind::KernelTable | Kind::StepTable | Kind::FrameworkDatabase | Kind::Database)
+            && !reading.devices.several();
         for file in files {
             match (given.is_empty(), held) {
+                (true, false) if needs_rows && !reading.log.is_incomplete(file) => {
+                    reading.log.damaged(file, damage::without_rows(file));
+                }
                 (false, _) => reading.log.read(file, describe(&given)),
                 (true, true) => {
                     reading.log.ignored(file, text!("Other files have the same data.", "其他文件已有相同的数据。"))

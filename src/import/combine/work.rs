@@ -67,11 +67,8 @@ macro_rules! learn {
 }
 
 /// Links to host calls are void without the calls.
-pub fn forget_launches(Profile { rank, detail }: &mut Profile) {
-    let (kernels, collectives) = (&mut detail.kernels, &mut rank.collectives);
-    let ids =
-        [&mut kernels.launch_id, &mut kernels.operator_id, &mut collectives.launch_id, &mut collectives.operator_id];
-    ids.into_iter().chain([&mut detail.tasks.launch_id]).for_each(|ids| ids.fill(None));
+pub fn forget_launches(profile: &mut Profile) {
+    profile.call_references().for_each(|id| *id = None);
 }
 
 /// Takes the kernels if there are none yet; else fills in what ours lack. Says whether anything was taken.

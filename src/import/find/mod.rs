@@ -13,14 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::bounds::MOST_RANKS;
 use super::{Capture, Log, bundle, damage};
 use crate::files::{File, Tree};
 use crate::model::Notice;
 use crate::text;
 use kind::{Input, Kind};
-
-/// Above the largest clusters.
-const MOST_CAPTURES: usize = 65_536;
 
 /// The captures in `tree` and its archives, in folder order, of whatever run. Files that belong to none are accounted
 /// for in `log`.
@@ -50,12 +48,8 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
             captures.extend(capture_of(&folder, inputs, log));
         }
     }
-    if captures.len() > MOST_CAPTURES {
-        let message = text!(
-            "There are more than {MOST_CAPTURES} captures, which is the limit. Open a part of them.",
-            "采集数据超过了 {MOST_CAPTURES} 份的上限，请只打开其中一部分。"
-        );
-        log.notices.push(Notice::new("over-limit", message).counted(captures.len() as u64));
+    if captures.len() + packed.len() > MOST_RANKS {
+        log.notices.push(damage::too_many_ranks());
         return Vec::new();
     }
     captures.sort_by(|left, right| layout::natural_order(&left.folder).cmp(&layout::natural_order(&right.folder)));

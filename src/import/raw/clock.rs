@@ -1,11 +1,8 @@
 //! From ticks to Unix nanoseconds, in integers.
 
+use crate::import::number::{self, LATEST_NS};
 use crate::model::Ns;
 
-/// No call or task lasts a day; a longer one has a damaged stamp.
-const LONGEST_SPAN: Ns = 24 * 3600 * 1_000_000_000;
-/// Times stay within this, so that their differences cannot overflow.
-const LATEST: i128 = 1 << 62;
 const FRACTION_BITS: u32 = 48;
 
 /// A counter that ticks at a fixed rate.
@@ -50,11 +47,12 @@ impl Clock {
     }
 }
 
+/// Within these bounds the difference of two times cannot overflow.
 pub fn bounded(ns: i128) -> Ns {
-    ns.clamp(0, LATEST) as Ns
+    ns.clamp(0, LATEST_NS.into()) as Ns
 }
 
 /// `None` if no call or task could run from `start` to `end`.
 pub fn duration(start: Ns, end: Ns) -> Option<Ns> {
-    Some(end - start).filter(|duration| (0..=LONGEST_SPAN).contains(duration))
+    number::duration(end - start)
 }

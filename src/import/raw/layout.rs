@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::kinds::{self, Kind};
 use super::series::Series;
 use crate::files::File;
-use crate::import::Log;
+use crate::import::{Log, damage};
 use crate::model::{Notice, Text};
 use crate::text;
 
@@ -113,6 +113,10 @@ impl<'a> Layout<'a> {
         for file in files {
             match classify(file.name()) {
                 Some(Name::Slice { series, number }) => layout.add_slice(file, series, number, log),
+                // A capture may well see no garbage collection, while the other files begin with their first record.
+                Some(Name::Framework(kind)) if file.size == 0 && kind != Kind::Gc => {
+                    log.damaged(file, damage::empty(file));
+                }
                 Some(Name::Framework(kind)) => add(&mut layout.framework, kind, file.name(), 0, file),
                 Some(Name::Metadata(name)) => {
                     let (name, device) = split_device(name);

@@ -51,6 +51,7 @@ impl Json {
 
 fn read_text<T>(file: Option<&File>, log: &mut Log, parse: impl Fn(&str) -> serde_json::Result<T>) -> Option<T> {
     let (file, mut bytes) = (file?, Vec::new());
+    log.check_size(file, MAX_METADATA_BYTES)?;
     let read = file.open().and_then(|reader| reader.take(MAX_METADATA_BYTES).read_to_end(&mut bytes));
     match read.and_then(|_| Ok(parse(&String::from_utf8_lossy(&bytes))?)) {
         Ok(value) => {

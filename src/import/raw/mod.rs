@@ -15,6 +15,7 @@ mod host;
 mod join;
 mod kinds;
 mod layout;
+mod markers;
 mod metadata;
 mod nest;
 mod notices;
@@ -45,6 +46,7 @@ pub fn read(folder: &str, files: &[File], log: &mut Log) -> Vec<Profile> {
     let layout = Layout::new(files, log);
     let has_data = layout.folders().any(Folder::has_data);
     let profiles = if has_data { Process::new(&layout, log).read(folder, log) } else { Vec::new() };
+    markers::check_sizes(files, log);
     let slices = layout.folders().flat_map(Folder::all_series).flat_map(|series| series.slices.values());
     for file in slices.chain(layout.folders().flat_map(|folder| folder.metadata.values())) {
         log.ignored(file, text!("Holds nothing that this capture can use.", "没有本次采集可用的数据。"));

@@ -120,8 +120,8 @@ impl Anomaly {
             Anomaly::UnnamedKernel => (
                 "unmatched-task",
                 text!(
-                    "Core tasks whose launch is not in the host's records: {count}. They are among the tasks but not the kernels, so their time counts as free.",
-                    "{count} 个计算任务在 Host 记录中没有对应的下发。它们列在任务表而非算子表中，其耗时被计为空闲。"
+                    "Core tasks whose launch is not in the host's records: {count}. They count as kernels without a name.",
+                    "{count} 个计算任务在 Host 记录中没有对应的下发。它们按没有名称的算子计入。"
                 ),
             ),
             Anomaly::ImpossibleCounter => (

@@ -13,7 +13,8 @@ use super::records::{Record, StarsLogV6};
 use super::texts::Texts;
 use super::work::Work;
 use super::{counters, share, steps};
-use crate::import::Log;
+use crate::import::bounds::MOST_DEVICES;
+use crate::import::{Log, damage};
 use crate::model::{self, HostCalls, Meta, Notice, Ns, Profile, StepMark, derive_traffic};
 use crate::text;
 
@@ -69,6 +70,10 @@ impl<'a> Process<'a> {
     }
 
     pub fn read(&self, folder: &str, log: &mut Log) -> Vec<Profile> {
+        if self.devices.len() > MOST_DEVICES {
+            log.notices.push(damage::too_many_devices());
+            return Vec::new();
+        }
         let Some(platform) = self.platform(log) else { return Vec::new() };
         let mut texts = Texts::read(&self.layout.host, log);
         let mut calls = HostCalls::default();
@@ -187,8 +192,8 @@ fn framework_steps(device: &Device, shared: &Shared, work: &Work, communication:
     let started = device.runs.iter().filter_map(|run| Some((run.start, launch(run.launch?))));
     let replays: Vec<_> =
         started.filter(|(_, launch)| launch.class == TaskClass::Replay && !launch.is_static).collect();
-    let asked_at = |index: u32, start: Ns| match launch(index) {
-        eager if !eager.is_static => shared.framework.asked_at(eager),
+    let asked_at = |index: Option<u32>, start: Ns| match index.map(launch) {
+        Some(eager) if !eager.is_static => shared.framework.asked_at(eager),
         _ => {
             let replay = replays[..replays.partition_point(|replay| replay.0 <= start)].last();
             replay.map_or(start, |(_, replay)| shared.framework.asked_at(replay))
@@ -196,8 +201,12 @@ fn framework_steps(device: &Device, shared: &Shared, work: &Work, communication:
     };
     let (kernels, collectives) = (&work.kernels, &communication.collectives);
     let kernels = itertools::izip!(&work.kernel_launches, &kernels.start_ns, &kernels.dur_ns);
+    // A kernel whose launch is lost was asked for no later than the next one.
+    let kernels = kernels.rev().scan(Ns::MAX, |next, (&index, &start, dur)| {
+        *next = asked_at(index, start).min(if index.is_some() { Ns::MAX } else { *next });
+        Some((*next, start, start + dur))
+    });
     let collectives = itertools::izip!(&communication.launches, &collectives.start_ns, &collectives.dur_ns);
-    shared.framework.step_marks(
-        kernels.chain(collectives).map(|(&index, &start, dur)| (asked_at(index, start), start, start + dur)),
-    )
+    let collectives = collectives.map(|(&index, &start, dur)| (asked_at(Some(index), start), start, start + dur));
+    shared.framework.step_marks(kernels.chain(collectives))
 }

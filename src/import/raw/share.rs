@@ -44,26 +44,14 @@ pub fn give_memory(profiles: &mut [Profile], sources: [BTreeMap<u32, (Allocation
     }
 }
 
-fn call_references(profile: &mut Profile) -> impl Iterator<Item = &mut u32> {
-    let Profile { rank, detail } = profile;
-    let (kernels, collectives) = (&mut detail.kernels, &mut rank.collectives);
-    let columns = [
-        &mut kernels.launch_id,
-        &mut kernels.operator_id,
-        &mut collectives.launch_id,
-        &mut collectives.operator_id,
-        &mut detail.tasks.launch_id,
-    ];
-    columns.into_iter().flatten().flatten()
-}
-
 /// Each device gets the calls of the threads that gave it work; the first also gets those of idle threads.
 pub fn give_calls(profiles: &mut [Profile], calls: HostCalls) {
     if let [only] = profiles {
         only.detail.host_calls = calls;
         return;
     }
-    let threads_of = |profile| call_references(profile).map(|&mut id| calls.thread[id as usize]).collect();
+    let threads_of =
+        |profile: &mut Profile| profile.call_references().flatten().map(|&mut id| calls.thread[id as usize]).collect();
     let threads: Vec<FxHashSet<u32>> = profiles.iter_mut().map(threads_of).collect();
     let busy: FxHashSet<u32> = threads.iter().flatten().copied().collect();
     for (position, (profile, own)) in profiles.iter_mut().zip(&threads).enumerate() {
@@ -73,7 +61,7 @@ pub fn give_calls(profiles: &mut [Profile], calls: HostCalls) {
         {
             new_ids[call.id as usize] = profile.detail.host_calls.add(call);
         }
-        call_references(profile).for_each(|id| *id = new_ids[*id as usize]);
+        profile.call_references().flatten().for_each(|id| *id = new_ids[*id as usize]);
     }
 }
 

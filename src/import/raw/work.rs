@@ -10,6 +10,7 @@ use super::kinds::Kind;
 use super::nest::with_key;
 use super::notices::Anomaly;
 use super::records::{names, step_tag};
+use crate::import::work::operator_kernel_of;
 use crate::model::{Kernel, Kernels, Ns, Sym, Task, Tasks};
 
 /// Operators of these types do no computing.
@@ -22,8 +23,8 @@ pub struct Work {
     pub tasks: Tasks,
     /// By start.
     pub kernels: Kernels,
-    /// For each kernel, its position among the launches.
-    pub kernel_launches: Vec<u32>,
+    /// For each kernel, its position among the launches, if its launch was recorded.
+    pub kernel_launches: Vec<Option<u32>>,
     /// Kernels that drive a collective instead of computing.
     pub aicpu_kernels: Vec<AicpuKernelRun>,
 }
@@ -38,13 +39,10 @@ impl Work {
     ) -> Work {
         let launches = &host.launches;
         let ran_contexts: FxHashSet<u32> = device.runs.iter().filter_map(|run| run.context.and(run.launch)).collect();
-        let (mut work, mut unnamed) = (Work::default(), 0);
+        let (mut work, lone_contexts) = (Work::default(), LoneContexts::of(device));
         for run in &device.runs {
             let Some(index) = run.launch else {
-                let task_type = device_type(run, source);
-                unnamed +=
-                    u64::from(run.context.is_none() && matches!(&source.texts[task_type], "AI_CORE" | "AIV_SQE"));
-                work.tasks.push(Task { task_type, ..task(run) });
+                work.add_unlaunched(run, &lone_contexts, source);
                 continue;
             };
             let launch = &launches.all[index as usize];
@@ -62,9 +60,22 @@ impl Work {
             }
         }
         let log_file = source.folder.first_file(Kind::Stars).or(source.folder.first_file(Kind::Hwts));
-        Anomaly::UnnamedKernel.report(unnamed, log_file, source.log);
+        let unlaunched = work.kernel_launches.iter().filter(|launch| launch.is_none()).count();
+        Anomaly::UnnamedKernel.report(unlaunched as u64, log_file, source.log);
         work.add_user_marks(device, host, source);
         work
+    }
+
+    /// The device was busy all the same, so a core's task is a kernel without a name.
+    fn add_unlaunched(&mut self, run: &Run, contexts: &LoneContexts, source: &mut Source) {
+        let task = Task { task_type: device_type(run, source), ..task(run) };
+        self.tasks.push(task);
+        if let Some(kernel) = operator_kernel_of(task, None, &mut source.texts.strings)
+            && !contexts.lie_within(run)
+        {
+            self.kernels.push(Kernel { context: run.context, ..kernel });
+            self.kernel_launches.push(None);
+        }
     }
 
     fn add_operator(&mut self, kernel: Kernel, launch: u32, driven: &DrivenStreams, source: &Source) {
@@ -73,7 +84,7 @@ impl Work {
             self.aicpu_kernels.extend((name != "hcomAicpuInit").then_some(AicpuKernelRun { kernel, launch }));
         } else if !name.ends_with("AivKernel") && !NOT_COMPUTING.contains(&&source.texts[kernel.core]) {
             self.kernels.push(kernel);
-            self.kernel_launches.push(launch);
+            self.kernel_launches.push(Some(launch));
         }
     }
 
@@ -99,6 +110,25 @@ impl Work {
                 launch_id: on_host.map(|on_host| on_host.id),
             });
         }
+    }
+}
+
+/// The runs of contexts that have no launch, by ids and start. Their own types tell computing from communication, while
+/// the task around them has a core's type either way.
+struct LoneContexts<'a>(Vec<&'a Run>);
+
+impl<'a> LoneContexts<'a> {
+    fn of(device: &'a Device) -> Self {
+        let mut runs: Vec<&Run> =
+            device.runs.iter().filter(|run| run.launch.is_none() && run.context.is_some()).collect();
+        runs.sort_by_key(|run| (run.stream, run.task));
+        LoneContexts(runs)
+    }
+
+    fn lie_within(&self, outer: &Run) -> bool {
+        let own = with_key(&self.0, (outer.stream, outer.task), |run| (run.stream, run.task));
+        let next = own.get(own.partition_point(|run| run.start < outer.start));
+        outer.context.is_none() && next.is_some_and(|run| run.start <= outer.end)
     }
 }
 

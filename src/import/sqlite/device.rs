@@ -8,12 +8,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::calls::Callers;
 use super::database::{Database, Value};
 use super::names::Names;
+use crate::import::bounds::MOST_COUNTERS;
 use crate::import::reading::{Devices, Reading};
 use crate::import::work::{self, Role};
 use crate::model::{Counters, FrequencySample, Kernel, Profile, Strings, Task, Tasks};
-
-/// Far above the counters of any metric group.
-const MOST_COUNTERS: usize = 128;
 
 /// The runs of each global task id; a graph's task runs once per replay. All `Vec`s but `rows` are by task row.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 use super::sheet::{BadRow, Column, Row, Sheet};
 use super::{DEVICE, Names};
 use crate::files::File;
+use crate::import::bounds::MOST_COUNTERS;
 use crate::import::reading::{Devices, Reading};
 use crate::import::work::{self, Role};
 use crate::import::{Log, comm};
@@ -132,7 +133,8 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
     for file in slices {
         let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
         if detail.kernels.is_empty() {
-            detail.counters = Counters::new(sheet.headers().iter().filter(|name| is_counter(name)).cloned().collect());
+            let counters = sheet.headers().iter().filter(|name| is_counter(name));
+            detail.counters = Counters::new(counters.take(MOST_COUNTERS).cloned().collect());
         }
         let columns = Columns::find(&sheet, &detail.counters);
         sheet.each(reading, |row, reading| {

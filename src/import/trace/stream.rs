@@ -25,6 +25,7 @@ struct Window {
     position: usize,
     /// The offset in the file of the window's first byte.
     origin: u64,
+    is_in_object: bool,
     failure: Option<io::Error>,
 }
 
@@ -68,8 +69,18 @@ impl Window {
         if self.seek(|byte| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(&byte))? == b'{' {
             self.position += memchr::memmem::find(self.rest(), b"\"traceEvents\"")?;
             self.seek(|byte| byte == b'[')?;
+            self.is_in_object = true;
         }
         (self.bytes[self.position] == b'[').then(|| self.position += 1)
+    }
+
+    /// Whether the `]` here ends the events: only the rest of an enclosing object may follow it.
+    fn leave_array(&mut self) -> bool {
+        self.position += 1;
+        match self.seek(is_content) {
+            None => true,
+            Some(next) => self.is_in_object && matches!(next, b'"' | b'}'),
+        }
     }
 
     /// Moves from a broken event to the next `{` that follows `},`.
@@ -91,7 +102,7 @@ fn is_content(byte: u8) -> bool {
 /// Calls `read` with every complete event; it says why if it refuses one. Returns what was wrong with the file.
 pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -> Text>) -> Vec<Notice> {
     let mut window = match file.open() {
-        Ok(input) => Window { input, bytes: Vec::new(), position: 0, origin: 0, failure: None },
+        Ok(input) => Window { input, bytes: Vec::new(), position: 0, origin: 0, is_in_object: false, failure: None },
         Err(error) => return vec![damage::unreadable(file, error)],
     };
     let mut set_aside = SetAside::default();
@@ -139,7 +150,8 @@ fn read_array(
             set_aside.add(|| text!("the entry at byte {offset} {why}", "第 {offset} 字节处的条目{why}", why = why()));
         }
     }
-    Ok(())
+    let offset = window.offset();
+    window.leave_array().then_some(()).ok_or(offset)
 }
 
 fn ends_in_number(bytes: &[u8], error: &serde_json::Error) -> bool {

@@ -3,10 +3,9 @@
 mod agreement;
 mod archives;
 mod cluster;
-mod damage;
-mod databases;
+pub mod databases;
 mod folders;
-mod samples;
+pub mod samples;
 mod tables;
 mod text;
-mod traces;
+pub mod traces;

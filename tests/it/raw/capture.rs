@@ -247,9 +247,10 @@ impl Capture {
 }
 
 impl Read {
-    /// Names and starts.
+    /// The names and starts of the kernels that have a name.
     pub fn kernels(&self) -> Vec<(&str, i64)> {
-        self.profile().detail.kernels.iter().map(|kernel| (self.text(kernel.name), us(kernel.start_ns))).collect()
+        let named = self.profile().detail.kernels.iter().filter(|kernel| !kernel.name.is_none());
+        named.map(|kernel| (self.text(kernel.name), us(kernel.start_ns))).collect()
     }
 
     /// Numbers, starts and ends.

@@ -147,6 +147,33 @@ fn without_flips_launches_pair_in_order_and_graphs_replay() {
 }
 
 #[test]
+fn a_core_task_without_a_launch_or_a_name_is_busy_time() {
+    const EVENT_WAIT: u8 = 5;
+    const NOTIFY_WAIT_CONTEXT: u8 = 3;
+    let mut capture = Capture::new(5);
+    capture.run((1, 1), (100, 110));
+    capture.run_as((1, 2), EVENT_WAIT, (110, 120));
+    // Around a computing context, and around a collective's.
+    capture.run((1, 3), (120, 130));
+    capture.run_context((1, 3), 0, (121, 129));
+    capture.run((1, 4), (130, 140));
+    for (func, at) in [(func::CONTEXT_START, 131), (func::CONTEXT_END, 139)] {
+        let (head, subtask_type) = (capture.head(func, 0, (1, 4)), NOTIFY_WAIT_CONTEXT);
+        capture.on_device("stars_soc.data", StarsLog { head, cycles: cycles(at), subtask_type, ..StarsLog::default() });
+    }
+    capture.launch(10, (1, 5), AICORE, "");
+    capture.run((1, 5), (140, 145));
+    capture.operator(20, (1, 6), "Add");
+    capture.run((1, 6), (150, 160));
+    let session = npulens::Session::open(&capture.files().into_iter().collect()).unwrap();
+    let kernels = &session.detail(3).unwrap().kernels;
+    assert_eq!(kernels.start_ns.iter().map(|&start| us(start)).collect::<Vec<_>>(), [100, 121, 140, 150]);
+    let step = session.job().ranks[0].steps.get(0);
+    assert_eq!((step.compute_ns, step.free_ns), (33_000, 27_000));
+    assert_eq!(crate::support::notice(&session, "unmatched-task").unwrap().count, 2);
+}
+
+#[test]
 fn tasks_that_end_before_the_collection_are_left_out() {
     let mut capture = Capture::new(5);
     capture.run_as((1, 1), 3, (-9, -5));

@@ -298,7 +298,8 @@ fn slicing_a_series_anywhere_changes_nothing() {
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..3 {
         let mut sliced = Vec::new();
-        for file in &files {
+        // The markers give the sizes of the slices as they were.
+        for file in files.iter().filter(|file| !file.path.ends_with(".done")) {
             let Some(series) = file.path.strip_suffix("slice_0").filter(|series| !series.contains("type_info_dic"))
             else {
                 sliced.push(file.clone());

@@ -72,7 +72,7 @@ impl Launches {
         if let Some(captured) = self.graphs.operator(track.device.id(), track.stream, track.task, track.time) {
             return Some(captured);
         }
-        let name = Some(texts.hashed(track.kernel_name)).filter(|name| !name.is_none())?;
+        let name = texts.hashed(track.kernel_name);
         let core = match &texts[track.task_type] {
             "KERNEL_AICORE" => "AI_CORE",
             "KERNEL_AIVEC" => "AI_VECTOR_CORE",
@@ -81,6 +81,9 @@ impl Launches {
             "KERNEL_MIX_AIV" => "MIX_AIV",
             _ => "",
         };
-        Some(Kernel { name, op_type: name, core: texts.intern(core), ..Kernel::default() })
+        // An unnamed AI CPU task outside any graph is the runtime's own.
+        let computes = launch.is_static || matches!(launch.class, TaskClass::Kernel | TaskClass::MixKernel);
+        let is_kernel = !name.is_none() || computes && !core.is_empty();
+        is_kernel.then(|| Kernel { name, op_type: name, core: texts.intern(core), ..Kernel::default() })
     }
 }
