@@ -19,7 +19,7 @@ const FRAME_MS = 1000 / 60;
 
 test.use({ viewport: { width: 1280, height: 1024 } });
 
-test('from input to drawn frame @timeline', async ({ page }) => {
+test('from input to drawn frame @frames', async ({ page }) => {
   await page.goto(site());
   await pickFolder(page, request<{ input: string }>().input);
   await expect(page.locator('body')).toHaveAttribute('data-state', /ready|failed/);

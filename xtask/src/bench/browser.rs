@@ -48,6 +48,18 @@ pub struct FirstLoad {
     pub wasm_bytes: f64,
 }
 
+/// Zooming and panning the timeline of rank 0.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Navigated {
+    pub slices: u64,
+    /// From opening the view, so with the indexing.
+    pub first_frame_seconds: f64,
+    /// The 95th percentile from an input to its frame, at the zoom where that is longest.
+    pub worst_seconds: f64,
+    pub zooms: u32,
+}
+
 impl Bench {
     pub(super) fn build_baselines(&self, profile: Profile) -> Result<()> {
         let (module, bindings) = (site::compile("baselines", profile)?, self.folder.join("baselines"));
@@ -72,6 +84,11 @@ impl Bench {
     pub(super) fn memory_storage(&self, kernel_table: &Path, queries: &[&str]) -> Result<Stored> {
         let request = json!({"files": [kernel_table], "queries": queries, "baselines": self.folder.join("baselines")});
         self.median(|stored: &Stored| stored.query_seconds.iter().sum(), || self.in_browser("storage", &request))
+    }
+
+    pub(super) fn navigate(&self, folder: &Path) -> Result<Navigated> {
+        let request = json!({"input": folder});
+        self.median(|navigated: &Navigated| navigated.worst_seconds, || self.in_browser("frames", &request))
     }
 
     pub(super) fn first_load(&self) -> Result<FirstLoad> {

@@ -40,6 +40,8 @@ pub enum Row {
     Scaling,
     /// Queries on a million kernels, against gluesql's MemoryStorage
     Sql,
+    /// From input to drawn frame, with 3 million slices and with 30,000
+    Timeline,
     /// The size of the first load
     Load,
 }
@@ -60,6 +62,7 @@ impl Row {
             Row::Wide => wide(bench),
             Row::Scaling => scaling(bench),
             Row::Sql => sql(bench),
+            Row::Timeline => timeline(bench),
             Row::Load => load(bench),
         }
     }
@@ -206,6 +209,25 @@ fn sql(bench: &Bench) -> Result<Vec<Line>> {
     let times = times.map(|(((name, _), ours), theirs)| figure(name, Seconds, ours).beats(PEER, Some(theirs), 1.0));
     let memory = figure(format!("{}: wasm memory", job.describe(&table)), Bytes, ours.wasm_bytes);
     Ok([memory.beats(PEER, Some(theirs.wasm_bytes), 5.0)].into_iter().chain(times).collect())
+}
+
+fn timeline(bench: &Bench) -> Result<Vec<Line>> {
+    /// A simulated kernel in raw records comes with five host calls.
+    const SLICES_PER_KERNEL: u32 = 6;
+    let measure = |name: &str, slices: u32| {
+        // A little more, because the simulator rounds to whole layers.
+        let kernels = bench.scaled(slices + slices / 100) / SLICES_PER_KERNEL / STEPS;
+        bench.navigate(&bench.job(name, &[format!("--format raw --data 1 --steps {STEPS} --kernels {kernels}")])?)
+    };
+    let (small, large) = (measure("timeline-small", 30_000)?, measure("timeline-large", 3_000_000)?);
+    let what =
+        format!("{} slices: input to frame, 95th percentile at the worst of {} zooms", large.slices, large.zooms);
+    let baseline = format!("{} slices", small.slices);
+    Ok(vec![
+        figure(what, Seconds, large.worst_seconds).under(0.05),
+        figure("the same", Seconds, large.worst_seconds).within(&baseline, small.worst_seconds, 2.0),
+        figure("first frame, with the indexing", Seconds, large.first_frame_seconds).alone(),
+    ])
 }
 
 fn load(bench: &Bench) -> Result<Vec<Line>> {
