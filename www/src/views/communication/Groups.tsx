@@ -1,7 +1,7 @@
 import { Panel } from '../../components/Panel';
 import { durationColumn, filled } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
-import { bandwidth, count, rankList, UNKNOWN } from '../../format';
+import { bandwidth, count, rankList, threeDigits, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import { changeHints, type Group, MOST_RANKS, roleName } from '../../job/cluster';
 import { useCall } from '../../job/useCall';
@@ -28,7 +28,7 @@ export function Groups({ groups }: { groups: Group[] }) {
     {
       header: t('Calls', '调用次数'),
       value: (group) => group.collectives,
-      format: (calls) => String(Number(calls.toFixed(1))),
+      format: (calls) => (Number.isInteger(calls) ? count(calls) : threeDigits(calls)),
     },
     durationColumn(t('Total', '总耗时'), (group) => group.time.total_us),
     durationColumn(

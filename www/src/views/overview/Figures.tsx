@@ -8,15 +8,19 @@ export function ruleName({ rule_names }: Summary, rule: string): string {
   return name ? say(name) : rule;
 }
 
-/** Under their names in the JSON report, less the unit, which the value carries. */
+/** Under their names in the JSON report, less the unit, which the value carries, unless only that tells two apart. */
 export function FigureList({ figures }: { figures: Figures }) {
   const entries = Object.entries(figures);
   if (entries.length === 0) return null;
+  const label = (name: string) => {
+    const bare = name.replace(/_(us|bytes|gbps)$/, '');
+    return Object.hasOwn(figures, bare) ? name : bare;
+  };
   return (
     <dl class="figures">
       {entries.map(([name, value]) => (
         <div key={name}>
-          <dt>{name.replace(/_(us|bytes|gbps)$/, '')}</dt>
+          <dt>{label(name)}</dt>
           <dd>{figure(name, value)}</dd>
         </div>
       ))}
