@@ -53,6 +53,22 @@ pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
     Some(if negative { -value } else { value })
 }
 
+/// A number like `0.052` in one pass, as most cells of a kernel table are. Both the digits and the power of ten are
+/// exact in an `f64`, so their quotient is the nearest float.
+pub fn short_decimal(text: &[u8]) -> Option<f64> {
+    const MOST_CHARACTERS: usize = 15;
+    text.last().filter(|last| last.is_ascii_digit() && text.len() <= MOST_CHARACTERS)?;
+    let (mut digits, mut divisor) = (0u64, 0u64);
+    for &byte in text {
+        match byte {
+            b'0'..=b'9' => (digits, divisor) = (digits * 10 + u64::from(byte - b'0'), divisor * 10),
+            b'.' if divisor == 0 => divisor = 1,
+            _ => return None,
+        }
+    }
+    Some(digits as f64 / divisor.max(1) as f64)
+}
+
 /// A point in time, if it can be one. The profiler writes 0 where it has none.
 pub fn instant(ns: Ns) -> Option<Ns> {
     (1..LATEST_NS).contains(&ns).then_some(ns)

@@ -212,7 +212,8 @@ macro_rules! table {
                 $(self.$field.push(row.$field);)+
             }
 
-            #[inline]
+            // Inlined, a loop loads only the columns that it uses.
+            #[inline(always)]
             pub fn get(&self, index: usize) -> $row {
                 $row { $($field: self.$field[index],)+ }
             }

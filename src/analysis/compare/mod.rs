@@ -129,7 +129,7 @@ fn notes(base: &Totals, new: &Totals) -> Vec<Text> {
         let run = if before.len() > after.len() { text!("baseline", "基线") } else { text!("new run", "新运行") };
         notes.push(text!(
             "{what} are not compared: only the {run} has them.",
-            "未比较{what}：只有{run}包含这类数据。",
+            "{what}：未比较，只有{run}包含这类数据。",
             what = what,
             run = run,
         ));

@@ -55,6 +55,10 @@ impl Dialect {
         Err(nearest.first().copied().unwrap_or_default())
     }
 
+    pub fn has_decimal_point(&self, column: Option<usize>) -> bool {
+        matches!(column.and_then(|column| self.decimal_marks.get(column)), Some(DecimalMark::Known(b'.')))
+    }
+
     /// A cell of `column` with a decimal point and no grouping marks; none if a mark is out of place, or if its meaning is
     /// unclear and the column is not one of integers.
     pub fn plain_number<'a>(&self, cell: &'a [u8], column: usize, is_integer: bool) -> Option<Cow<'a, [u8]>> {

@@ -207,7 +207,8 @@ impl Row<'_> {
     }
 
     pub fn float(&self, column: Column) -> Option<f64> {
-        str::from_utf8(&self.number(column, false)?).ok()?.parse().ok()
+        let usual = number::short_decimal(self.cell(column)).filter(|_| self.dialect.has_decimal_point(column.0));
+        usual.or_else(|| str::from_utf8(&self.number(column, false)?).ok()?.parse().ok())
     }
 
     /// A size in bytes, from a column in units of `unit` bytes.

@@ -30,7 +30,9 @@ words! {
 impl Change {
     pub fn label(self) -> Text {
         match self {
-            Change::Balanced => text!("All ranks and stages equally fast", "各 Rank、各 stage 速度一致"),
+            Change::Balanced => {
+                text!("Today's work and gaps spread evenly over all ranks", "现有负载和空隙在各 Rank 间均摊")
+            }
             Change::PerfectOverlap => text!("All communication hidden under compute", "通信完全被计算掩盖"),
             Change::NoHostGaps => text!("No host gaps", "没有下发空隙"),
             Change::NoBubble => text!("No pipeline bubble", "没有流水线空泡"),
