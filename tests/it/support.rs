@@ -1,11 +1,12 @@
 //! Helpers for all tests. Corpus tests carry `#[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]`.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use npulens::Session;
-use npulens::files::Tree;
+use npulens::files::{File, Tree};
 use npulens::model::*;
 use npulens::simulate::{Simulation, Spec};
 
@@ -36,6 +37,12 @@ pub fn profiles(spec: Spec) -> Vec<Profile> {
 
 pub fn simulated(spec: Spec) -> Session {
     Session::from_profiles(profiles(spec))
+}
+
+pub fn bytes_of(file: &File) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    file.open().unwrap().read_to_end(&mut bytes).unwrap();
+    bytes
 }
 
 pub fn stderr(output: &Output) -> &str {

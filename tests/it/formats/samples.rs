@@ -1,11 +1,13 @@
 //! Small inputs made of a few lines of text, and ways to look at what they give.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Write};
 use std::path::Path;
 
 use npulens::Session;
 use npulens::files::{File, Tree};
 use npulens::model::*;
+
+pub use crate::support::bytes_of;
 
 /// The files at or below `path` whose names are `wanted`.
 pub fn files_of(path: &Path, wanted: impl Fn(&str) -> bool) -> Vec<File> {
@@ -37,12 +39,6 @@ pub fn source(session: &Session, rank: u32, kind: DataKind) -> &str {
 
 pub fn file(path: &str, content: impl AsRef<[u8]>) -> File {
     File::in_memory(path, content.as_ref())
-}
-
-pub fn bytes_of(file: &File) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    file.open().unwrap().read_to_end(&mut bytes).unwrap();
-    bytes
 }
 
 /// The English message for files that give nothing.
