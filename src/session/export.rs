@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{DetailError, Session};
 use crate::export::vendor::{Archive, RankFiles, Sink};
 
-/// Why an export stopped.
+/// Why an export or a bundle was not finished.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     #[error(transparent)]

@@ -6,7 +6,8 @@ use wasm_bindgen::prelude::*;
 
 use super::{Answer, WasmSession, failure, from_js, to_js};
 use crate::model::{decode, encode};
-use crate::session::share::{Linked, MOST_LINK_CHARACTERS, PackError};
+use crate::session::ExportError;
+use crate::session::share::{Linked, MOST_LINK_CHARACTERS};
 use crate::session::views::Summary;
 use crate::text;
 
@@ -20,8 +21,8 @@ impl WasmSession {
     pub fn pack(&self, options: JsValue) -> Result<Vec<u8>, JsValue> {
         match self.session.pack(Cursor::new(Vec::new()), &from_js(options)?, |_| {}) {
             Ok(bundle) => Ok(bundle.into_inner()),
-            Err(PackError::Detail(error)) => Err(error.into()),
-            Err(PackError::Write(cause)) => {
+            Err(ExportError::Detail(error)) => Err(error.into()),
+            Err(ExportError::Write(cause)) => {
                 Err(failure(text!("The bundle could not be written: {cause}", "无法生成数据包：{cause}")))
             }
         }

@@ -6,6 +6,7 @@ mod damage;
 mod device;
 mod export;
 mod formats;
+mod layers;
 mod opening;
 mod raw;
 mod rules;

@@ -39,6 +39,11 @@ pub fn simulated(spec: Spec) -> Session {
     Session::from_profiles(profiles(spec))
 }
 
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    itertools::sorted(names).collect()
+}
+
 pub fn bytes_of(file: &File) -> Vec<u8> {
     let mut bytes = Vec::new();
     file.open().unwrap().read_to_end(&mut bytes).unwrap();

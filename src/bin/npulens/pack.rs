@@ -8,7 +8,8 @@ use std::process::ExitCode;
 
 use npulens::import::bundle::layout::EXTENSION;
 use npulens::model::{Lang, format_bytes};
-use npulens::session::share::{PackError, PackOptions, Share};
+use npulens::session::ExportError;
+use npulens::session::share::{PackOptions, Share};
 use npulens::{Session, import};
 
 use crate::launcher::{self, Place, Task};
@@ -124,15 +125,15 @@ impl<'a> Output<'a> {
     fn write(&self, session: &Session, options: &PackOptions) -> Outcome {
         let path = self.path.display();
         let bytes = self.write_whole(session, options).map_err(|error| match error {
-            PackError::Detail(cause) => format!("{cause} Nothing was written; --summary packs what there is."),
-            PackError::Write(cause) => format!("cannot write {path}: {cause}. Nothing was written."),
+            ExportError::Detail(cause) => format!("{cause} Nothing was written; --summary packs what there is."),
+            ExportError::Write(cause) => format!("cannot write {path}: {cause}. Nothing was written."),
         })?;
         let ranks = npulens::model::ranks_text(&session.job().rank_ids());
         eprintln!("{}", plain(&format!("Wrote {path}: {ranks}, {}", format_bytes(bytes as f64))));
         Ok(ExitCode::SUCCESS)
     }
 
-    fn write_whole(&self, session: &Session, options: &PackOptions) -> Result<u64, PackError> {
+    fn write_whole(&self, session: &Session, options: &PackOptions) -> Result<u64, ExportError> {
         let mut builder = tempfile::Builder::new();
         // Made as any other file is, since a temporary one would stay private to its owner.
         let partial =

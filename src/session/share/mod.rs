@@ -4,14 +4,14 @@ mod link;
 mod part;
 
 use std::collections::BTreeMap;
-use std::io::{self, Seek, Write};
+use std::io::{Seek, Write};
 
 use serde::Deserialize;
 
 pub use link::{Linked, MOST_LINK_CHARACTERS};
 pub use part::Share;
 
-use super::{DetailError, Session};
+use super::{ExportError, Session};
 use crate::analysis::compare::{Comparison, Totals, compare};
 use crate::export::bundle::BundleWriter;
 use crate::export::identifiers::Identifiers;
@@ -31,14 +31,6 @@ pub struct PackOptions {
     pub part: Option<Part>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum PackError {
-    #[error(transparent)]
-    Detail(#[from] DetailError),
-    #[error(transparent)]
-    Write(#[from] io::Error),
-}
-
 impl Session {
     /// Writes the job to `out` as a bundle. `on_rank` hears how many ranks are done.
     pub fn pack<W: Write + Seek>(
@@ -46,7 +38,7 @@ impl Session {
         out: W,
         options: &PackOptions,
         mut on_rank: impl FnMut(usize),
-    ) -> Result<W, PackError> {
+    ) -> Result<W, ExportError> {
         let identifiers = (!options.keep_identifiers).then(|| self.identifiers(&options.key));
         let mut writer = BundleWriter::new(out, !options.summary, identifiers);
         let mut accounts = self.accounts();

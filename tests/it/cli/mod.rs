@@ -19,7 +19,7 @@ const KERNELS: &str = "Step Id,Name,Type,Accelerator Core,Start Time(us),Duratio
 const TENSOR_PARALLEL: &str = r#"{"distributed_args": {"tensor_model_parallel_size": 2}}"#;
 
 pub fn npulens(arguments: &[&str], path: &Path) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_npulens")).args(arguments).arg(path).output().unwrap()
+    Command::new(NPULENS).args(arguments).arg(path).output().unwrap()
 }
 
 fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {

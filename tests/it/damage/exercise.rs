@@ -5,7 +5,8 @@ use std::io::Cursor;
 use npulens::Session;
 use npulens::analysis::compare::compare;
 use npulens::model::Lang;
-use npulens::session::share::{Linked, MOST_LINK_CHARACTERS, PackError, PackOptions};
+use npulens::session::ExportError;
+use npulens::session::share::{Linked, MOST_LINK_CHARACTERS, PackOptions};
 use npulens::session::views::{LinkMapRequest, Summary};
 
 use super::jobs::InMemory;
@@ -38,7 +39,7 @@ pub fn hand_on(session: &Session) {
     session.markdown(Lang::En);
     Linked::open(&session.link(MOST_LINK_CHARACTERS)).unwrap();
     _ = session.export(&mut InMemory::default());
-    if let Err(PackError::Write(cause)) = session.pack(Cursor::new(Vec::new()), &PackOptions::default(), |_| {}) {
+    if let Err(ExportError::Write(cause)) = session.pack(Cursor::new(Vec::new()), &PackOptions::default(), |_| {}) {
         panic!("it cannot be packed: {cause}");
     }
     for finding in &session.report().findings {

@@ -3,5 +3,5 @@
 mod edit;
 mod exercise;
 mod finds;
-mod jobs;
+pub mod jobs;
 mod seeded;

@@ -1,23 +1,18 @@
 //! Output on disk is whole or absent, and never harms what is there.
 
-use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::{Command, Output};
 
-use itertools::Itertools;
 use npulens::export::vendor::{Folder, Sink};
 
 use super::reopening::with_kernels;
+use crate::support::{NPULENS, names_in};
 
 const NO_INPUTS: &[&Path] = &[];
 
-fn names_in(folder: &Path) -> Vec<String> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).sorted().collect()
-}
-
 fn npulens(folder: &Path, line: &str) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_npulens")).current_dir(folder).args(line.split(' ')).output().unwrap()
+    Command::new(NPULENS).current_dir(folder).args(line.split(' ')).output().unwrap()
 }
 
 #[track_caller]

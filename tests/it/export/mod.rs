@@ -6,10 +6,10 @@ mod vendor;
 
 use npulens::Session;
 
-use crate::simulate::formats::Files;
+use crate::damage::jobs::InMemory;
 
-fn exported(session: &Session) -> Files {
-    let mut files = Files::default();
+fn exported(session: &Session) -> InMemory {
+    let mut files = InMemory::default();
     session.export(&mut files).unwrap();
     files
 }

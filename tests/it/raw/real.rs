@@ -1,13 +1,12 @@
 //! Real captures against what the vendor's tools made of them.
 
 use std::collections::BTreeMap;
-use std::io::Read as _;
 
 use npulens::files::File;
 use npulens::model::{Detail, Ns};
 
 use super::{Read, Row, assert_near, cell, corpus_files, expected_file, expected_rows, ns};
-use crate::support::assert_close;
+use crate::support::{assert_close, bytes_of};
 
 const DURATION_TOLERANCE: Ns = 10;
 const MATMUL: &str = "raw-910b-matmul-2026";
@@ -250,12 +249,6 @@ fn a_level_1_capture_equals_the_vendors_database() {
     );
 }
 
-fn bytes(file: &File) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    file.open().unwrap().read_to_end(&mut bytes).unwrap();
-    bytes
-}
-
 fn binary_series(files: &[File]) -> impl Iterator<Item = usize> {
     (0..files.len()).filter(|&index| files[index].path.ends_with(".slice_0") && !files[index].path.contains("_dic"))
 }
@@ -271,7 +264,7 @@ fn cutting_ten_bytes_loses_at_most_one_record() {
     let whole = rows(&Read::new(&files));
     assert_eq!(binary_series(&files).count(), 7);
     for index in binary_series(&files) {
-        let (path, original) = (&files[index].path, bytes(&files[index]));
+        let (path, original) = (&files[index].path, bytes_of(&files[index]));
         for at in [original.len() - 10, 0, original.len() / 2 + 5] {
             let (mut damaged, mut cut) = (files.clone(), original.clone());
             cut.drain(at..at + 10);
@@ -305,7 +298,7 @@ fn slicing_a_series_anywhere_changes_nothing() {
                 sliced.push(file.clone());
                 continue;
             };
-            let bytes = bytes(file);
+            let bytes = bytes_of(file);
             let mut cuts: Vec<usize> = (0..12).map(|_| random.usize(..=bytes.len())).chain([0, bytes.len()]).collect();
             cuts.sort_unstable();
             let slice = |(number, ends): (usize, &[usize])| {

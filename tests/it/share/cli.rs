@@ -7,7 +7,7 @@ use npulens::export::vendor::Folder;
 use npulens::simulate::{Format, Simulation};
 
 use super::*;
-use crate::support::{NPULENS, assert_close, open_path, stderr};
+use crate::support::{NPULENS, assert_close, names_in, open_path, stderr};
 
 /// Writes these ranks of a simulated job into `folder`.
 pub fn write_ranks(spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Path) {
@@ -15,11 +15,6 @@ pub fn write_ranks(spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Pa
     let mut sink = Folder::create(folder, &[] as &[&Path]).unwrap();
     ranks.into_iter().for_each(|rank| job.write_rank(rank, Format::Tables, &mut sink).unwrap());
     sink.finish().unwrap();
-}
-
-pub fn names_in(folder: &Path) -> Vec<String> {
-    let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    itertools::sorted(names).collect()
 }
 
 fn npulens(folder: &Path, arguments: &[&str]) -> Output {

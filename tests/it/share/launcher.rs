@@ -4,9 +4,9 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use super::cli::{names_in, write_ranks};
+use super::cli::write_ranks;
 use super::*;
-use crate::support::{NPULENS, notice, open_path, stderr};
+use crate::support::{NPULENS, names_in, notice, open_path, stderr};
 
 const PACK: [&str; 5] = [NPULENS, "pack", "--keep-identifiers", "-o", "out/job.npulens"];
 

@@ -86,7 +86,7 @@ fn unpack_link(link: &str) -> Vec<u8> {
 fn assert_same_tables(original: &Session, copy: &Session, may_differ: fn(&str, &str) -> bool) {
     for table in original.schema() {
         let [mut before, mut after] = [original, copy].map(|session| {
-            let view = session.view_table(&table.name, &Default::default(), &|| false).unwrap();
+            let view = session.view_table(table.name, &Default::default(), &|| false).unwrap();
             session.window(&view, 0, view.len()).unwrap().rows
         });
         if table.name == "notices" {

@@ -1,32 +1,15 @@
 //! A job that is written in a real format opens as the job that it was.
 
-use std::io::{self, BufWriter, Write};
-
 use npulens::Session;
-use npulens::export::vendor::{Out, Sink};
 use npulens::files::File;
 use npulens::model::FileState;
 use npulens::simulate::{Fault, Format, Simulation, Spec, Stall};
 
 use super::tables::assert_same_tables;
+use crate::damage::jobs::InMemory;
 use crate::support::MS;
 
-/// Files held in memory.
-#[derive(Default)]
-pub struct Files(pub Vec<(String, Vec<u8>)>);
-
-impl Sink for Files {
-    fn add(&mut self, path: &str, write: &mut dyn FnMut(&mut Out) -> io::Result<()>) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        let mut out = BufWriter::new(&mut bytes as &mut dyn Write);
-        write(&mut out)?;
-        drop(out);
-        self.0.push((path.into(), bytes));
-        Ok(())
-    }
-}
-
-impl Files {
+impl InMemory {
     pub fn get(&self, path: &str) -> &[u8] {
         &self.0.iter().find(|(known, _)| known == path).unwrap_or_else(|| panic!("no {path}")).1
     }
@@ -55,7 +38,7 @@ pub fn eventful_job() -> Simulation {
 }
 
 fn written(job: &Simulation, format: Format) -> Session {
-    let mut files = Files::default();
+    let mut files = InMemory::default();
     job.write(format, &mut files).unwrap();
     let session = files.open();
     assert_eq!(session.report().notices, []);
@@ -119,7 +102,7 @@ fn task_ids_wrap() {
 #[test]
 fn raw_records_need_host_calls() {
     let job = Simulation::run(Spec { host_calls: false, ..Spec::default() }).unwrap();
-    assert!(job.write(Format::Raw, &mut Files::default()).unwrap_err().to_string().contains("host calls"));
+    assert!(job.write(Format::Raw, &mut InMemory::default()).unwrap_err().to_string().contains("host calls"));
 }
 
 #[test]
