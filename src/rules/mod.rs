@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Rank, Report, Text, is_steering, ranks_text};
+use crate::model::{Check, Finding, Notice, Rank, Report, Status, Text, is_steering, ranks_text};
 use crate::text;
 
 /// A finding explains another only if it costs at least this share of what the other does.
@@ -46,11 +46,12 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     let costs: BTreeMap<&str, Option<f64>> = first_findings.collect();
     let explains = |cause: &str, verdict: &str| match (costs.get(cause), costs.get(verdict)) {
         (Some(Some(cause)), Some(Some(verdict))) => *cause >= LEAST_EXPLAINED_SHARE * verdict,
-        (cause, verdict) => cause.is_some() && verdict.is_some(),
+        (cause, _) => cause.is_some(),
     };
     let (mut findings, mut checks) = (Vec::new(), Vec::new());
     for (rule, outcome) in outcomes {
-        let cause = rule.explained_by.iter().find(|other| explains(other, rule.id));
+        let has_fired = outcome.check.status == Status::Fired;
+        let cause = rule.explained_by.iter().find(|other| has_fired && explains(other, rule.id));
         if cause.is_none() {
             findings.extend(outcome.findings.into_iter().map(|finding| Finding { rule: rule.id.into(), ..finding }));
         }

@@ -8,7 +8,7 @@ mod pipeline_stages;
 use super::{Outcome, Rule};
 use crate::analysis::Job;
 use crate::analysis::parallel::{Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
-use crate::model::{Finding, Framework, Severity, Text};
+use crate::model::{Finding, Framework, Text};
 use crate::text;
 
 /// Findings that make communication look exposed, whatever the strategy.
@@ -59,16 +59,22 @@ fn in_mode(job: &Job, mode: Mode, test: impl FnOnce(Strategy) -> Option<Outcome>
     })
 }
 
-/// Prices `finding` by the exposed time that a better split could save, which leaves out waiting for late ranks.
+/// Prices `finding` by the exposed time that a better split could save, which leaves out waiting for late ranks. If
+/// that waiting is all there is, the check stays fired at its threshold but makes no finding.
 fn priced_without_waiting(job: &Job, exposed: Measure, finding: Finding) -> Outcome {
     let exposed_ns = mean_per_step(&job.ranks, exposed);
-    let mut outcome = Outcome::priced(job, exposed_ns, finding);
-    let saving_ns = (exposed_ns - mean_collective_wait(&job.ranks)).max(0.0);
-    for finding in &mut outcome.findings {
-        finding.cost_us = Some(saving_ns / 1e3);
-        finding.severity = job.step_ns.and_then(|step| Severity::of_share(saving_ns / step)).unwrap_or(Severity::Low);
+    let mut at_threshold = Outcome::priced(job, exposed_ns, finding.clone());
+    let saving = Outcome::priced(job, exposed_ns - mean_collective_wait(&job.ranks), finding);
+    if at_threshold.findings.is_empty() || !saving.findings.is_empty() {
+        return saving;
     }
-    outcome
+    at_threshold.findings.clear();
+    at_threshold.check.reason = text!(
+        "{title}, but nearly all of that is waiting for late ranks.",
+        "{title}，但其中几乎都是在等待其他 Rank。",
+        title = at_threshold.check.reason
+    );
+    at_threshold
 }
 
 /// Whether advice should name MindSpore's settings rather than Megatron's.

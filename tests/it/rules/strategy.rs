@@ -98,6 +98,22 @@ fn a_blocking_send_is_no_fault_of_the_sharding() {
 }
 
 #[test]
+fn waiting_for_a_slow_rank_is_no_saving_of_a_better_sharding() {
+    let rank = |id: u32, compute: Ns| {
+        let steps = (0..3).fold(Sketch::rank(id), |sketch, step| {
+            let start = step * 100 * MS;
+            sketch.kernel("Add", start, compute).collective("allReduce", start + compute, 100 * MS - compute)
+        });
+        let group = Group { id: 7, position: Some(id), size: Some(2), members: vec![0, 1], ..Group::default() };
+        steps.with(sizes(2, 1, 1)).with(|rank| rank.groups.push(group))
+    };
+    let session = open([rank(0, 60 * MS), rank(1, 99_900 * US)]);
+    assert_eq!(check(&session, "model-parallel").status, Status::Fired);
+    assert_eq!(check(&session, "model-parallel").explained_by.as_deref(), Some("slow-rank"));
+    assert!(finding(&session, "model-parallel").is_none());
+}
+
+#[test]
 fn uneven_stage_times_fire_without_waiting() {
     let stage =
         |id, ms| Sketch::rank(id).kernel("Add", 0, ms * MS).collective("receive", ms * MS, MS).with(sizes(1, 2, 1));

@@ -3,60 +3,48 @@
 use std::io::{Result, Write};
 
 use itertools::Itertools;
-use npulens::analysis::Job;
-use npulens::analysis::stats::mean;
-use npulens::model::{Lang, Ns, Rank, Report, Severity, Status, Step, format_duration, ranks_text};
+use npulens::model::{Lang, Report, Severity, Status, format_duration, ranks_text};
+use npulens::session::views::{Overview, RankTime};
 use npulens::{Session, text};
 use unicode_width::UnicodeWidthStr;
 
 use crate::terminal::plain;
 
-/// Of a larger job, the ranks with the most and the least computation stand for the rest.
+/// Of a larger job, the ranks with the most and the least exposed communication stand for the rest.
 const MOST_RANKS: usize = 16;
 
 pub fn write(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> {
-    overview(out, session.job(), lang)?;
+    overview(out, session, lang)?;
     findings(out, session.report(), lang)?;
     checks(out, session.report(), lang)
 }
 
-fn overview(out: &mut impl Write, job: &Job, lang: Lang) -> Result<()> {
-    let ranks = job.ranks.len();
-    let kernels: u64 = job.ranks.iter().map(|rank| rank.digest.kernel_count).sum();
-    let collectives: usize = job.ranks.iter().map(|rank| rank.collectives.len()).sum();
-    let step = job.step_ns.map_or("-".into(), format_duration);
+fn overview(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> {
+    let Overview { ranks, kernels, collectives, mut times, .. } = session.overview(None);
+    let duration = |us: Option<f64>| us.map_or("-".into(), |us| format_duration(us * 1e3));
+    let step = duration(session.report().step_us);
     let counts = text!(
         "Ranks: {ranks}   Kernels: {kernels}   Collectives: {collectives}   Step: {step}",
         "Rank：{ranks}   计算算子：{kernels}   通信算子：{collectives}   step 耗时：{step}"
     );
     writeln!(out, "{}", counts.get(lang))?;
 
-    let mean_of =
-        |rank: &Rank, part: fn(Step) -> Option<Ns>| mean(rank.steps.iter().filter_map(part).map(|ns| ns as f64));
-    let mut shown: Vec<&Rank> = job.ranks.iter().filter(|rank| !rank.steps.is_empty()).collect();
-    let left_out = shown.len().saturating_sub(MOST_RANKS);
+    times.retain(|time| time.step_us.is_some());
+    let left_out = times.len().saturating_sub(MOST_RANKS);
     if left_out > 0 {
-        shown.sort_by_cached_key(|rank| mean_of(rank, |step| Some(step.compute_ns)).map(|ns| ns as Ns));
-        shown.drain(MOST_RANKS / 2..MOST_RANKS / 2 + left_out);
-        shown.sort_by_key(|rank| rank.id);
+        times.sort_by(|left, right| left.exposed_comm_us.total_cmp(&right.exposed_comm_us));
+        times.drain(MOST_RANKS / 2..MOST_RANKS / 2 + left_out);
+        times.sort_by_key(|time| time.rank);
     }
-    if shown.is_empty() {
+    if times.is_empty() {
         return Ok(());
     }
-    let parts: [fn(Step) -> Option<Ns>; 6] = [
-        |step| Some(step.span_ns),
-        |step| Some(step.compute_ns),
-        |step| Some(step.exposed_comm_ns),
-        |step| Some(step.free_ns),
-        |step| step.wait_ns,
-        |step| step.transfer_ns,
-    ];
     let header =
-        text!("rank|step|compute|exposed comm|idle|waiting|transfer", "Rank|step 耗时|计算|未掩盖通信|空闲|等待|传输");
+        text!("rank|step|compute|exposed comm|of it waiting|idle", "Rank|step 耗时|计算|未掩盖通信|其中等待|空闲");
     writeln!(out, "\n{}", aligned(header.get(lang).split('|')))?;
-    for rank in shown {
-        let times = parts.map(|part| mean_of(rank, part).map_or("-".into(), format_duration));
-        writeln!(out, "{}", aligned([rank.id.to_string()].iter().chain(&times).map(String::as_str)))?;
+    for RankTime { rank, step_us, compute_us, exposed_comm_us, exposed_wait_us, free_us, .. } in times {
+        let parts = [step_us, Some(compute_us), Some(exposed_comm_us), exposed_wait_us, Some(free_us)].map(duration);
+        writeln!(out, "{}", aligned([rank.to_string()].iter().chain(&parts).map(String::as_str)))?;
     }
     if left_out > 0 {
         let more = text!(
@@ -69,7 +57,7 @@ fn overview(out: &mut impl Write, job: &Job, lang: Lang) -> Result<()> {
 }
 
 fn aligned<'a>(cells: impl Iterator<Item = &'a str>) -> String {
-    let widths = std::iter::once(4).chain(std::iter::repeat(14));
+    let widths = std::iter::once(4).chain(std::iter::repeat(15));
     cells.zip(widths).map(|(cell, width): (_, usize)| " ".repeat(width.saturating_sub(cell.width())) + cell).collect()
 }
 
@@ -104,13 +92,14 @@ fn findings(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
 
 fn checks(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
     let sections = [
-        (Status::Fired, text!("Also fired, for a cause above", "同因触发的检查")),
+        (Status::Fired, text!("Fired, for another cause", "已触发，另有原因")),
         (Status::Passed, text!("Passed", "已通过")),
         (Status::Skipped, text!("Skipped", "已跳过")),
     ];
     for (status, heading) in sections {
         let listed = report.checks.iter().filter(|check| check.status == status);
-        let mut listed = listed.filter(|check| status != Status::Fired || check.explained_by.is_some()).peekable();
+        let mut listed =
+            listed.filter(|check| report.findings.iter().all(|finding| finding.rule != check.rule)).peekable();
         if listed.peek().is_some() {
             writeln!(out, "\n{}", heading.get(lang))?;
         }

@@ -5,12 +5,12 @@ import { FigureList, ruleName } from './Figures';
 
 /** The rules without a finding of their own. */
 export function Checks({ summary }: { summary: Summary }) {
-  const { checks } = summary.report;
+  const { checks, findings } = summary.report;
   const groups = [
     {
-      name: t('Same cause as a finding', '与已有诊断同因'),
+      name: t('Fired, for another cause', '已触发，另有原因'),
       tone: 'medium',
-      checks: checks.filter((check) => check.explained_by),
+      checks: checks.filter((check) => check.status === 'fired' && !findings.some(({ rule }) => rule === check.rule)),
     },
     { name: t('Passed', '通过'), tone: 'good', checks: checks.filter((check) => check.status === 'passed') },
     { name: t('Skipped', '跳过'), tone: 'plain', checks: checks.filter((check) => check.status === 'skipped') },
