@@ -219,7 +219,7 @@ macro_rules! table {
             }
 
             pub fn iter(&self) -> impl ExactSizeIterator<Item = $row> + DoubleEndedIterator + Clone + '_ {
-                (0..self.len()).map(|index| self.get(index))
+                (0..self.len()).map(#[inline(always)] |index| self.get(index))
             }
 
             /// Keeps the rows at `indices`, in that order.
