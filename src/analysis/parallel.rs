@@ -181,14 +181,18 @@ pub fn mean_per_step(ranks: &[Rank], measure: Measure) -> f64 {
     mean(ranks.iter().filter_map(|rank| per_step(rank, measure))).unwrap_or(0.0)
 }
 
-/// The mean exposed time per step in which collectives only waited for a late rank, as far as that is known.
+/// The mean exposed time per step that only waited for another rank, as far as that is known, outside `receive_ns`.
 pub fn mean_collective_wait(ranks: &[Rank]) -> f64 {
     let of_rank = |rank: &Rank| {
-        let collectives =
-            rank.collectives.iter().enumerate().filter(|(_, op)| !is_point_to_point(&rank.strings[op.op_type]));
-        let waits = collectives.filter_map(|(row, op)| {
+        let waits = rank.collectives.iter().enumerate().filter_map(|(row, op)| {
+            let wait_ns = match &rank.strings[op.op_type] {
+                // Graph mode follows the vendor, which counts a send as communication within the stage.
+                "send" if !rank.graph_comms.is_empty() => op.dur_ns,
+                op_type if is_point_to_point(op_type) => return None,
+                _ => op.wait_ns?,
+            };
             let hidden_ns = rank.digest.overlaps.get(row).map_or(0, |overlap| op.dur_ns - overlap.exposed_ns);
-            Some((op.wait_ns? - hidden_ns).max(0) as f64)
+            Some((wait_ns - hidden_ns).max(0) as f64)
         });
         waits.sum::<f64>() / rank.steps.len().max(1) as f64
     };

@@ -51,7 +51,8 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     let (mut findings, mut checks) = (Vec::new(), Vec::new());
     for (rule, outcome) in outcomes {
         let has_fired = outcome.check.status == Status::Fired;
-        let cause = rule.explained_by.iter().find(|other| has_fired && explains(other, rule.id));
+        let mut causes = rule.explained_by.iter().filter(|other| has_fired && !outcome.despite.contains(other));
+        let cause = causes.find(|other| explains(other, rule.id));
         if cause.is_none() {
             findings.extend(outcome.findings.into_iter().map(|finding| Finding { rule: rule.id.into(), ..finding }));
         }

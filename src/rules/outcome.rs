@@ -5,20 +5,22 @@ use crate::model::{Check, Figures, Finding, Severity, Status, Text, format_perce
 use crate::text;
 
 /// A rule's check and findings. The rule's id is filled in for it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Outcome {
     pub check: Check,
     pub findings: Vec<Finding>,
+    /// Rules among its `explained_by` that do not explain it this time: it would fire without their effect too.
+    pub despite: &'static [&'static str],
 }
 
 impl Outcome {
     /// The data is not there; `reason` names the capture setting that would supply it.
     pub fn skipped(reason: Text) -> Outcome {
-        Outcome { check: Check { status: Status::Skipped, reason, ..Check::default() }, findings: Vec::new() }
+        Outcome { check: Check { status: Status::Skipped, reason, ..Check::default() }, ..Outcome::default() }
     }
 
     pub fn passed(reason: Text, figures: Figures) -> Outcome {
-        Outcome { check: Check { status: Status::Passed, reason, figures, ..Check::default() }, findings: Vec::new() }
+        Outcome { check: Check { status: Status::Passed, reason, figures, ..Check::default() }, ..Outcome::default() }
     }
 
     /// The check takes its figures and words from `finding`.
@@ -27,6 +29,7 @@ impl Outcome {
         Outcome {
             check: Check { status: Status::Fired, variant, figures, reason, ..Check::default() },
             findings: vec![finding],
+            despite: &[],
         }
     }
 

@@ -23,8 +23,20 @@ export async function attachProbe(page: Page) {
   await page.addInitScript(watchPage);
   await page.route('**/assets/worker*.js', async (route) => {
     const response = await route.fetch();
-    await route.fulfill({ response, body: `(${nameWorkers})();(${reportMemory})();\n${await response.text()}` });
+    const report = `(${reportMemory})();`;
+    const prelude = `(${startWorkersWith})(${JSON.stringify(report)});(${nameWorkers})();${report}`;
+    await route.fulfill({ response, body: `${prelude}\n${await response.text()}` });
   });
+}
+
+/** Runs in the session's worker: no route reaches the workers that it starts, so it gives them the prelude itself. */
+function startWorkersWith(prelude: string) {
+  globalThis.Worker = class extends Worker {
+    constructor(address: string | URL, options?: WorkerOptions) {
+      const script = new Blob([`${prelude}importScripts(${JSON.stringify(address)});`], { type: 'text/javascript' });
+      super(URL.createObjectURL(script), options);
+    }
+  };
 }
 
 /** Runs in the page and in each worker: gives each new worker a name, and says when it ends. */

@@ -7,7 +7,7 @@ mod pipeline_stages;
 
 use super::{Outcome, Rule};
 use crate::analysis::Job;
-use crate::analysis::parallel::{Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
+use crate::analysis::parallel::{BUSY, Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
 use crate::model::{Finding, Framework, Text};
 use crate::text;
 
@@ -22,6 +22,9 @@ const WAITING_CAUSES: &[&str] = &[
     "tensor-across-hosts",
     "rdma-retransmission",
 ];
+
+/// Those of them that only make ranks late, and leave the transfers as they are.
+const LATE_RANK_CAUSES: &[&str] = &["slow-rank", "stage-imbalance", "load-imbalance", "rare-stall"];
 
 pub const RULES: &[Rule] = &[model_parallel::RULE, data_parallel::RULE, pipeline_sharding::RULE, pipeline_stages::RULE];
 
@@ -75,6 +78,14 @@ fn priced_without_waiting(job: &Job, exposed: Measure, finding: Finding) -> Outc
         title = at_threshold.check.reason
     );
     at_threshold
+}
+
+/// Prices a sharding verdict. If the transfers alone are over the limit, it has a cause of its own whoever is late.
+fn priced_sharding(job: &Job, exposed: Measure, finding: Finding) -> Outcome {
+    let outcome = priced_without_waiting(job, exposed, finding);
+    let transfer_ns = mean_per_step(&job.ranks, exposed) - mean_collective_wait(&job.ranks);
+    let stands_alone = transfer_ns > EXPOSED_LIMIT * mean_per_step(&job.ranks, BUSY);
+    Outcome { despite: if stands_alone { LATE_RANK_CAUSES } else { &[] }, ..outcome }
 }
 
 /// Whether advice should name MindSpore's settings rather than Megatron's.

@@ -1,4 +1,4 @@
-use super::{EXPOSED_LIMIT, evidence, in_mode, priced_without_waiting, sharding_advice};
+use super::{EXPOSED_LIMIT, evidence, in_mode, priced_sharding, sharding_advice};
 use crate::analysis::Job;
 use crate::analysis::parallel::{BUSY, Measure, Mode, mean_ratio};
 use crate::model::{Finding, figures, format_percent};
@@ -48,6 +48,6 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(priced_without_waiting(job, EXPOSED, finding))
+        Some(priced_sharding(job, EXPOSED, finding))
     })
 }

@@ -154,6 +154,14 @@ fn graph_mode_jobs_get_the_vendor_s_verdicts() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
+fn a_heavy_stage_does_not_hide_a_blocking_all_reduce() {
+    let session = open_corpus("made-parallel-pipeline");
+    assert_close(finding(&session, "pipeline-sharding").unwrap().cost_us.unwrap(), 1503.0, 30.0);
+    assert_eq!(check(&session, "pipeline-stages").explained_by.as_deref(), Some("stage-imbalance"));
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn graph_mode_jobs_get_the_vendor_s_tables() {
     let tables = [
         ("data", "Data"),

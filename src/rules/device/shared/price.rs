@@ -108,7 +108,7 @@ impl Loss<'_> {
             explained_by: Some(rule.into()),
             ..Check::default()
         };
-        Outcome { check, findings: Vec::new() }
+        Outcome { check, ..Outcome::default() }
     }
 
     /// Keeps a finding on some ranks from reading as a clean bill for the others.
