@@ -70,6 +70,9 @@ fn test() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(npm().args(["run", "check"]))?;
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    // The fuzz targets are a workspace of their own.
+    run(cargo().args(["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]))?;
+    run(cargo().args(["clippy", "--manifest-path", "fuzz/Cargo.toml", "--", "-D", "warnings"]))?;
     for package in ["npulens", "baselines"] {
         let arguments = ["clippy", "-p", package, "--lib", "--target", setup::WASM_TARGET, "--", "-D", "warnings"];
         run(setup::wasm_cargo()?.args(arguments))?;
