@@ -6,6 +6,7 @@ mod clocks;
 mod components;
 pub mod diagnosis;
 mod digest;
+mod estimate;
 mod groups;
 mod infer_steps;
 mod lanes;
@@ -28,7 +29,7 @@ pub(super) use infer_steps::infer_steps;
 pub use layout::{Layout, LayoutSource};
 pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
 
-use crate::model::{Collective, Hints, Joined, Notice, Rank};
+use crate::model::{Collective, Hints, Joined, Notice, Ordered, Rank};
 use activity::Activity;
 use clocks::Alignment;
 use diagnosis::{Diagnosis, LEAST_BLAMED_SHARE};
@@ -58,13 +59,13 @@ impl Cluster {
     /// The ranks that are slow enough to be named; ascending.
     pub fn blamed_ranks(&self) -> Vec<u32> {
         let blamed = self.diagnosis.slow_ranks.iter().filter(|slow| self.is_worth_blame(slow.cost_ns));
-        blamed.flat_map(|slow| &slow.ranks).copied().sorted().collect()
+        blamed.flat_map(|slow| &slow.ranks).copied().ordered().collect()
     }
 
     /// The ranks whose rare stalls are long enough to be named; ascending.
     pub fn stalled_ranks(&self) -> Vec<u32> {
         let stalls = self.diagnosis.stalls.iter().filter(|_| self.is_worth_blame(self.diagnosis.stalls_cost_ns));
-        stalls.map(|stall| stall.rank).sorted().dedup().collect()
+        stalls.map(|stall| stall.rank).ordered().dedup().collect()
     }
 
     /// How long a rank idles per step while it waits for others outside any collective.
@@ -138,7 +139,7 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
     split::record_clocks(ranks, &clocks, &residuals);
     groups::list_memberships(ranks, &groups);
 
-    let activities = activity::of_ranks(ranks, &ops.by_rank);
+    let activities = activity::of_ranks(ranks, &ops.by_rank, &groups);
     let scene =
         Scene { ranks, groups: &groups, ops: &ops, clocks: &clocks, meetings: &meetings, activities: &activities };
     let caused = blame::caused_waits(&scene);
@@ -160,9 +161,9 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
 }
 
 fn rows_of(meeting: &Meeting, ops: &Ops) -> Vec<(usize, usize)> {
-    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).sorted_unstable().collect()
+    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).ordered().collect()
 }
 
 fn matches_by_row(ops: &[Op]) -> Vec<Option<usize>> {
-    ops.iter().filter(|op| op.row.is_some()).sorted_by_key(|op| op.row).map(|op| op.meeting).collect()
+    ops.iter().filter(|op| op.row.is_some()).ordered_by_key(|op| op.row).map(|op| op.meeting).collect()
 }

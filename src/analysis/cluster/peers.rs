@@ -29,6 +29,11 @@ pub(super) struct Class {
 pub(super) type Works = Vec<Vec<Work>>;
 
 impl Class {
+    /// Whether compute and gaps are told apart in each slot, rather than estimated from the step's totals.
+    pub fn has_kernels(&self, scene: &Scene) -> bool {
+        self.ranks.iter().all(|&rank| scene.activities[rank].has_kernels)
+    }
+
     /// One rank's work in each of `steps` steps.
     pub fn by_step(&self, own: &[Work], steps: usize) -> Vec<Work> {
         let mut totals = vec![Work::default(); steps];

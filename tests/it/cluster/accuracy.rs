@@ -8,8 +8,8 @@ use npulens::Session;
 use npulens::simulate::{Fault, Simulation, Spec, Stall};
 use rayon::prelude::*;
 
-use super::{blame, small};
-use crate::support::{finding, simulated};
+use super::{blame, drop_kernels, small};
+use crate::support::finding;
 
 const MINUTE: i64 = 60_000_000_000;
 const LEAST_COST_SHARE: f64 = 0.05;
@@ -82,10 +82,26 @@ fn faulty(seed: u64) -> (Simulation, f64) {
     }
 }
 
+/// What the user brought.
+#[derive(Clone, Copy, PartialEq)]
+enum Brought {
+    Everything,
+    /// `communication.json` and `step_trace_time.csv`.
+    NoKernels,
+}
+
+fn open(simulation: &Simulation, brought: Brought) -> Session {
+    let mut profiles = simulation.profiles().collect_vec();
+    if brought == Brought::NoKernels {
+        profiles.iter_mut().for_each(drop_kernels);
+    }
+    Session::from_profiles(profiles)
+}
+
 /// The error of the first finding's cost if it names the planted fault, else what it says.
-fn judge(seed: u64) -> Result<f64, String> {
+fn judge(seed: u64, brought: Brought) -> Result<f64, String> {
     let (simulation, cost_ns) = faulty(seed);
-    let (session, spec) = (Session::from_profiles(simulation.profiles().collect()), simulation.spec());
+    let (session, spec) = (open(&simulation, brought), simulation.spec());
     let (rule, variant, ranks) = match spec.faults[0] {
         Fault::HostStalls { rank, .. } => ("slow-rank", Some("host"), vec![rank]),
         Fault::SlowKernels { rank, .. } | Fault::MoreWork { rank, .. } => ("slow-rank", Some("kernels"), vec![rank]),
@@ -93,7 +109,9 @@ fn judge(seed: u64) -> Result<f64, String> {
             ("stage-imbalance", None, (0..spec.ranks()).filter(|&rank| spec.stage_of(rank) == stage).collect())
         }
         Fault::SlowLink { rank, .. } => ("slow-link", None, vec![rank]),
-        Fault::GiantStall { rank, .. } => ("rare-stall", Some("host"), vec![rank]),
+        Fault::GiantStall { rank, .. } => {
+            ("rare-stall", Some(if brought == Brought::Everything { "host" } else { "unknown" }), vec![rank])
+        }
         _ => ("load-imbalance", None, Vec::new()),
     };
     let found = session.report().findings.first();
@@ -122,8 +140,8 @@ fn sketch(spec: &Spec) -> String {
     )
 }
 
-fn check_faulty(seeds: Range<u64>) {
-    let verdicts: Vec<_> = seeds.into_par_iter().map(judge).collect();
+fn check_faulty(seeds: Range<u64>, brought: Brought) {
+    let verdicts: Vec<_> = seeds.into_par_iter().map(|seed| judge(seed, brought)).collect();
     let total = verdicts.len();
     let (errors, misses): (Vec<f64>, Vec<String>) = verdicts.into_iter().partition_result();
     let errors = errors.into_iter().map(f64::abs).sorted_by(f64::total_cmp).collect_vec();
@@ -136,11 +154,11 @@ fn check_faulty(seeds: Range<u64>) {
     assert!(misses.len() * 20 <= total);
 }
 
-fn check_healthy(seeds: Range<u64>) {
+fn check_healthy(seeds: Range<u64>, brought: Brought) {
     let total = seeds.clone().count();
     let alarms = seeds.into_par_iter().filter_map(|seed| {
         let spec = job(seed, &mut Rng::with_seed(seed), |_| true);
-        let session = simulated(spec.clone());
+        let session = open(&Simulation::run(spec.clone()).unwrap(), brought);
         let alarm = blame(&session).first().copied().or(finding(&session, "load-imbalance"))?;
         Some(format!("{} in {}", alarm.title, sketch(&spec)))
     });
@@ -151,17 +169,25 @@ fn check_healthy(seeds: Range<u64>) {
 
 #[test]
 fn the_first_finding_is_the_planted_fault_at_its_true_cost() {
-    check_faulty(0..200);
+    check_faulty(0..200, Brought::Everything);
+}
+
+#[test]
+fn the_planted_fault_is_found_without_kernel_tables() {
+    check_faulty(0..200, Brought::NoKernels);
 }
 
 #[test]
 fn healthy_jobs_blame_nobody() {
-    check_healthy(1_000..1_100);
+    check_healthy(1_000..1_100, Brought::Everything);
+    check_healthy(1_000..1_100, Brought::NoKernels);
 }
 
 #[test]
 #[ignore = "slow; repeats both checks on other seeds"]
 fn other_seeds_agree() {
-    check_healthy(20_000..20_200);
-    check_faulty(10_000..10_400);
+    for brought in [Brought::Everything, Brought::NoKernels] {
+        check_healthy(20_000..20_200, brought);
+        check_faulty(10_000..10_400, brought);
+    }
 }

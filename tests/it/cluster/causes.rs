@@ -6,7 +6,7 @@ use npulens::model::*;
 use npulens::simulate::{Fault, Simulation, Spec, Stall};
 
 use super::lockstep::Lockstep;
-use super::{assert_no_blame, assert_within, first, small};
+use super::{assert_no_blame, assert_within, drop_kernels, first, small};
 use crate::support::{check, finding, profiles, simulated};
 
 fn with_fault(spec: Spec, fault: Fault) -> Spec {
@@ -181,14 +181,9 @@ fn ranks_without_kernel_tables_are_judged_by_their_steps() {
     let fault = Fault::HostStalls { rank: 1, share: 0.3, cause: Stall::Unexplained };
     for faults in [vec![], vec![fault]] {
         let simulation = Simulation::run(Spec { faults: faults.clone(), ..small(4, 1, 1) }).unwrap();
-        let whole = Session::from_profiles(simulation.profiles().collect());
         for stripped in [&[1, 3][..], &[0, 1, 2, 3]] {
             let mut profiles: Vec<Profile> = simulation.profiles().collect();
-            for &index in stripped {
-                let known = &whole.job().ranks[index];
-                profiles[index].detail = Detail::default();
-                profiles[index].rank.steps = known.steps.iter().map(|step| Step { start_ns: None, ..step }).collect();
-            }
+            stripped.iter().for_each(|&index| drop_kernels(&mut profiles[index]));
             let session = Session::from_profiles(profiles);
             if faults.is_empty() {
                 assert_no_blame(&session);

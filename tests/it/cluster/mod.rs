@@ -32,6 +32,17 @@ fn small(data: u32, tensor: u32, pipeline: u32) -> Spec {
     }
 }
 
+/// Leaves what a capture has without its kernel table: the collectives, and each step's totals.
+fn drop_kernels(profile: &mut Profile) {
+    let mut whole = profile.clone();
+    npulens::analysis::summarise(&mut whole);
+    profile.detail = Detail::default();
+    profile.rank.step_marks = StepMarks::default();
+    profile.rank.collectives = whole.rank.collectives;
+    profile.rank.strings = whole.rank.strings;
+    profile.rank.steps = whole.rank.steps.iter().map(|step| Step { start_ns: None, ..step }).collect();
+}
+
 fn blame(session: &Session) -> Vec<&Finding> {
     session.report().findings.iter().filter(|finding| BLAMING.contains(&finding.rule.as_str())).collect()
 }

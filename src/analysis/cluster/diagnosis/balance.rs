@@ -1,5 +1,7 @@
 //! Work that is unevenly divided: between pipeline stages, or between peers in a way that changes from step to step.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::kernels::{self, KernelDifference};
@@ -115,10 +117,18 @@ pub(super) fn moving_load(model: &Model, works: &Works, may_blame: &[bool]) -> O
     for class in classes {
         // The largest of n normal values lies at most this many deviations above their mean, on average.
         let reach = (2.0 * (class.ranks.len() as f64).ln()).sqrt();
-        for (slot, mean) in class.mean_of(&class.ranks, works).into_iter().enumerate() {
-            busiest += class.ranks.iter().map(|&rank| works[rank][slot].compute).fold(0.0, f64::max);
-            usual += mean.compute;
-            by_chance += mean.compute * JITTER * reach;
+        let has_kernels = class.has_kernels(scene);
+        let by_rank = class.ranks.iter().map(|&rank| match has_kernels {
+            true => Cow::Borrowed(&works[rank]),
+            false => Cow::Owned(class.by_step(&works[rank], model.steps)),
+        });
+        let by_rank = by_rank.collect_vec();
+        for part in 0..by_rank[0].len() {
+            let computed = by_rank.iter().map(|own| own[part].compute);
+            let mean = mean(computed.clone()).unwrap_or(0.0);
+            busiest += computed.fold(0.0, f64::max);
+            usual += mean;
+            by_chance += mean * JITTER * reach;
         }
     }
     let excess_ratio = ratio(busiest - usual, usual)?;

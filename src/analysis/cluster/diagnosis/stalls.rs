@@ -7,7 +7,7 @@ use super::{Cause, lower_median};
 use crate::analysis::cluster::lanes::Work;
 use crate::analysis::cluster::peers::{Class, Works};
 use crate::analysis::cluster::replay::Model;
-use crate::model::Ns;
+use crate::model::{Ns, Ordered};
 
 /// A stall is this many times what the same place takes on the rank's peers and in its other steps.
 pub const STALL_FACTOR: f64 = 4.0;
@@ -49,19 +49,25 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
         let excess = std::mem::replace(&mut works[one.rank][one.slot], one.usual) - one.usual;
         describe(model, one, excess)
     });
-    stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
+    stalls.ordered_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
 }
 
 fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>> {
     let least = LEAST_STALL_SHARE * model.step_ns;
-    let places = class.by_place();
+    let (places, is_measured) = (class.by_place(), class.has_kernels(model.scene));
     let middle = |all: &[Work]| Work {
         compute: lower_median(all.iter().map(|work| work.compute)),
         gap: lower_median(all.iter().map(|work| work.gap)),
     };
     let trimmed = |own: Work, usual: Work| {
         let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
-        Work { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) }
+        let by_part = Work { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) };
+        // An estimate spreads a stall over all slots of its step, so there the sum must bear it out.
+        match is_measured {
+            true => by_part,
+            false if by_part != own && own.total() - usual.total() >= least => usual,
+            false => own,
+        }
     };
     // Where some peer computes for that long in most steps, the load moves and nobody stalls.
     let busiest = |&slot: &usize| class.ranks.iter().map(|&rank| works[rank][slot].compute).fold(0.0, f64::max);
@@ -87,12 +93,11 @@ fn describe(model: &Model, found: &Found, excess: Work) -> Stall {
     let (lane, activity) = (&model.lanes[found.rank], &model.scene.activities[found.rank]);
     let stretches = lane.stretches.iter().filter(|stretch| stretch.slot == found.slot);
     let longest = stretches.max_by(|left, right| left.work.total().total_cmp(&right.work.total()));
-    let has_kernels = !model.scene.ranks[found.rank].digest.work.windows.is_empty();
     let id = |rank: usize| model.scene.ranks[rank].id;
     Stall {
         rank: id(found.rank),
         step: activity.windows[lane.steps[found.class.slots[found.slot].step].0].step,
-        cause: Cause::of(excess, has_kernels),
+        cause: Cause::of(excess, activity.has_kernels),
         ns: excess.total(),
         span: longest.map_or((0, 0), |stretch| stretch.span),
         peer: found.class.ranks.iter().copied().find(|&rank| rank != found.rank).map(id),
