@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Log;
 use super::number::{LATEST_NS, LONGEST_NS, size};
-use crate::model::{HostCalls, Notice, Ns, Profile};
+use crate::model::{HostCalls, Notice, Ns, Order, Profile};
 use crate::text;
 
 /// Above the largest clusters.
@@ -22,8 +22,11 @@ pub fn enforce(profile: &mut Profile, log: &mut Log) {
     let mut count = sift_host_calls(profile);
     let Profile { rank, detail } = profile;
     macro_rules! sift {
-        ($table:expr, times: [$($time:ident),*], amounts: [$($amount:ident),*]) => {
-            let mut sieve = Sieve::default();
+        ($table:expr, $($columns:tt)*) => {
+            sift!(Sieve::default() => $table, $($columns)*);
+        };
+        ($sieve:expr => $table:expr, times: [$($time:ident),*], amounts: [$($amount:ident),*]) => {
+            let mut sieve = $sieve;
             $(sieve.times(&$table.$time);)*
             $(sieve.amounts(&$table.$amount);)*
             if let Some(kept) = sieve.kept($table.len()) {
@@ -35,7 +38,13 @@ pub fn enforce(profile: &mut Profile, log: &mut Log) {
     sift!(detail.kernels, times: [start_ns], amounts: [dur_ns]);
     sift!(detail.tasks, times: [start_ns], amounts: [dur_ns]);
     sift!(detail.comm_tasks, times: [start_ns], amounts: [dur_ns, bytes]);
-    sift!(detail.memory, times: [start_ns], amounts: [allocated_bytes, reserved_bytes, active_bytes]);
+    // The modules' samples come from another file, and so possibly another clock.
+    let mut sieve = Sieve::default();
+    for of_modules in [false, true] {
+        let samples = detail.memory.iter();
+        sieve.times(&samples.map(|it| (it.is_module == of_modules).then_some(it.start_ns)).collect_vec());
+    }
+    sift!(sieve => detail.memory, times: [], amounts: [allocated_bytes, reserved_bytes, active_bytes]);
     sift!(detail.allocations, times: [start_ns, end_ns], amounts: [bytes, total_allocated_bytes, total_reserved_bytes]);
     sift!(detail.statistics, times: [], amounts: [runs, total_ns, min_ns, max_ns, self_ns, device_ns]);
     sift!(detail.frequency, times: [start_ns], amounts: []);
@@ -121,7 +130,7 @@ impl Sieve {
 
     /// The rows that stay, unless all do.
     fn kept(mut self, rows: usize) -> Option<Vec<usize>> {
-        self.refused.sort_unstable();
+        self.refused.order();
         let kept = (0..rows).filter(|row| self.refused.binary_search(row).is_err());
         (!self.refused.is_empty()).then(|| kept.collect())
     }

@@ -11,18 +11,10 @@ use super::find::kind::{Input, Kind};
 use super::find::layout;
 use super::reading::{Devices, Reading};
 use super::tables::{kernels, memory, statistics, steps};
-use super::{Log, cluster, comm, damage, json, metadata, raw, sqlite, trace};
+use super::{Depth, Log, cluster, comm, damage, json, metadata, raw, sqlite, trace};
 use crate::files::File;
-use crate::model::{Framework, Profile, Rank};
+use crate::model::{Framework, Order, Profile, Rank};
 use crate::text;
-
-/// How much of a capture to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
-    /// Steps, kernels and collectives from the cheap files, where a capture has those.
-    Quick,
-    Full,
-}
 
 /// The files of one profiled process, or the profiler's own summary of a cluster. Captures are read independently of
 /// each other, so also in parallel and again.
@@ -37,7 +29,7 @@ pub struct Capture {
 }
 
 /// The sources of a capture's tables, best first. One is read only if it may hold something that is still missing.
-const SOURCES: &[Kind] = &[
+pub(super) const SOURCES: &[Kind] = &[
     Kind::KernelTable,
     Kind::FrameworkDatabase,
     Kind::RawData,
@@ -62,45 +54,20 @@ const SOURCES: &[Kind] = &[
     Kind::FrameworkTotals,
 ];
 
-/// The sources that a quick pass reads.
-const CHEAP: &[Kind] = &[
-    Kind::KernelTable,
-    Kind::StepTable,
-    Kind::IterationTable,
-    Kind::Operators,
-    Kind::Matrix,
-    Kind::AnalysisDatabase,
-    Kind::StaticMemory,
-    Kind::KernelTotals,
-    Kind::CollectiveTotals,
-    Kind::ApiTotals,
-];
-
 impl Capture {
     /// One profile per device. Reading the same files again gives the same profiles, symbol for symbol.
     pub fn read(&self, depth: Depth, log: &mut Log) -> Vec<Profile> {
-        let depth = if self.has_more_than_quick() { depth } else { Depth::Full };
+        let depth = self.depth(depth);
         let mut profiles =
             if self.is_cluster_result() { cluster::read(self, log) } else { self.read_devices(depth, log) };
         profiles.iter_mut().for_each(|profile| bounds::enforce(profile, log));
-        for input in self.inputs.iter().filter(|input| depth == Depth::Quick && is_costly(input.kind)) {
-            log.ignored(&input.file, text!("Not read yet.", "尚未读取。"));
+        for input in self.beyond(depth) {
+            log.ignored(&input.file, text!("Reading stopped before this file.", "读取在此文件之前中止。"));
         }
         for file in &self.files {
             log.ignored(file, text!("Nothing in it is needed.", "其中没有需要的数据。"));
         }
         profiles
-    }
-
-    /// Whether a quick pass leaves anything for the full one.
-    pub fn has_more_than_quick(&self) -> bool {
-        self.has(Kind::KernelTable) && self.inputs.iter().any(|input| is_costly(input.kind))
-    }
-
-    /// The size of the files that a quick pass leaves.
-    pub fn bytes_after_quick(&self) -> u64 {
-        let costly = self.inputs.iter().filter(|input| is_costly(input.kind));
-        if self.has_more_than_quick() { costly.map(|input| input.file.size).sum() } else { 0 }
     }
 
     pub(super) fn is_cluster_result(&self) -> bool {
@@ -111,7 +78,7 @@ impl Capture {
         self.inputs.iter().filter(move |input| input.kind == kind)
     }
 
-    fn has(&self, kind: Kind) -> bool {
+    pub(super) fn has(&self, kind: Kind) -> bool {
         self.inputs_of(kind).next().is_some()
     }
 
@@ -149,14 +116,14 @@ impl Capture {
             log.add_new(again);
         }
         profiles.append(&mut raw_profiles);
-        profiles.sort_by_key(|profile| profile.rank.meta.device);
+        profiles.order_by_key(|profile| profile.rank.meta.device);
         profiles
     }
 
     fn read_device(&self, raw: Option<Profile>, devices: &mut Devices, depth: Depth, log: &mut Log) -> Option<Profile> {
         let (mut combined, strings) = Combined::starting_from(raw);
         let mut reading = Reading { strings, log, devices: std::mem::take(devices) };
-        for &kind in SOURCES.iter().filter(|kind| depth == Depth::Full || CHEAP.contains(kind)) {
+        for &kind in SOURCES.iter().filter(|&&kind| Depth::of(kind) <= depth) {
             let files = self.files_of(kind, &reading.devices);
             if kind == Kind::RawData {
                 let is_whole = !files.iter().any(|file| reading.log.is_incomplete(file));
@@ -259,8 +226,4 @@ impl Capture {
         let words = ["ascend_pytorch_profiler", "kernel_details", "trace_view", "step_trace_time", "profiler_info"];
         (self.folder.contains("_ascend_pt") || words.into_iter().any(has_word)).then_some(Framework::PyTorch)
     }
-}
-
-fn is_costly(kind: Kind) -> bool {
-    SOURCES.contains(&kind) && !CHEAP.contains(&kind)
 }

@@ -11,7 +11,7 @@ use crate::files::File;
 use crate::model::Notice;
 use crate::text;
 
-pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// A value kept as written: the profiler spells numbers with and without quotes, and some exceed a float's precision.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -36,7 +36,9 @@ impl<'a> Scalar<'a> {
     }
 
     pub fn scaled(self, power: i32) -> Option<i64> {
-        number::scaled(self.written().trim_end_matches("\\t").trim_ascii().as_bytes(), power)
+        let written = Some(self.written()).filter(|written| !written.is_empty())?;
+        number::exactly_scaled(written.as_bytes(), power)
+            .or_else(|| number::scaled(written.trim_end_matches("\\t").trim_ascii().as_bytes(), power))
     }
 
     pub fn integer(self) -> Option<i64> {
@@ -60,6 +62,11 @@ pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<Vec<u8>> {
         bytes[..BYTE_ORDER_MARK.len()].fill(b' ');
     }
     (!bytes.is_empty()).then_some(bytes)
+}
+
+/// As `String::from_utf8_lossy`, which is several times slower on valid text.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// The notice for a file that stops being JSON.

@@ -10,6 +10,7 @@ mod cluster;
 mod combine;
 mod comm;
 mod damage;
+mod depth;
 mod find;
 mod host;
 mod json;
@@ -24,7 +25,8 @@ mod tables;
 mod trace;
 mod work;
 
-pub use capture::{Capture, Depth};
+pub use capture::Capture;
+pub use depth::Depth;
 pub use find::find;
 #[cfg(not(target_arch = "wasm32"))]
 pub use find::paths::from_disk;

@@ -14,8 +14,41 @@ pub const MICROSECONDS: i32 = 3;
 pub const MILLISECONDS: i32 = 6;
 pub const MEGABYTES: i32 = 6;
 
+const POWERS_OF_TEN: [i64; 10] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+
 /// The decimal number in `text` times 10^`power`, rounded to the nearest integer.
 pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
+    exactly_scaled(text, power).or_else(|| rounded(text, power))
+}
+
+/// The digits of a number like `12.052`, and how many of them follow the point.
+fn plain_digits(text: &[u8]) -> Option<(u64, usize)> {
+    const MOST_DIGITS: usize = 19;
+    let (mut digits, mut point) = (0u64, None);
+    for (index, &byte) in text.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ 0..=9 => digits = digits.wrapping_mul(10).wrapping_add(digit.into()),
+            _ if byte == b'.' && point.is_none() => point = Some(index),
+            _ => return None,
+        }
+    }
+    let places = point.map_or(0, |point| text.len() - point - 1);
+    let count = text.len() - usize::from(point.is_some());
+    ((1..=MOST_DIGITS).contains(&count) && (point.is_none() || places > 0)).then_some((digits, places))
+}
+
+/// As [`scaled`], for the usual number that has no sign or exponent and needs no rounding.
+pub fn exactly_scaled(text: &[u8], power: i32) -> Option<i64> {
+    let (digits, places) = plain_digits(text)?;
+    let digits = i64::try_from(digits).ok()?;
+    match usize::try_from(power).ok()?.checked_sub(places)? {
+        0 => Some(digits),
+        zeros => digits.checked_mul(*POWERS_OF_TEN.get(zeros)?),
+    }
+}
+
+fn rounded(text: &[u8], power: i32) -> Option<i64> {
     const FULL: u64 = 10u64.pow(18);
     let (negative, text) = match text {
         [b'-', rest @ ..] => (true, rest),
@@ -56,17 +89,8 @@ pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
 /// A number like `0.052` in one pass, as most cells of a kernel table are. Both the digits and the power of ten are
 /// exact in an `f64`, so their quotient is the nearest float.
 pub fn short_decimal(text: &[u8]) -> Option<f64> {
-    const MOST_CHARACTERS: usize = 15;
-    text.last().filter(|last| last.is_ascii_digit() && text.len() <= MOST_CHARACTERS)?;
-    let (mut digits, mut divisor) = (0u64, 0u64);
-    for &byte in text {
-        match byte {
-            b'0'..=b'9' => (digits, divisor) = (digits * 10 + u64::from(byte - b'0'), divisor * 10),
-            b'.' if divisor == 0 => divisor = 1,
-            _ => return None,
-        }
-    }
-    Some(digits as f64 / divisor.max(1) as f64)
+    let (digits, places) = plain_digits(text).filter(|&(digits, _)| digits < 1 << f64::MANTISSA_DIGITS)?;
+    Some(digits as i64 as f64 / *POWERS_OF_TEN.get(places)? as f64)
 }
 
 /// A point in time, if it can be one. The profiler writes 0 where it has none.

@@ -43,6 +43,8 @@ pub struct Column {
     pub name: &'static str,
     pub kind: Kind,
     pub doc: &'static str,
+    /// Whether all its values are among the rank's [`Strings`].
+    pub is_interned: bool,
 }
 
 /// A table read cell by cell, without knowing its row type.
@@ -55,6 +57,7 @@ pub trait Columns {
 /// A type that a column can hold.
 pub trait Field: Copy + Default {
     const KIND: Kind;
+    const IS_INTERNED: bool = false;
     fn cell(self, strings: &Strings) -> Cell<'_>;
 }
 
@@ -94,6 +97,7 @@ impl Field for bool {
 
 impl Field for Sym {
     const KIND: Kind = Kind::Text;
+    const IS_INTERNED: bool = true;
     fn cell(self, strings: &Strings) -> Cell<'_> {
         strings.get(self).map_or(Cell::Null, |text| Cell::Text(text.into()))
     }
@@ -134,6 +138,7 @@ macro_rules! table {
                 name: $crate::model::table!(@name $field $($public)?),
                 kind: $crate::model::table!(@kind $ty $(, $divisor)?),
                 doc: concat!($($doc),+),
+                is_interned: <$ty as $crate::model::Field>::IS_INTERNED,
             }),+];
         }
 

@@ -10,15 +10,17 @@ use super::reading::{ReadCapture, Summaries, summarised};
 use super::{DETAIL_BUDGET_BYTES, Session};
 use crate::files::File;
 use crate::import::{Capture, Depth};
-use crate::model::{DecodeError, FileState, Hints, Notice, decode, encode};
-use crate::text;
+use crate::model::{DecodeError, FileState, Hints, Notice, Text, decode, encode};
+use crate::{rules, text};
 
-/// What reading one capture takes.
+const LOST: &str = "unreadable-capture";
+
+/// The bytes of one capture that a pass to each [`Depth`] covers.
 #[derive(Debug, Serialize)]
 pub struct Work {
-    pub bytes: f64,
-    /// The part of `bytes` that a quick pass leaves for later.
-    pub later_bytes: f64,
+    pub steps: f64,
+    pub tables: f64,
+    pub full: f64,
 }
 
 /// One capture, encoded.
@@ -56,9 +58,9 @@ impl Gathering {
 
     /// By the index that the other methods take.
     pub fn work(&self) -> Vec<Work> {
-        let work = self.captures.iter().map(|capture| Work {
-            bytes: capture.files.iter().map(|file| file.size as f64).sum(),
-            later_bytes: capture.bytes_after_quick() as f64,
+        let work = self.captures.iter().map(|capture| {
+            let bytes = |depth| capture.bytes_at(depth) as f64;
+            Work { steps: bytes(Depth::Steps), tables: bytes(Depth::Tables), full: bytes(Depth::Full) }
         });
         work.collect()
     }
@@ -90,26 +92,44 @@ impl Gathering {
         Ok(())
     }
 
-    /// Reading this capture failed as a whole. What a quick pass had of it stays.
+    /// Reading this capture failed as a whole. What an earlier pass had of it stays.
     pub fn lose(&mut self, index: usize) {
+        let why = text!(
+            "Its files changed, or it needs more memory than a browser gives; `npulens pack` has no such limit.",
+            "可能是文件发生了变化，或所需内存超出了浏览器的限制；`npulens pack` 没有此限制。"
+        );
+        self.leave(index, why);
+    }
+
+    /// The user will not wait for the rest of this capture.
+    pub fn cancel(&mut self, index: usize) {
+        self.leave(index, text!("Reading was cancelled.", "读取已取消。"));
+    }
+
+    fn leave(&mut self, index: usize, why: Text) {
         let (folder, read) = (&self.captures[index].folder, &mut self.read[index]);
         let lost = if read.has_ranks() {
             text!(
-                "Only the tables of {folder} could be read, not its larger files.",
-                "{folder} 只读取了表格，未能读取较大的文件。"
+                "Only the tables of {folder} were read, not its larger files.",
+                "{folder} 只读取了表格，未读取较大的文件。"
             )
         } else {
             text!("{folder} could not be read.", "未能读取 {folder}。")
         };
-        let message = lost.then(text!(
-            "Its files changed, or it needs more memory than a browser gives; `npulens pack` has no such limit.",
-            "可能是文件发生了变化，或所需内存超出了浏览器的限制；`npulens pack` 没有此限制。"
-        ));
-        read.summaries.log.notices.push(Notice::new("unreadable-capture", message).in_file(folder));
+        let notices = &mut read.summaries.log.notices;
+        notices.retain(|earlier| earlier.kind != LOST);
+        notices.push(Notice::new(LOST, lost.then(why)).in_file(folder));
     }
 
     fn has_ranks(&self) -> bool {
         self.read.iter().any(ReadCapture::has_ranks)
+    }
+
+    /// A session of what has been accepted so far, while more is on its way. It does not ask for that.
+    pub fn preview(&self) -> Result<Session, OpenError> {
+        let mut session = self.clone().into_session()?;
+        session.report.findings.retain(|finding| finding.rule != rules::device::ASKS_FOR_KERNELS);
+        Ok(session)
     }
 
     /// Joins what was accepted. With nothing accepted, it reads the run here, which also finds out why.

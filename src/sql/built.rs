@@ -12,7 +12,7 @@ macro_rules! built {
         Table {
             name: $name,
             doc: $doc,
-            columns: &[$(Column { name: $column, kind: Kind::$kind, doc: $column_doc }),+],
+            columns: &[$(Column { name: $column, kind: Kind::$kind, doc: $column_doc, is_interned: false }),+],
             read: Read::$read(|$holder: $holder_type| $items.into_iter().map(|$item| vec![$($value),+]).collect()),
         }
     };

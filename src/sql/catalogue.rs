@@ -70,7 +70,7 @@ pub(super) static TABLES: &[Table] = &[
     built::NOTICES,
 ];
 
-const RANK: Column = Column { name: "rank", kind: Kind::Int, doc: "The rank." };
+const RANK: Column = Column { name: "rank", kind: Kind::Int, doc: "The rank.", is_interned: false };
 
 /// The pipe-utilisation counters. They are always columns, so that a saved query runs on any capture.
 const COMMON_COUNTERS: &[(&str, &str)] = &[

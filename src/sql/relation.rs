@@ -37,6 +37,17 @@ impl Relation {
         }
     }
 
+    /// An upper bound on the distinct values of a column, NULL included, where the summaries give one.
+    pub fn most_values(&self, database: &dyn Database, column: usize) -> Option<usize> {
+        let (Relation::Table(table, _), ranks) = (self, database.ranks()) else { return None };
+        match column.checked_sub(1).filter(|_| table.is_per_rank()) {
+            Some(own) if table.columns.get(own)?.is_interned => {
+                Some(1 + ranks.iter().map(|rank| rank.strings.iter().count()).sum::<usize>())
+            }
+            _ => (column == 0 && table.is_per_rank()).then_some(ranks.len()),
+        }
+    }
+
     /// The parts that can have rows which pass `tests`. A rank that they exclude is never read.
     pub fn parts(&self, database: &dyn Database, tests: &[ColumnTest]) -> Vec<usize> {
         if !matches!(self, Relation::Table(table, _) if table.is_per_rank()) {

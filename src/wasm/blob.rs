@@ -13,8 +13,12 @@ use web_sys::{Blob, FileReaderSync};
 use crate::files::{File, Reader, Source, Tree, seek_target};
 
 const BLOCK_BYTES: u64 = 4 << 20;
-/// Enough for a database's index pages to stay while its tables are scanned.
-const CACHED_BLOCKS: usize = 16;
+/// Enough for a file that is opened twice. Few blocks also means that their memory is used again.
+const CACHED_BLOCKS: usize = 4;
+/// For a reader that jumps about, as that of a database does between the pages of one table.
+const CACHED_BLOCKS_WITH_JUMPS: usize = 64;
+/// Going back once, as from an archive's directory, is not jumping about.
+const LEAST_JUMPS: u32 = 2;
 
 #[wasm_bindgen]
 extern "C" {
@@ -24,12 +28,17 @@ extern "C" {
     fn path(this: &DroppedFile) -> String;
     #[wasm_bindgen(method, getter)]
     fn blob(this: &DroppedFile) -> Blob;
+    #[wasm_bindgen(method, getter)]
+    fn bytes(this: &DroppedFile) -> Option<Vec<u8>>;
 }
 
 /// The files as a tree. `on_read(path, bytes)` is called for each block that is fetched.
 pub fn tree(files: &[DroppedFile], on_read: &Function) -> Tree {
     let file = |dropped: &DroppedFile| {
         let path = dropped.path();
+        if let Some(bytes) = dropped.bytes() {
+            return File::in_memory(path, bytes);
+        }
         let on_read = on_read.bind1(&JsValue::NULL, &JsValue::from_str(&path)).unchecked_into();
         file_of(path, dropped.blob(), Some(on_read))
     };
@@ -67,23 +76,26 @@ struct BlobSource {
 }
 
 impl BlobSource {
-    fn block(&self, start: u64) -> io::Result<Rc<Block>> {
+    fn block(&self, start: u64, room: usize) -> io::Result<Rc<Block>> {
         CACHE.with_borrow_mut(|cache| {
             let cached = cache.iter().position(|block| block.file == self.id && block.start == start);
             let block = match cached.and_then(|index| cache.remove(index)) {
                 Some(block) => block,
-                None => Rc::new(Block { file: self.id, start, bytes: self.fetch(start).map_err(unreadable)? }),
+                None => {
+                    cache.drain(..(cache.len() + 1).saturating_sub(room));
+                    Rc::new(Block { file: self.id, start, bytes: self.fetch(start).map_err(unreadable)? })
+                }
             };
-            if cache.len() == CACHED_BLOCKS {
-                cache.pop_front();
-            }
             cache.push_back(block.clone());
             Ok(block)
         })
     }
 
     fn fetch(&self, start: u64) -> Result<Vec<u8>, JsValue> {
-        let slice = self.blob.slice_with_f64_and_f64(start as f64, (start + BLOCK_BYTES) as f64)?;
+        let slice = match self.size <= BLOCK_BYTES {
+            true => self.blob.clone(),
+            false => self.blob.slice_with_f64_and_f64(start as f64, (start + BLOCK_BYTES) as f64)?,
+        };
         let buffer = FileReaderSync::new()?.read_as_array_buffer(&slice)?;
         if let Some(on_read) = &self.on_read {
             on_read.call1(&JsValue::NULL, &buffer.byte_length().into())?;
@@ -98,7 +110,7 @@ fn unreadable(_: JsValue) -> io::Error {
 
 impl Source for BlobSource {
     fn open(&self) -> io::Result<Box<dyn Reader>> {
-        Ok(Box::new(BlobReader { source: self.clone(), position: 0, current: None }))
+        Ok(Box::new(BlobReader { source: self.clone(), position: 0, current: None, jumps: 0 }))
     }
 }
 
@@ -106,6 +118,8 @@ struct BlobReader {
     source: BlobSource,
     position: u64,
     current: Option<Rc<Block>>,
+    /// How often it went back to an earlier block.
+    jumps: u32,
 }
 
 impl Read for BlobReader {
@@ -117,7 +131,11 @@ impl Read for BlobReader {
         let start = self.position - offset;
         let block = match &self.current {
             Some(block) if block.start == start => block,
-            _ => self.current.insert(self.source.block(start)?),
+            last => {
+                self.jumps = self.jumps.saturating_add(last.as_ref().is_some_and(|last| start < last.start).into());
+                let room = if self.jumps < LEAST_JUMPS { CACHED_BLOCKS } else { CACHED_BLOCKS_WITH_JUMPS };
+                self.current.insert(self.source.block(start, room)?)
+            }
         };
         let count = block.bytes.get(offset as usize..).unwrap_or_default().read(buffer)?;
         self.position += count as u64;

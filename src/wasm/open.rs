@@ -9,7 +9,7 @@ use super::blob::{self, DroppedFile};
 use super::{Answer, WasmSession, to_js};
 use crate::import::Depth;
 use crate::model::{Notice, Text};
-use crate::session::{Found, Gathering, OpenError};
+use crate::session::{Found, Gathering, OpenError, Session};
 
 /// What is thrown when nothing could be opened.
 #[derive(Serialize)]
@@ -20,11 +20,17 @@ struct OpenFailure {
 
 /// One run among the dropped files, on its way to being a session.
 #[wasm_bindgen]
-#[derive(Clone)]
 pub struct Opening(Gathering);
 
-fn depth(quick: bool) -> Depth {
-    if quick { Depth::Quick } else { Depth::Full }
+fn depth(word: &str) -> Result<Depth, JsError> {
+    word.parse().map_err(|cause: String| JsError::new(&cause))
+}
+
+fn opened(session: Result<Session, OpenError>) -> Result<WasmSession, JsValue> {
+    match session {
+        Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
+        Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
+    }
 }
 
 #[wasm_bindgen]
@@ -40,28 +46,29 @@ impl Opening {
     }
 
     /// The encoded summaries of one capture, then the encoded detail of each of its ranks.
-    pub fn hand_over(&self, index: usize, quick: bool) -> Array {
-        let handover = self.0.hand_over(index, depth(quick));
-        [handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect()
+    pub fn hand_over(&self, index: usize, pass: &str) -> Result<Array, JsError> {
+        let handover = self.0.hand_over(index, depth(pass)?);
+        Ok([handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect())
     }
 
-    pub fn accept(&mut self, index: usize, quick: bool, summaries: &[u8], details: Vec<Blob>) -> Result<(), JsError> {
-        Ok(self.0.accept(index, depth(quick), summaries, details.into_iter().map(blob::unnamed).collect())?)
+    pub fn accept(&mut self, index: usize, pass: &str, summaries: &[u8], details: Vec<Blob>) -> Result<(), JsError> {
+        Ok(self.0.accept(index, depth(pass)?, summaries, details.into_iter().map(blob::unnamed).collect())?)
     }
 
     pub fn lose(&mut self, index: usize) {
         self.0.lose(index);
     }
 
+    pub fn cancel(&mut self, index: usize) {
+        self.0.cancel(index);
+    }
+
     /// A session of what has been accepted so far.
     pub fn preview(&self) -> Result<WasmSession, JsValue> {
-        self.clone().finish()
+        opened(self.0.preview())
     }
 
     pub fn finish(self) -> Result<WasmSession, JsValue> {
-        match self.0.into_session() {
-            Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
-            Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
-        }
+        opened(self.0.into_session())
     }
 }

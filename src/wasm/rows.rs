@@ -75,7 +75,8 @@ impl WasmSession {
     }
 
     pub fn csv(&mut self, source: JsValue) -> Result<Vec<u8>, JsValue> {
-        let mut csv = Vec::new();
+        // Without the mark, Excel takes the file for the system's code page.
+        let mut csv = Vec::from("\u{feff}");
         self.session.write_view_csv(self.kept.view(&self.session, from_js(source)?, &|| false)?, &mut csv)?;
         Ok(csv)
     }

@@ -7,13 +7,17 @@ import { pickFiles, pickFolder, runQuery, settled, showView, site } from '../tes
 import { answer, request } from './exchange';
 import { attachProbe } from './probe';
 
+/** People take a while to find their folder, and the page gets ready meanwhile. */
+const CHOOSING_MS = 3000;
+
 const secondsBetween = (from?: number, to?: number) => ((to ?? Number.NaN) - (from ?? Number.NaN)) / 1000;
 
 test('from the drop to the findings @open', async ({ page }) => {
   const { input, queries } = request<{ input: string; queries: string[] }>();
   await attachProbe(page);
-  // People take a while to find their folder, and the WebAssembly arrives meanwhile.
-  await page.goto(site(), { waitUntil: 'networkidle' });
+  await page.goto(site());
+  await page.keyboard.press('Tab');
+  await page.waitForTimeout(CHOOSING_MS);
   await (statSync(input).isDirectory() ? pickFolder(page, input) : pickFiles(page, input));
   await page.waitForFunction(() => probe.loadedAt || document.body.dataset.state === 'failed');
   await expectNoFailure(page);

@@ -40,8 +40,8 @@ function installGate(stage: Stage) {
   const post = Worker.prototype.postMessage;
   gate.held = [];
   Worker.prototype.postMessage = function (message) {
-    const [call, quick] = [message.path?.[0], message.argumentList?.[1]?.value];
-    const isHeld = stage === 'find' ? call === 'find' : call === 'handOver' && !quick;
+    const [call, depth] = [message.path?.[0], message.argumentList?.[1]?.value];
+    const isHeld = stage === 'find' ? call === 'find' : call === 'handOver' && depth === 'full';
     if (isHeld && gate.held) gate.held.push(() => post.call(this, message));
     else post.call(this, message);
   };
@@ -142,6 +142,14 @@ test.describe('behind the first findings', () => {
     await carryOn(session);
     await expect(page.locator('[data-notice]', { hasText: 'trace_view.json' })).toContainText(CHANGED);
     expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
+  });
+
+  test('the large files can be skipped, and the tables stay', async ({ page }) => {
+    await openFirstFindings(page);
+    await page.getByRole('button', { name: 'Skip them' }).click();
+    await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/rank1.*cancelled/);
+    expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
+    await expect.poll(() => page.workers().length).toBe(1);
   });
 
   test('a second drop ends the reading and its workers', async ({ page }) => {

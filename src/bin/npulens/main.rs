@@ -15,6 +15,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// It takes memory in large pages; with the system's allocator, page faults cost a quarter of a raw capture's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tables and ranked tuning suggestions from Huawei Ascend NPU profiles.
 #[derive(Parser)]
 #[command(name = "npulens", version, after_help = EXIT_STATUS)]

@@ -171,7 +171,8 @@ fn each_entry(file: &File, below: usize, log: &mut Log, mut read: impl FnMut(Sub
             set_aside.add(|| text!("{name} lacks a valid time or size", "{name} 缺少有效的时间或数据量"));
         }
     };
-    let mut input = serde_json::Deserializer::from_slice(&bytes);
+    let text = json::text(&bytes);
+    let mut input = serde_json::Deserializer::from_str(&text);
     let walked = Walk { path: &mut Vec::new(), found: &mut found }.deserialize(&mut input).and_then(|()| input.end());
     let broken = walked.err().map(|error| json::broken(file, &error));
     broken.into_iter().chain(set_aside.notice(file)).for_each(|notice| log.damaged(file, notice));

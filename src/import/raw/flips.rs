@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::nest::with_key;
+use super::search::with_key;
 use crate::model::Ns;
 
 /// The number of the flip that marks a destroyed stream.

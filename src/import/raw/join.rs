@@ -3,7 +3,7 @@
 use super::device::Run;
 use super::flips::{self, Entry, Flip, Side};
 use super::host::{Launch, Launches, TaskClass};
-use super::nest::with_key;
+use super::search::with_key;
 use crate::model::Ns;
 
 /// How far a launch may seem to come after its run, because the two clocks drift and the note is taken late.

@@ -1,6 +1,5 @@
 //! The small files that describe a capture: its chip, its settings and its clocks.
 
-use std::io::Read;
 use std::str::FromStr;
 
 use serde_json::Value;
@@ -10,7 +9,7 @@ use super::clock::{self, Clock};
 use super::layout::Folder;
 use super::notices;
 use crate::files::File;
-use crate::import::Log;
+use crate::import::{Log, json};
 use crate::model::{CaptureSettings, Chip, Meta, Ns};
 use crate::text;
 
@@ -50,10 +49,8 @@ impl Json {
 }
 
 fn read_text<T>(file: Option<&File>, log: &mut Log, parse: impl Fn(&str) -> serde_json::Result<T>) -> Option<T> {
-    let (file, mut bytes) = (file?, Vec::new());
-    log.check_size(file, MAX_METADATA_BYTES)?;
-    let read = file.open().and_then(|reader| reader.take(MAX_METADATA_BYTES).read_to_end(&mut bytes));
-    match read.and_then(|_| Ok(parse(&String::from_utf8_lossy(&bytes))?)) {
+    let file = file?;
+    match parse(&json::text(&json::load(file, MAX_METADATA_BYTES, log)?)) {
         Ok(value) => {
             log.read(file, text!("Capture settings and clocks", "采集配置与时钟"));
             Some(value)

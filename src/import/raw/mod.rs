@@ -21,6 +21,7 @@ mod nest;
 mod notices;
 mod process;
 pub mod records;
+mod search;
 mod series;
 mod share;
 mod steps;

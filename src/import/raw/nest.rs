@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use crate::model::Ns;
+use super::search::Finger;
+use crate::model::{Ns, Order};
 
 /// Deeper spans become siblings, which bounds every search.
 const MAX_DEPTH: usize = 256;
@@ -19,11 +20,12 @@ pub struct Span<T> {
 pub struct Nest<T> {
     spans: Vec<Span<T>>,
     parents: Vec<Option<u32>>,
+    finger: Finger,
 }
 
 impl<T> Nest<T> {
     pub fn new(mut spans: Vec<Span<T>>) -> Self {
-        spans.sort_by_key(|span| (span.thread, span.start, Reverse(span.end)));
+        spans.order_by_key(|span| (span.thread, span.start, Reverse(span.end)));
         let mut open: Vec<u32> = Vec::new();
         let parent_of = |(span, index): (&Span<T>, u32)| {
             let contains = |outer: &Span<T>| outer.thread == span.thread && outer.end >= span.end;
@@ -35,12 +37,12 @@ impl<T> Nest<T> {
             parent
         };
         let parents = spans.iter().zip(0..).map(parent_of).collect();
-        Nest { spans, parents }
+        Nest { spans, parents, finger: Finger::default() }
     }
 
     /// The spans of `thread` that contain `time`, ends included, from the innermost outwards.
     pub fn around(&self, thread: u32, time: Ns) -> impl Iterator<Item = u32> {
-        let begun = self.spans.partition_point(|span| (span.thread, span.start) <= (thread, time));
+        let begun = self.finger.partition_point(&self.spans, |span| (span.thread, span.start) <= (thread, time));
         let latest = (begun as u32).checked_sub(1).filter(|&index| self[index].thread == thread);
         std::iter::successors(latest, |&index| self.parent(index)).filter(move |&index| self[index].end >= time)
     }
@@ -64,12 +66,4 @@ impl<T> std::ops::Index<u32> for Nest<T> {
     fn index(&self, index: u32) -> &Span<T> {
         &self.spans[index as usize]
     }
-}
-
-/// The items of a sorted slice whose key is `wanted`.
-pub fn with_key<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
-    let rest = &sorted[sorted.partition_point(|item| key(item) < wanted)..];
-    // Most keys have few items, so the end is looked for nearby first.
-    let near = rest.get(..4).filter(|near| key(&near[3]) > wanted).unwrap_or(rest);
-    &near[..near.partition_point(|item| key(item) == wanted)]
 }

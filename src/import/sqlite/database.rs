@@ -199,6 +199,7 @@ impl<'a> Value<'a> {
     pub fn integer(self) -> Option<i64> {
         match self.0 {
             ValueRef::Integer(value) => Some(value),
+            ValueRef::Null => None,
             _ => self.scaled(0),
         }
     }

@@ -1,5 +1,6 @@
 //! A database's tasks, kernels and counters.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use indexmap::IndexMap;
@@ -19,6 +20,8 @@ pub struct Runs {
     /// Task rows, by global id and then by time.
     rows: Vec<usize>,
     ranges: FxHashMap<i64, Range<usize>>,
+    /// The id that was asked for last, with its range: each task has a row for each counter.
+    last: Cell<Option<(i64, usize, usize)>>,
     pub operators: Vec<Option<u32>>,
     models: Vec<Option<u32>>,
     contexts: Vec<Option<u32>>,
@@ -28,7 +31,11 @@ pub struct Runs {
 impl Runs {
     /// The task rows of a global id.
     pub fn of(&self, global_id: Value) -> &[usize] {
-        global_id.integer().and_then(|id| self.ranges.get(&id)).map_or(&[], |range| &self.rows[range.clone()])
+        let Some(id) = global_id.integer() else { return &[] };
+        let look_up = || self.ranges.get(&id).map_or((id, 0, 0), |range| (id, range.start, range.end));
+        let found @ (_, start, end) = self.last.get().filter(|last| last.0 == id).unwrap_or_else(look_up);
+        self.last.set(Some(found));
+        &self.rows[start..end]
     }
 
     /// The next run of a global id, for a table with one row per run. `taken` counts by first task row.

@@ -74,6 +74,10 @@ impl<'a> Sheet<'a> {
 
     /// Calls `read` for every row that is not empty, and accounts for those that it refuses.
     pub fn each(self, reading: &mut Reading, mut read: impl FnMut(&Row, &mut Reading) -> Result<(), BadRow>) {
+        self.each_row(reading, &mut read);
+    }
+
+    fn each_row(self, reading: &mut Reading, read: &mut dyn FnMut(&Row, &mut Reading) -> Result<(), BadRow>) {
         let Sheet { file, dialect, head, rest } = self;
         let progress = Progress::default();
         let input = Watched { input: Cursor::new(head).chain(rest), progress: &progress };
@@ -87,7 +91,12 @@ impl<'a> Sheet<'a> {
                 continue;
             }
             let (offset, line) = record.position().map_or((0, 0), |position| (position.byte(), position.line()));
-            let row = Row { record: &record, dialect: &dialect, doubtful: Cell::new(None) };
+            let row = Row {
+                record: &record,
+                whole: str::from_utf8(record.as_slice()).ok(),
+                dialect: &dialect,
+                doubtful: Cell::new(None),
+            };
             if progress.ended.get() && record.len() < dialect.headers.len() {
                 reading.log.damaged(file, damage::truncated(file, offset + dialect.header_offset as u64));
             } else if let Err(bad) = read(&row, reading) {
@@ -159,6 +168,8 @@ impl Refusals {
 
 pub struct Row<'a> {
     record: &'a ByteRecord,
+    /// The cells end to end, if they are text; checking that once is quicker than cell by cell.
+    whole: Option<&'a str>,
     dialect: &'a Dialect,
     /// A cell that was left unknown because its marks could not be trusted.
     doubtful: Cell<Option<Column>>,
@@ -176,8 +187,8 @@ impl Row<'_> {
     }
 
     pub fn text(&self, column: Column) -> Cow<'_, str> {
-        let cell = self.cell(column);
-        str::from_utf8(cell).map_or_else(|_| String::from_utf8_lossy(cell), Cow::Borrowed)
+        let checked = || self.whole?.get(self.record.range(column.0?)?);
+        checked().map_or_else(|| String::from_utf8_lossy(self.cell(column)), |text| text.trim_ascii().into())
     }
 
     pub fn is_missing(&self, column: Column) -> bool {
@@ -195,7 +206,9 @@ impl Row<'_> {
     }
 
     pub fn scaled(&self, column: Column, power: i32) -> Option<i64> {
-        number::scaled(&self.number(column, power == 0)?, power)
+        let usual =
+            number::exactly_scaled(self.cell(column), power).filter(|_| self.dialect.has_decimal_point(column.0));
+        usual.or_else(|| number::scaled(&self.number(column, power == 0)?, power))
     }
 
     pub fn id(&self, column: Column) -> Option<u32> {
@@ -228,7 +241,7 @@ impl Row<'_> {
         let ns = self.scaled(column, number::MICROSECONDS).and_then(number::instant).ok_or(BadRow::Cell(column))?;
         let cell = self.cell(column);
         let digits_before = |end| cell[..end].iter().filter(|byte| byte.is_ascii_digit()).count();
-        match memchr::memchr2(b'e', b'E', cell).map(digits_before) {
+        match cell.iter().position(|byte| matches!(byte, b'e' | b'E')).map(digits_before) {
             Some(..USABLE_DIGITS) => Err(BadRow::Rounded(column)),
             _ => Ok(ns),
         }

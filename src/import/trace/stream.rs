@@ -8,7 +8,7 @@ use serde_json::Deserializer;
 use super::event::Event;
 use crate::files::{File, Reader};
 use crate::import::damage::{self, SetAside};
-use crate::import::json::BYTE_ORDER_MARK;
+use crate::import::json;
 use crate::model::{Notice, Text};
 use crate::text;
 
@@ -20,7 +20,10 @@ const MOST_BROKEN_PLACES: u32 = 100_000;
 
 struct Window {
     input: Box<dyn Reader>,
-    bytes: Vec<u8>,
+    /// Text, since the parser is quicker on that than on bytes.
+    text: String,
+    /// Read, but possibly ending within a character.
+    pending: Vec<u8>,
     /// The next byte to parse.
     position: usize,
     /// The offset in the file of the window's first byte.
@@ -31,7 +34,7 @@ struct Window {
 
 impl Window {
     fn rest(&self) -> &[u8] {
-        &self.bytes[self.position..]
+        &self.text.as_bytes()[self.position..]
     }
 
     fn offset(&self) -> u64 {
@@ -41,37 +44,42 @@ impl Window {
     /// Drops what was parsed and reads on; false if there is no more.
     fn refill(&mut self) -> bool {
         self.origin = self.offset();
-        self.bytes.drain(..std::mem::take(&mut self.position));
-        let before = self.bytes.len();
+        self.text.drain(..std::mem::take(&mut self.position));
+        let before = self.text.len();
         if before > MOST_EVENT_BYTES {
             self.failure = Some(io::Error::other(format!("an event is longer than {MOST_EVENT_BYTES} bytes")));
         }
         if self.failure.is_none() {
-            self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.bytes).err();
+            self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.pending).err();
         }
-        self.bytes.len() > before
+        let whole = self.pending.iter().rposition(u8::is_ascii).map_or(self.pending.len(), |last| last + 1);
+        self.text.push_str(&json::text(&self.pending[..whole]));
+        self.pending.drain(..whole);
+        self.text.len() > before
     }
 
-    /// Moves to the next byte that is `wanted`, and returns it.
+    /// Moves to the next character whose first byte is `wanted`, and returns that byte.
     fn seek(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
         loop {
             if let Some(ahead) = self.rest().iter().position(|&byte| wanted(byte)) {
                 self.position += ahead;
-                return Some(self.bytes[self.position]);
+                return Some(self.rest()[0]);
             }
-            self.position = self.bytes.len();
+            self.position = self.text.len();
             self.refill().then_some(())?;
         }
     }
 
     /// Moves into the array of events, which is the whole file or the value of `traceEvents`.
     fn enter_array(&mut self) -> Option<()> {
-        if self.seek(|byte| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(&byte))? == b'{' {
+        self.refill();
+        self.position = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
+        if self.seek(|byte| !byte.is_ascii_whitespace())? == b'{' {
             self.position += memchr::memmem::find(self.rest(), b"\"traceEvents\"")?;
             self.seek(|byte| byte == b'[')?;
             self.is_in_object = true;
         }
-        (self.bytes[self.position] == b'[').then(|| self.position += 1)
+        (self.rest()[0] == b'[').then(|| self.position += 1)
     }
 
     /// Whether the `]` here ends the events: only the rest of an enclosing object may follow it.
@@ -102,7 +110,15 @@ fn is_content(byte: u8) -> bool {
 /// Calls `read` with every complete event; it says why if it refuses one. Returns what was wrong with the file.
 pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -> Text>) -> Vec<Notice> {
     let mut window = match file.open() {
-        Ok(input) => Window { input, bytes: Vec::new(), position: 0, origin: 0, is_in_object: false, failure: None },
+        Ok(input) => Window {
+            input,
+            text: String::new(),
+            pending: Vec::new(),
+            position: 0,
+            origin: 0,
+            is_in_object: false,
+            failure: None,
+        },
         Err(error) => return vec![damage::unreadable(file, error)],
     };
     let mut set_aside = SetAside::default();
@@ -126,11 +142,11 @@ fn read_array(
     let mut broken_places = 0;
     while window.seek(is_content).ok_or(window.offset())? != b']' {
         let offset = window.offset();
-        let mut events = Deserializer::from_slice(window.rest()).into_iter::<Event>();
+        let mut events = Deserializer::from_str(&window.text[window.position..]).into_iter::<Event>();
         let (length, outcome) = match events.next().ok_or(offset)? {
             Ok(event) => (Ok(events.byte_offset()), read(&event)),
             Err(_) => {
-                let mut values = Deserializer::from_slice(window.rest()).into_iter::<IgnoredAny>();
+                let mut values = Deserializer::from_str(&window.text[window.position..]).into_iter::<IgnoredAny>();
                 (values.next().ok_or(offset)?.map(|_| values.byte_offset()), Err(not_an_event))
             }
         };

@@ -52,3 +52,6 @@ pub const RULES: &[Rule] = &[
     memory_spike::RULE,
     memory_outside_pool::RULE,
 ];
+
+/// The rule whose finding only says that the kernels are missing.
+pub const ASKS_FOR_KERNELS: &str = unexplained_idle::RULE.id;

@@ -14,7 +14,7 @@ use super::expr::{case, cast, column_name, truth};
 use super::plan::{Joined, filtered};
 use super::store::{Store, cross_join, project};
 use super::to_value;
-use crate::model::{Cell, Kind};
+use crate::model::{Cell, Kind, Ordered};
 use crate::sql::error::{Result, unsupported};
 use crate::sql::limits::{MOST_CELLS, most_groups, too_many_rows};
 use crate::sql::order::{RowKey, compare};
@@ -30,17 +30,17 @@ struct Collected {
 }
 
 impl Store<'_> {
-    /// The groups that meet `HAVING`. `most_rows` is an upper bound on `rows`, if one is known.
+    /// The groups that meet `HAVING`. `bound` is an upper bound on their number, if one is known.
     pub(super) fn grouped(
         &mut self,
         rows: Joined,
         mut conditions: Vec<ExprPlan>,
         grouping: &Grouping,
-        most_rows: Option<usize>,
+        bound: Option<usize>,
     ) -> Result<ProjectInputPlan> {
         let keys = grouping.keys.iter().map(|(_, key)| key).collect_vec();
         let most = most_groups(keys.len() + grouping.aggregates.len());
-        if !keys.is_empty() && most_rows.is_none_or(|rows| rows > most) {
+        if !keys.is_empty() && bound.is_none_or(|groups| groups > most) {
             conditions.push(self.group_limit(&keys, most)?);
         }
         let group_by: Vec<_> = keys.iter().map(|key| self.key(key)).try_collect()?;
@@ -149,9 +149,9 @@ impl Collected {
     ) -> Result<Cell<'static>> {
         let mut values = std::mem::take(&mut self.groups[position]);
         if distinct {
-            let by_value = values.into_iter().enumerate().sorted_by(|(_, left), (_, right)| compare(left, right));
+            let by_value = values.into_iter().enumerate().ordered_by(|(_, left), (_, right)| compare(left, right));
             let firsts = by_value.dedup_by(|(_, left), (_, right)| left == right);
-            values = firsts.sorted_by_key(|(row, _)| *row).map(|(_, value)| value).collect();
+            values = firsts.ordered_by_key(|(row, _)| *row).map(|(_, value)| value).collect();
         }
         statistic.of(&values, parameter)
     }

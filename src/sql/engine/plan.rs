@@ -73,7 +73,7 @@ impl Store<'_> {
         let needed: BTreeSet<ColumnId> = read.flat_map(Expr::columns).collect();
 
         let mut top = if filter.is_empty() { top(select) } else { None };
-        let (mut rows, mut most_rows) = (None, None);
+        let (mut rows, mut most_groups) = (None, None);
         for (source, placed) in select.sources.iter().zip(&placed) {
             let columns = needed.iter().filter(|id| id.source == source.id).copied().collect_vec();
             let mut scan = self.scan(source, columns.iter().map(|id| id.column).collect(), placed)?;
@@ -83,7 +83,15 @@ impl Store<'_> {
                 let keys = keys.into_iter().map(|(id, direction)| (scanned(id), direction)).collect();
                 scan.top = Some(Top { keys, count });
             }
-            most_rows = scan.relation.count(self.engine.database).filter(|_| rows.is_none());
+            most_groups = select.grouping.as_ref().filter(|_| rows.is_none()).and_then(|grouping| {
+                let (relation, database) = (&scan.relation, self.engine.database);
+                let values = |(_, key): &(ColumnId, Expr)| match key.op {
+                    Op::Column(id) if id.source == source.id => relation.most_values(database, id.column),
+                    _ => None,
+                };
+                let by_keys = grouping.keys.iter().map(values).try_fold(1, |all: usize, own| all.checked_mul(own?));
+                by_keys.into_iter().chain(relation.count(database)).min()
+            });
             if outer.is_some() || (rows.is_some() && placed.keys.is_empty()) {
                 scan = scan.kept(self.engine)?;
                 let outer = outer.filter(|_| !source.left_join);
@@ -98,7 +106,7 @@ impl Store<'_> {
         let rows = rows.unwrap_or_else(|| Joined::Source(self.one_row()));
         let conditions = self.conditions(&filter)?;
         let input = match &select.grouping {
-            Some(grouping) => self.grouped(rows, conditions, grouping, most_rows)?,
+            Some(grouping) => self.grouped(rows, conditions, grouping, most_groups)?,
             None if conditions.is_empty() => rows.into(),
             None => ProjectInputPlan::Filter(filtered(rows, conditions)),
         };

@@ -104,3 +104,11 @@ fn a_slice_cut_between_two_records_has_a_notice() {
     assert_eq!(notice(&session, "truncated-file").unwrap().file, Some(path));
     exercise::look_at(&session);
 }
+
+#[test]
+fn memory_files_on_different_clocks_both_stay() {
+    let pool = format!("Component,Timestamp(us),Total Allocated(MB),Total Reserved(MB)\nPTA,{START_US},1,2\n");
+    let modules = "Component,Timestamp(us),Total Reserved(MB)\nHCCL,1000,3\nHCCL,2000,4\n";
+    let files = [kernel_table([(0, START_US)]), file("memory_record.csv", pool), file("npu_module_mem.csv", modules)];
+    assert_eq!(open_files(files).detail(0).unwrap().memory.len(), 3);
+}

@@ -123,7 +123,7 @@ fn the_newest_run_opens_and_offers_the_others() {
 }
 
 #[test]
-fn a_quick_pass_leaves_the_trace_unread() {
+fn an_early_pass_leaves_the_trace_unread() {
     let event = r#"[{"ph":"X","name":"aten::mm","pid":1,"tid":1,"ts":"1767225600000010","dur":5,"cat":"cpu_op"}]"#;
     let trace = file("a/ASCEND_PROFILER_OUTPUT/trace_view.json", event);
     let find = |files: Vec<File>| import::find(&files.into_iter().collect(), &mut Log::default()).remove(0);
@@ -132,13 +132,13 @@ fn a_quick_pass_leaves_the_trace_unread() {
         (profile.detail.kernels.len(), profile.detail.host_calls.len())
     };
     let both = find([capture("a", 0, 0), vec![trace.clone()]].concat());
-    assert_eq!(
-        (both.has_more_than_quick(), counts(&both, Depth::Quick), counts(&both, Depth::Full)),
-        (true, (2, 0), (2, 1))
-    );
+    let leaves_more = |capture: &import::Capture| capture.bytes_at(Depth::Tables) < capture.bytes_at(Depth::Full);
+    assert_eq!((leaves_more(&both), counts(&both, Depth::Tables), counts(&both, Depth::Full)), (true, (2, 0), (2, 1)));
+    // Without communication.json the first pass would have nothing to say.
+    assert_eq!(counts(&both, Depth::Steps), (2, 0));
     let alone = find(vec![trace]);
-    assert_eq!((alone.has_more_than_quick(), counts(&alone, Depth::Quick)), (false, (0, 1)));
-    assert!(!find(capture("a", 0, 0)).has_more_than_quick());
+    assert_eq!((leaves_more(&alone), counts(&alone, Depth::Tables)), (false, (0, 1)));
+    assert!(!leaves_more(&find(capture("a", 0, 0))));
 }
 
 fn write(root: &Path, files: Vec<File>) {

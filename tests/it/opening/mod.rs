@@ -68,15 +68,20 @@ fn detail_whose_files_changed_is_refused_and_the_summaries_stay() {
 }
 
 #[test]
-fn a_quick_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
+fn each_early_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
     let (_folder, tree) = written(Format::Text);
     let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    assert!(gathering.work().iter().all(|work| work.later_bytes > 0.0 && work.later_bytes < work.bytes));
+    assert!(
+        gathering.work().iter().all(|work| 0.0 < work.steps && work.steps < work.tables && work.tables < work.full)
+    );
 
-    [3, 1, 0, 2].into_iter().for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Quick));
-    let first = gathering.clone().into_session().unwrap();
-    assert_eq!(finding(&first, "slow-rank").unwrap().ranks, [2]);
-    assert!(first.detail(0).unwrap().host_calls.is_empty());
+    for depth in [Depth::Steps, Depth::Tables] {
+        [3, 1, 0, 2].into_iter().for_each(|index| hand_over(&tree, &mut gathering, index, depth));
+        let early = gathering.preview().unwrap();
+        assert_eq!(finding(&early, "slow-rank").unwrap().ranks, [2]);
+        let detail = early.detail(0).unwrap();
+        assert_eq!((detail.kernels.is_empty(), detail.host_calls.is_empty()), (depth == Depth::Steps, true));
+    }
 
     (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
     let (full, plain) = (gathering.into_session().unwrap(), Session::open(&tree).unwrap());
@@ -88,7 +93,7 @@ fn a_quick_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
 fn a_table_that_vanishes_behind_the_first_findings_keeps_its_rows() {
     let (folder, tree) = written(Format::Text);
     let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Quick));
+    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Tables));
     let first = gathering.clone().into_session().unwrap();
 
     let capture = first.job().ranks[2].meta.folder.rsplit('/').next().unwrap();

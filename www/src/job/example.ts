@@ -1,4 +1,5 @@
 import { t } from '../i18n';
+import type { DroppedFile } from '../worker/calls';
 import { failure } from '../worker/failure';
 import { openChosen, readFiles } from './open';
 
@@ -8,11 +9,15 @@ const EXAMPLE = 'example.tgz';
 /** A page that was opened from disk cannot fetch what lies beside it. */
 export const hasExample = location.protocol !== 'file:';
 
+export async function exampleFile(signal: AbortSignal): Promise<DroppedFile> {
+  const response = await fetch(EXAMPLE, { signal });
+  if (!response.ok) throw failure(`This site has no ${EXAMPLE}.`, `此站点没有 ${EXAMPLE}。`);
+  return { path: EXAMPLE, blob: await response.blob() };
+}
+
 export function openExample() {
   return openChosen(async (loader) => {
-    const response = await fetch(EXAMPLE, { signal: loader.abort });
-    if (!response.ok) throw failure(`This site has no ${EXAMPLE}.`, `此站点没有 ${EXAMPLE}。`);
-    const opened = await readFiles(loader, [{ path: EXAMPLE, blob: await response.blob() }]);
+    const opened = await readFiles(loader, [await exampleFile(loader.abort)]);
     return { ...opened, name: t('Example', '示例') };
   });
 }

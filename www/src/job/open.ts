@@ -15,9 +15,23 @@ export async function readFiles(
   run: string | null = null,
 ): Promise<Opened> {
   if (files.length === 0) throw failure('That folder is empty.', '该文件夹是空的。');
-  const total = files.reduce((sum, file) => sum + file.blob.size, 0);
+  const total = await totalSize(files);
   await engine.open(files, run, (progress) => report({ ...progress, total }));
   return { name: nameOf(files), files, summary: await engine.call('summary') };
+}
+
+/** The first look at a file's size asks the disk, which for thousands of files would freeze the page. */
+async function totalSize(files: DroppedFile[]): Promise<number> {
+  const BUSY_MS = 50;
+  let [total, restedAt] = [0, performance.now()];
+  for (const file of files) {
+    total += file.blob.size;
+    if (performance.now() - restedAt < BUSY_MS) continue;
+    // Unlike a timer, a read is not slowed down in a hidden tab.
+    await new Blob([' ']).text();
+    restedAt = performance.now();
+  }
+  return total;
 }
 
 /** Opens what the user chose, in place of whatever the address named. */

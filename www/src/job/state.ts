@@ -71,7 +71,9 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
     if (abort.aborted) return;
     job.value?.engine.close();
     job.value = { ...opened, engine };
-    engine.filled?.then(() => (job.value?.engine === engine ? refresh() : undefined)).catch(showFailure);
+    const redraw = () => (job.value?.engine === engine ? refresh().catch(showFailure) : undefined);
+    engine.onPass = redraw;
+    engine.filled?.then(redraw);
     engine.onReopened = () => refreshIfChanged(engine).catch(showFailure);
   } catch (thrown) {
     if (abort.aborted) return;

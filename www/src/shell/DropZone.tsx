@@ -2,7 +2,7 @@ import { signal } from '@preact/signals';
 import { t } from '../i18n';
 import { droppedFiles } from '../job/dropped';
 import { openFiles } from '../job/open';
-import { loadWasm } from '../worker/locate';
+import { rehearse } from '../job/rehearsal';
 
 const dragging = signal(false);
 
@@ -24,8 +24,10 @@ for (const type of ['dragleave', 'drop']) {
 }
 
 // The module is fetched at the first sign of use. If that fails, opening tries again and reports it.
+const used = new AbortController();
+used.signal.addEventListener('abort', () => rehearse().catch(() => {}));
 for (const type of ['dragenter', 'pointerdown', 'keydown']) {
-  addEventListener(type, () => loadWasm().catch(() => {}), { once: true });
+  addEventListener(type, () => used.abort(), { signal: used.signal });
 }
 
 /** The whole window takes a drop. */

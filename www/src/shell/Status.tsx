@@ -3,7 +3,7 @@ import { Banner } from '../components/Banner';
 import { NoticeList } from '../components/Notices';
 import { bytes } from '../format';
 import { say, t } from '../i18n';
-import { actionFailure } from '../job/actions';
+import { actionFailure, showFailure } from '../job/actions';
 import { cancelLoad, job, loading, openFailure } from '../job/state';
 import type { Failure } from '../worker/failure';
 
@@ -34,14 +34,20 @@ export function LoadProgress() {
 
 /** Shown between the first findings and the end of the costly files. */
 export function FillProgress() {
-  const progress = job.value?.engine.filling.value;
+  const engine = job.value?.engine;
+  const progress = engine?.filling.value;
   if (!progress) return null;
+  const stop = (
+    <button type="button" onClick={() => engine.stopFilling().catch(showFailure)}>
+      {t('Skip them', '跳过')}
+    </button>
+  );
   return (
-    <Banner>
+    <Banner action={stop}>
       <strong>{t('Still reading traces and other large files.', '仍在读取 trace 等较大的文件。')}</strong>{' '}
       {t(
-        'Step times and cross-rank findings are ready. Idle causes, memory and the tables follow.',
-        'step 耗时和跨卡诊断已就绪，空闲原因、内存和表格随后更新。',
+        'Step times are final. Waiting and savings are first estimates, and more findings may follow.',
+        'step 耗时已确定；等待时间和预计收益为初步估计，后续可能还有更多诊断。',
       )}
       <p class="muted ellipsis" aria-busy="true">
         {bytes(progress.bytes)} · {progress.path}

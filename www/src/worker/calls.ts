@@ -20,6 +20,8 @@ export type Result<Name extends CallName> = ReturnType<Calls[Name]>;
 export interface DroppedFile {
   path: string;
   blob: Blob;
+  /** Its content, once a worker has read that ahead. */
+  bytes?: Uint8Array;
 }
 
 export interface ReadProgress {
@@ -27,3 +29,6 @@ export interface ReadProgress {
   /** Read so far, from all files. */
   bytes: number;
 }
+
+/** How much of each capture a pass reads. */
+export type Depth = 'steps' | 'tables' | 'full';

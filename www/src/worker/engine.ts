@@ -1,11 +1,11 @@
 import { signal } from '@preact/signals';
 import type { Remote } from 'comlink';
-import type { Args, CallName, DroppedFile, ReadProgress, Result } from './calls';
+import type { Args, CallName, Depth, DroppedFile, ReadProgress, Result } from './calls';
 import { Connection } from './connection';
 import { CANCELLED } from './failure';
 import type { WorkerApi } from './worker';
 
-type Request = (remote: Remote<WorkerApi>) => Promise<unknown>;
+type Request<T = unknown> = (remote: Remote<WorkerApi>) => Promise<T>;
 
 /** How long cancelled work may take to notice, before its worker is replaced. */
 const GRACE_MS = 2000;
@@ -20,6 +20,8 @@ export class Engine {
   readonly filling = signal<ReadProgress | null>(null);
   /** Settles once they are read; null if the job opened whole. */
   filled: Promise<void> | null = null;
+  /** Called after each pass in between. */
+  onPass: (() => void) | null = null;
   /** Called once the files have been read again after a restart. They may have changed in between. */
   onReopened: (() => void) | null = null;
   readonly #history = new Map<string, Request>();
@@ -29,13 +31,15 @@ export class Engine {
   /** Cancelled work that may yet lose its worker. New calls wait for it, so as not to be lost with that worker. */
   #stopping: Promise<unknown> = Promise.resolve();
   #closed = false;
+  #isStopped = false;
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    const hasMore = await this.#send((remote) => remote.open(files, run, true));
+    const depth = await this.#send((remote) => remote.open(files, run, null));
     this.#onProgress = null;
-    this.#history.set('open', (remote) => remote.open(files, run, true).then(() => remote.filled()));
-    if (hasMore) this.filled = this.#fillIn((remote) => remote.open(files, run, false));
+    const reopenTo = (only: Depth) => this.#history.set('open', (remote) => remote.open(files, run, only));
+    reopenTo('full');
+    if (depth !== 'full') this.filled = this.#fillIn(depth, reopenTo);
   }
 
   call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
@@ -78,19 +82,36 @@ export class Engine {
     }
   }
 
+  /** Leaves the files that are still to be read behind the first findings. */
+  stopFilling() {
+    this.#isStopped = true;
+    return this.#send((remote) => remote.stopReading());
+  }
+
   close() {
     this.#closed = true;
     this.#connection.end(CANCELLED);
   }
 
-  async #fillIn(openWithoutCostlyFiles: Request) {
+  async #fillIn(first: Depth, reopenTo: (depth: Depth) => void) {
+    let depth = first;
     this.#onProgress = (progress) => (this.filling.value = progress);
     this.#onProgress({ path: '', bytes: 0 });
-    await this.#send((remote) => remote.filled()).catch(() => {
-      // Reading them again would end the next worker too, and take the first findings with it.
-      this.#history.set('open', openWithoutCostlyFiles);
+    try {
+      while (depth !== 'full') {
+        const before = depth;
+        depth = (await this.#send(async (remote) => remote.nextPass())) ?? 'full';
+        if (this.#isStopped) {
+          reopenTo(before);
+          break;
+        }
+        if (depth !== 'full') this.onPass?.();
+      }
+    } catch {
+      // Reading on would end the next worker too, and take the first findings with it.
+      reopenTo(depth);
       this.#restart();
-    });
+    }
     this.#onProgress = null;
     this.filling.value = null;
   }
@@ -101,7 +122,7 @@ export class Engine {
     return answer;
   }
 
-  async #send(request: Request) {
+  async #send<T>(request: Request<T>) {
     await this.#stopping;
     if (this.#connection.ended) this.#restart();
     const connection = this.#connection;

@@ -9,9 +9,10 @@ declare module '#generated/npulens.js' {
   export class Opening {
     constructor(files: unknown[], run: string | null, onRead: (path: string, bytes: number) => void);
     work(): unknown;
-    hand_over(index: number, quick: boolean): Uint8Array<ArrayBuffer>[];
-    accept(index: number, quick: boolean, summaries: Uint8Array, details: Blob[]): void;
+    hand_over(index: number, depth: string): Uint8Array<ArrayBuffer>[];
+    accept(index: number, depth: string, summaries: Uint8Array, details: Blob[]): void;
     lose(index: number): void;
+    cancel(index: number): void;
     preview(): WasmSession;
     finish(): WasmSession;
   }

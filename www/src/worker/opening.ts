@@ -1,63 +1,46 @@
-/** Chooses how a job is opened: at once, side by side, or with its cheap files first. */
+/** Chooses how a job is opened: at once, side by side, or in passes with its cheap files first. */
 
 import { Opening, type WasmSession } from '#generated/npulens.js';
+import type { Depth } from './calls';
 import { type PoolInput, readInPool } from './pool';
 
 /** Less than this is read sooner than readers start. */
 const POOL_FROM_BYTES = 16e6;
-/** With less than this in traces and other costly files, first findings would not come noticeably sooner. */
-const QUICK_PASS_FROM_BYTES = 100e6;
+/** A pass that leaves less than this to the next would not bring findings noticeably sooner. */
+const PASS_SAVES_BYTES = 50e6;
 
-interface Work {
-  bytes: number;
-  later_bytes: number;
-}
+/** The bytes of one capture that a pass covers. */
+type Work = Record<Depth, number>;
 
-export interface Opened {
+export interface Pass {
+  depth: Depth;
   session: WasmSession;
-  /** Reads what the first session leaves out, and gives the session that replaces it. */
-  fillIn?: () => Promise<WasmSession>;
+  /** Reads what this session leaves out. */
+  next?: () => Promise<Pass>;
 }
 
-/** Without `fillsIn`, costly files that would be read behind the first findings are reported as lost instead. */
-export async function open(input: PoolInput, fillsIn: boolean): Promise<Opened> {
+/** With `only` there is that one pass, and what it leaves unread is reported as lost. */
+export function open(input: PoolInput, only: Depth | null): Promise<Pass> {
   const opening = new Opening(input.files, input.run, input.onRead);
-  const work = (opening.work() as Work[]).map((capture, index) => ({ ...capture, index }));
-  const sum = (key: keyof Work) => work.reduce((total, capture) => total + capture[key], 0);
-  // The largest go first, so that no reader is left with one at the end.
-  const largestFirst = (size: (capture: Work) => number, captures = work) =>
-    [...captures].sort((left, right) => size(right) - size(left)).map(({ index }) => index);
+  const captures = (opening.work() as Work[]).map((work, index) => ({ ...work, index }));
+  const total = (depth: Depth) => captures.reduce((sum, capture) => sum + capture[depth], 0);
 
-  if (sum('later_bytes') >= QUICK_PASS_FROM_BYTES) {
-    await readInPool(
-      opening,
-      largestFirst((capture) => capture.bytes - capture.later_bytes),
-      true,
-      input,
-    );
-    const unfinished = work.filter((capture) => capture.later_bytes > 0);
-    if (!fillsIn) {
-      for (const { index } of unfinished) opening.lose(index);
-      return { session: opening.finish() };
-    }
-    const fillIn = async () => {
-      await readInPool(
-        opening,
-        largestFirst((capture) => capture.bytes, unfinished),
-        false,
-        input,
-      );
-      return opening.finish();
-    };
-    return { session: opening.preview(), fillIn };
+  const read = async (before: Depth | null, depth: Depth, ...later: Depth[]): Promise<Pass> => {
+    const isSmall = !before && depth === 'full' && (captures.length < 2 || total(depth) < POOL_FROM_BYTES);
+    const due = isSmall ? [] : captures.filter((capture) => !before || capture[depth] > capture[before]);
+    // The largest go first, so that no reader is left with one at the end.
+    const indices = due.sort((left, right) => right[depth] - left[depth]).map(({ index }) => index);
+    await readInPool(opening, indices, depth, input);
+
+    const [following, ...rest] = later;
+    if (following) return { depth, session: opening.preview(), next: () => read(depth, following, ...rest) };
+    for (const capture of captures) if (capture[depth] < capture.full) opening.lose(capture.index);
+    return { depth, session: opening.finish() };
+  };
+
+  const passes: [Depth, ...Depth[]] = [only ?? 'full'];
+  for (const depth of only ? [] : (['tables', 'steps'] as const)) {
+    if (total(passes[0]) - total(depth) >= PASS_SAVES_BYTES) passes.unshift(depth);
   }
-  if (work.length > 1 && sum('bytes') >= POOL_FROM_BYTES) {
-    await readInPool(
-      opening,
-      largestFirst((capture) => capture.bytes),
-      false,
-      input,
-    );
-  }
-  return { session: opening.finish() };
+  return read(null, ...passes);
 }

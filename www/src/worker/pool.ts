@@ -2,7 +2,7 @@
 
 import { type Remote, wrap } from 'comlink';
 import type { Opening } from '#generated/npulens.js';
-import type { DroppedFile, ReadProgress } from './calls';
+import type { Depth, DroppedFile, ReadProgress } from './calls';
 import type { WorkerApi } from './worker';
 
 /** Each reader has a heap of its own, of some hundred megabytes for a large rank. */
@@ -12,21 +12,26 @@ export interface PoolInput {
   wasm: WebAssembly.Module | BufferSource;
   files: DroppedFile[];
   run: string | null;
+  /** Ends the reading; what has been read stays. */
+  stop: AbortSignal;
   onRead(path: string, bytes: number): void;
 }
 
 class Reader {
   readonly #worker = new Worker(location.href);
   readonly #remote: Remote<WorkerApi> = wrap(this.#worker);
-  readonly #died = new Promise<never>((_, reject) =>
-    this.#worker.addEventListener('error', (event) => {
-      // Otherwise it would go on to end the session's worker.
-      event.preventDefault();
-      reject(event);
-    }),
-  );
+  readonly #died: Promise<never>;
 
-  constructor(onRead: PoolInput['onRead']) {
+  constructor({ onRead, stop }: PoolInput) {
+    this.#died = new Promise((_, reject) => {
+      stop.addEventListener('abort', reject);
+      this.#worker.addEventListener('error', (event) => {
+        // Otherwise it would go on to end the session's worker.
+        event.preventDefault();
+        reject(event);
+      });
+    });
+    this.#died.catch(() => {});
     let reported = 0;
     this.#worker.addEventListener('message', ({ data }: MessageEvent<{ progress?: ReadProgress }>) => {
       if (!data.progress) return;
@@ -40,8 +45,8 @@ class Reader {
     return Promise.race([this.#remote.start(wasm).then(() => this.#remote.find(files, run)), this.#died]);
   }
 
-  handOver(index: number, quick: boolean) {
-    return Promise.race([this.#remote.handOver(index, quick), this.#died]);
+  handOver(index: number, depth: Depth) {
+    return Promise.race([this.#remote.handOver(index, depth), this.#died]);
   }
 
   end() {
@@ -50,8 +55,8 @@ class Reader {
 }
 
 /** One capture, encoded. Its detail is in blobs, which lie outside every heap and pass between workers uncopied. */
-export function handOver(opening: Opening, index: number, quick: boolean) {
-  const [summaries = new Uint8Array(), ...details] = opening.hand_over(index, quick);
+export function handOver(opening: Opening, index: number, depth: Depth) {
+  const [summaries = new Uint8Array(), ...details] = opening.hand_over(index, depth);
   return { summaries, details: details.map((bytes) => new Blob([bytes])) };
 }
 
@@ -60,9 +65,8 @@ export function handOver(opening: Opening, index: number, quick: boolean) {
  * and once an archive has changed, since a reader would then number the captures differently.
  */
 async function startReader(opening: Opening, input: PoolInput): Promise<Reader | null> {
-  // The single-file app's worker came from a `blob:` address, which it may not load again.
-  if (location.protocol === 'blob:') return null;
-  const reader = new Reader(input.onRead);
+  if (location.protocol === 'blob:' || input.stop.aborted) return null;
+  const reader = new Reader(input);
   const found = await reader.find(input).catch(() => null);
   if (JSON.stringify(found) === JSON.stringify(opening.work())) return reader;
   reader.end();
@@ -70,13 +74,14 @@ async function startReader(opening: Opening, input: PoolInput): Promise<Reader |
 }
 
 /** Reads the captures at `indices` into `opening`. A capture that ends its reader is lost alone. */
-export async function readInPool(opening: Opening, indices: number[], quick: boolean, input: PoolInput) {
+export async function readInPool(opening: Opening, indices: number[], depth: Depth, input: PoolInput) {
   const waiting = [...indices];
   const readWith = async (reader: Reader | null) => {
     for (let index = waiting.shift(); index !== undefined; index = waiting.shift()) {
-      const read = reader ? await reader.handOver(index, quick).catch(() => null) : handOver(opening, index, quick);
-      if (!read) return opening.lose(index);
-      opening.accept(index, quick, read.summaries, read.details);
+      if (input.stop.aborted) return opening.cancel(index);
+      const read = reader ? await reader.handOver(index, depth).catch(() => null) : handOver(opening, index, depth);
+      if (!read) return input.stop.aborted ? opening.cancel(index) : opening.lose(index);
+      opening.accept(index, depth, read.summaries, read.details);
     }
   };
   const work = async () => {

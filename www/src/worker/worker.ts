@@ -2,9 +2,10 @@
 
 import { expose, transfer } from 'comlink';
 import init, * as exported from '#generated/npulens.js';
-import type { CallName, DroppedFile, ReadProgress } from './calls';
-import { open } from './opening';
+import type { CallName, Depth, DroppedFile, ReadProgress } from './calls';
+import { open, type Pass } from './opening';
 import { handOver } from './pool';
+import { preloadSmall } from './preload';
 
 type Functions = Record<string, ((...args: unknown[]) => unknown) | undefined>;
 
@@ -16,6 +17,9 @@ const EARLY_CALLS: CallName[] = ['summary', 'overview', 'other_runs', 'cluster',
 let wasm: WebAssembly.Module | BufferSource;
 let session: object = {};
 let filled: Promise<void> | undefined;
+/** The passes that the page has yet to ask about. */
+const passes: Promise<Depth>[] = [];
+const reading = new AbortController();
 /** What a reader has found. */
 let found: exported.Opening;
 
@@ -30,32 +34,44 @@ function progressReporter() {
   };
 }
 
+async function fillIn(earlier: Pass): Promise<void> {
+  if (!earlier.next) return;
+  const next = earlier.next().then((pass) => {
+    session = pass.session;
+    earlier.session.free();
+    return pass;
+  });
+  passes.push(next.then((pass) => pass.depth));
+  await fillIn(await next);
+}
+
 const api = {
   async start(module: WebAssembly.Module | BufferSource) {
     wasm = module;
     await init({ module_or_path: wasm });
   },
 
-  /** True if costly files are still being read. */
-  async open(files: DroppedFile[], run: string | null, fillsIn: boolean): Promise<boolean> {
-    const first = await open({ wasm, files, run, onRead: progressReporter() }, fillsIn);
+  /** The depth of the first pass. Unless that is the `only` one, the others follow by themselves. */
+  async open(files: DroppedFile[], run: string | null, only: Depth | null): Promise<Depth> {
+    await preloadSmall(files);
+    const first = await open({ wasm, files, run, stop: reading.signal, onRead: progressReporter() }, only);
     session = first.session;
-    filled = first.fillIn?.().then((full) => {
-      session = full;
-      first.session.free();
-    });
-    return filled !== undefined;
+    filled = fillIn(first);
+    return first.depth;
   },
 
-  filled: () => filled,
+  /** The depth of the next pass, once that is done. */
+  nextPass: () => passes.shift(),
+
+  stopReading: () => reading.abort(),
 
   find(files: DroppedFile[], run: string | null) {
     found = new exported.Opening(files, run, progressReporter());
     return found.work();
   },
 
-  handOver(index: number, quick: boolean) {
-    const read = handOver(found, index, quick);
+  handOver(index: number, depth: Depth) {
+    const read = handOver(found, index, depth);
     return transfer(read, [read.summaries.buffer]);
   },
 

@@ -4,10 +4,10 @@ use crate::import::raw::chip::Scheduler;
 use crate::import::raw::device::{Device, TaskIds};
 use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
-use crate::import::raw::nest::with_key;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{AiCorePmu, FftsPmu, FftsPmuV6, func};
-use crate::model::{Kernels, Ns};
+use crate::import::raw::search::{Finger, with_key};
+use crate::model::{Kernels, Ns, Order};
 
 pub const CUBE: usize = 0;
 pub const VECTOR: usize = 1;
@@ -48,6 +48,7 @@ pub struct Readings {
     readings: Vec<Reading>,
     /// Kernel rows by ids, context and start.
     by_ids: Vec<((TaskIds, Option<u32>), u32)>,
+    finger: Finger,
     overflows: u64,
 }
 
@@ -58,8 +59,13 @@ impl Readings {
         };
         let mut by_ids: Vec<_> = (0..kernels.len()).map(|row| (ids(row), row as u32)).collect();
         by_ids.sort_unstable();
-        let mut readings =
-            Readings { slots: vec![[None; 2]; kernels.len()], readings: Vec::new(), by_ids, overflows: 0 };
+        let mut readings = Readings {
+            slots: vec![[None; 2]; kernels.len()],
+            readings: Vec::new(),
+            by_ids,
+            finger: Finger::default(),
+            overflows: 0,
+        };
         match source.platform.scheduler {
             Scheduler::Hwts => readings.read_untimed(source, device, kernels),
             Scheduler::Stars => readings.read_stars(source, device, kernels),
@@ -81,7 +87,7 @@ impl Readings {
     /// The kernel with these ids that was running at `time`.
     fn kernel_at(&self, ids: TaskIds, context: Option<u32>, time: Ns, kernels: &Kernels) -> Option<usize> {
         let running = |context| {
-            let rows = with_key(&self.by_ids, (ids, context), |item| item.0);
+            let rows = self.finger.with_key(&self.by_ids, (ids, context), |item| item.0);
             let row = rows[..rows.partition_point(|item| kernels.start_ns[item.1 as usize] <= time)].last()?.1 as usize;
             (time <= kernels.start_ns[row] + kernels.dur_ns[row] + LATE_STAMP).then_some(row)
         };
@@ -161,11 +167,11 @@ impl Readings {
                     Reading::new(record.total_cycles, &record.counters),
                 ))
             });
-            records.sort_by_key(|record| record.0);
+            records.order_by_key(|record| record.0);
             // Runs that are no kernels have records too, so the order is counted among all runs on the cores.
             let on_cores = device.runs.iter().filter(|run| CORE_TASK_TYPES.contains(&run.device_type));
             let mut runs: Vec<(TaskIds, Ns)> = on_cores.map(|run| ((run.stream, run.task), run.start)).collect();
-            runs.sort_unstable();
+            runs.order();
             for records in records.chunk_by(|left, right| left.0 == right.0) {
                 for (&(ids, start), &(_, reading)) in with_key(&runs, records[0].0, |run| run.0).iter().zip(records) {
                     if let Some(row) = self.kernel_at(ids, None, start, kernels) {

@@ -4,9 +4,9 @@ use super::ids::IdForm;
 use crate::import::raw::clock;
 use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
-use crate::import::raw::nest::with_key;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{HwtsLog, StarsHead, StarsLog, StarsLogV6, func};
+use crate::import::raw::search::with_key;
 use crate::model::Ns;
 
 /// The type of an AI CPU task, in every scheduler's numbering but the wide one.

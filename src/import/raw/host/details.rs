@@ -9,10 +9,10 @@ use super::Source;
 use super::calls::Calls;
 use super::tensors::{Signature, Signatures};
 use crate::import::raw::kinds::Kind;
-use crate::import::raw::nest::with_key;
 use crate::import::raw::records::{ContextIdInfo, NodeBasicInfo, Tensor, TensorInfo, level, names};
+use crate::import::raw::search::{Finger, with_key};
 use crate::import::raw::texts::Texts;
-use crate::model::{Kernel, Sym};
+use crate::model::{Kernel, Order, Sym};
 
 /// What an operator is.
 #[derive(Clone, Copy)]
@@ -56,22 +56,29 @@ pub struct Attached<T> {
     pub value: T,
 }
 
-/// Each list is by span, then by name; contexts are by span and id.
+struct BySpan<T> {
+    items: Vec<Attached<T>>,
+    finger: Finger,
+}
+
+impl<T> BySpan<T> {
+    fn new<K: Ord>(mut items: Vec<Attached<T>>, within_span: impl Fn(&Attached<T>) -> K) -> BySpan<T> {
+        items.order_by_key(|item| (item.span, within_span(item)));
+        BySpan { items, finger: Finger::default() }
+    }
+
+    fn of(&self, span: u32) -> &[Attached<T>] {
+        self.finger.with_key(&self.items, span, |item| item.span)
+    }
+}
+
+/// A span's items are by name, and its contexts by id.
 pub struct Details {
-    basics: Vec<Attached<Basics>>,
-    signatures: Vec<Attached<Signature>>,
-    contexts: Vec<Attached<u32>>,
+    basics: BySpan<Basics>,
+    signatures: BySpan<Signature>,
+    contexts: BySpan<u32>,
     /// Of communication calls; in the order reported.
-    context_ranges: Vec<Attached<(u32, u32)>>,
-}
-
-fn sorted<T>(mut list: Vec<Attached<T>>) -> Vec<Attached<T>> {
-    list.sort_by_key(|item| (item.span, item.op_name));
-    list
-}
-
-fn of_span<T>(list: &[Attached<T>], span: u32) -> &[Attached<T>] {
-    with_key(list, span, |item| item.span)
+    context_ranges: BySpan<(u32, u32)>,
 }
 
 /// The item that has the first of `names` to occur, else any.
@@ -101,29 +108,28 @@ impl Details {
                 Some(())
             });
         }
-        contexts.sort_by_key(|context| (context.span, context.value));
         Details {
-            basics: sorted(basics),
-            signatures: read_signatures(source, calls),
-            contexts,
-            context_ranges: sorted(context_ranges),
+            basics: BySpan::new(basics, |item| item.op_name),
+            signatures: BySpan::new(read_signatures(source, calls), |item| item.op_name),
+            contexts: BySpan::new(contexts, |context| context.value),
+            context_ranges: BySpan::new(context_ranges, |_| ()),
         }
     }
 
     pub fn basics(&self, node: u32) -> &[Attached<Basics>] {
-        of_span(&self.basics, node)
+        self.basics.of(node)
     }
 
     pub fn signatures(&self, node: u32) -> &[Attached<Signature>] {
-        of_span(&self.signatures, node)
+        self.signatures.of(node)
     }
 
     pub fn contexts(&self, node: u32) -> &[Attached<u32>] {
-        of_span(&self.contexts, node)
+        self.contexts.of(node)
     }
 
     pub fn context_ranges(&self, communication: u32) -> &[Attached<(u32, u32)>] {
-        of_span(&self.context_ranges, communication)
+        self.context_ranges.of(communication)
     }
 }
 
@@ -140,7 +146,7 @@ fn read_signatures(source: &mut Source, calls: &Calls) -> Vec<Attached<Signature
             Some(())
         });
     }
-    pieces.sort_by_key(|&(operator, _)| operator);
+    pieces.order_by_key(|&(operator, _)| operator);
     let (mut signatures, mut tensors) = (Signatures::default(), Vec::new());
     let join = |pieces: &[((u32, u64, u64), usize)]| {
         tensors.clear();

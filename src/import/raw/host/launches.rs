@@ -9,8 +9,8 @@ use super::collectives::{self, CollectiveCall, ReportedTask, TaskInfo};
 use super::details::{Details, best_match};
 use super::tracks::Track;
 use crate::import::raw::flips::Flip;
-use crate::import::raw::nest::with_key;
 use crate::import::raw::records::{NONE, known};
+use crate::import::raw::search::with_key;
 use crate::import::raw::texts::Texts;
 use crate::model::{HcclOpInfos, Ns};
 

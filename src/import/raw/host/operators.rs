@@ -2,7 +2,7 @@
 
 use super::details::{best_match, set_blocks};
 use super::launches::{Launch, Launches, TaskClass};
-use crate::import::raw::nest::with_key;
+use crate::import::raw::search::with_key;
 use crate::import::raw::texts::Texts;
 use crate::model::Kernel;
 

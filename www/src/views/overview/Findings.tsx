@@ -23,10 +23,12 @@ export function Findings({ summary }: { summary: Summary }) {
     <Panel title={t('Findings', '诊断结果')} note={priced > 1 ? note : undefined}>
       {findings.length === 0 ? (
         <p>
-          {t(
-            `No findings. Checks passed: ${passed}; skipped: ${skipped}.`,
-            `未发现问题。${passed} 项检查通过，${skipped} 项跳过。`,
-          )}
+          {openJob().engine.filling.value
+            ? t('None so far.', '暂未发现问题。')
+            : t(
+                `No findings. Checks passed: ${passed}; skipped: ${skipped}.`,
+                `未发现问题。${passed} 项检查通过，${skipped} 项跳过。`,
+              )}
         </p>
       ) : (
         <ol class="findings">

@@ -19,7 +19,9 @@ const FRAMEWORKS = { pytorch: 'PyTorch', mindspore: 'MindSpore' };
 const MINOR_NOTICES = ['unknown-file', 'other-runs'];
 
 export function OverviewView() {
-  const { summary, reportOnly } = openJob();
+  const { summary, reportOnly, engine } = openJob();
+  // These would ask for files that are still being read.
+  const isWhole = !engine.filling.value;
   return (
     <>
       <Headline summary={summary} />
@@ -27,11 +29,15 @@ export function OverviewView() {
       {!reportOnly && <OtherRuns />}
       <StepTimes />
       <Findings summary={summary} />
-      <div class="columns">
-        <WhatIfs summary={summary} />
-        <IdleSplit idle={summary.overview.idle} whose={t('mean of all ranks', '所有 Rank 的平均值')} />
-      </div>
-      <Checks summary={summary} />
+      {isWhole && (
+        <>
+          <div class="columns">
+            <WhatIfs summary={summary} />
+            <IdleSplit idle={summary.overview.idle} whose={t('mean of all ranks', '所有 Rank 的平均值')} />
+          </div>
+          <Checks summary={summary} />
+        </>
+      )}
     </>
   );
 }
@@ -45,7 +51,10 @@ function Headline({ summary: { overview, report } }: { summary: Summary }) {
         [time, report.step_us === null ? null : duration(report.step_us)],
         [t('Ranks', 'Rank 数'), count(overview.ranks)],
         [steps, overview.steps.length > 0 ? count(overview.steps.length) : null],
-        [t('Kernels', '计算算子'), count(overview.kernels)],
+        [
+          t('Kernels', '计算算子'),
+          overview.kernels === 0 && openJob().engine.filling.value ? '…' : count(overview.kernels),
+        ],
         [t('Collectives', '通信算子'), count(overview.collectives)],
         [t('Chip', '芯片'), overview.chip],
         [t('Framework', '框架'), overview.framework && FRAMEWORKS[overview.framework]],
