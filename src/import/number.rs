@@ -126,3 +126,23 @@ pub fn step(text: &str) -> Option<i32> {
     let digits = text.trim_start_matches(|letter: char| letter.is_ascii_alphabetic()).trim_ascii();
     scaled(digits.as_bytes(), 0)?.try_into().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cuts_agree_with_the_long_way() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let text: String =
+                (0..random.usize(..23)).map(|_| char::from(random.choice(*b"0012345678999.").unwrap())).collect();
+            if let Some(quick) = short_decimal(text.as_bytes()) {
+                assert_eq!(Ok(quick), text.parse(), "{text}");
+            }
+            for power in [0, MICROSECONDS, MILLISECONDS] {
+                assert_eq!(scaled(text.as_bytes(), power), rounded(text.as_bytes(), power), "{text}");
+            }
+        }
+    }
+}

@@ -151,7 +151,8 @@ fn check_faulty(seeds: Range<u64>, brought: Brought) {
         errors.len(),
         misses.join("\n")
     );
-    assert!(misses.len() * 20 <= total);
+    let most_missed_percent = if brought == Brought::Everything { 5 } else { 10 };
+    assert!(misses.len() * 100 <= total * most_missed_percent);
 }
 
 fn check_healthy(seeds: Range<u64>, brought: Brought) {

@@ -91,6 +91,20 @@ fn events_across_the_edge_of_the_window_are_whole() {
 }
 
 #[test]
+fn a_name_is_whole_across_the_edge_of_the_window_and_a_bad_byte_costs_one_character() {
+    const WINDOW: usize = 1 << 20;
+    let event = task("矩阵乘?", "AI_CORE", "1767225600000100", 5.0);
+    for inside in 0..24 {
+        let mut bytes = format!("\u{feff}[{}{event}]", " ".repeat(WINDOW - 4 - inside)).into_bytes();
+        let mark = bytes.iter().rposition(|&byte| byte == b'?').unwrap();
+        bytes[mark] = 0xff;
+        let session = open_files([file("trace_view.json", bytes)]);
+        let name = session.detail(0).unwrap().kernels.name[0];
+        assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘\u{fffd}", "{inside}");
+    }
+}
+
+#[test]
 fn a_broken_event_costs_only_itself() {
     for broken in [r#"{"ph":"X","args":{"bandwidth":NaN}}"#, r#"{"ph":"X","args":7}"#, "3"] {
         let mut events = sample_events();
