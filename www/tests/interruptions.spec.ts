@@ -32,7 +32,7 @@ const TWO_RANKS = {
 };
 
 type Gate = typeof globalThis & { held: (() => void)[] | null };
-type Stage = 'find' | 'costly files';
+type Stage = 'find' | 'tables' | 'full';
 
 /** Runs before the worker's own script, and keeps back what it asks of its readers at `stage`. */
 function installGate(stage: Stage) {
@@ -41,7 +41,7 @@ function installGate(stage: Stage) {
   gate.held = [];
   Worker.prototype.postMessage = function (message) {
     const [call, depth] = [message.path?.[0], message.argumentList?.[1]?.value];
-    const isHeld = stage === 'find' ? call === 'find' : call === 'handOver' && depth === 'full';
+    const isHeld = stage === 'find' ? call === 'find' : call === 'handOver' && depth === stage;
     if (isHeld && gate.held) gate.held.push(() => post.call(this, message));
     else post.call(this, message);
   };
@@ -70,7 +70,7 @@ function carryOn(session: Worker) {
 async function openFirstFindings(page: Page) {
   const folder = folderOf('job', { ...TWO_RANKS, [TRACE]: '[{"ph":"M","name":"process_name","pid":1}' });
   truncateSync(join(folder, TRACE), 101e6);
-  const session = await openUntil(page, 'costly files', () => pickFolder(page, folder));
+  const session = await openUntil(page, 'full', () => pickFolder(page, folder));
   await expect(page.getByText(STILL_READING)).toBeVisible();
   await expect(stat(page, 'Kernels')).toHaveText('8');
   return { folder, session };
@@ -128,6 +128,27 @@ test('an archive that vanishes is not mistaken for the next one', async ({ page 
   await expectState(page, 'ready');
   await expect(page.locator('[data-notice=unreadable-capture]')).toHaveCount(0);
   expect(await kernelsByRank(page)).toMatchObject({ 1: 5 });
+});
+
+test('steps and collectives show before the kernel tables are read', async ({ page }) => {
+  const times = { 'Start Timestamp(us)': 1_700_000_000_000_100, 'Elapse Time(ms)': 1 };
+  const folder = folderOf('job', {
+    [`${output(1)}/kernel_details.csv`]: kernelTable(5) + `${' '.repeat(1e6)}\n`.repeat(51),
+    [`${output(1)}/step_trace_time.csv`]:
+      'Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free\n1,2000,1000,0,1000,4000\n',
+    [`${output(1)}/communication.json`]: JSON.stringify({
+      step1: { collective: { 'hcom_allReduce__1_0_1@7': { 'Communication Time Info': times } } },
+    }),
+    [TRACE]: '[{"ph":"M","name":"process_name","pid":1}',
+  });
+  truncateSync(join(folder, TRACE), 51e6);
+  const session = await openUntil(page, 'tables', () => pickFolder(page, folder));
+  await expect(stat(page, 'Step time')).toHaveText('7.00 ms');
+  await expect(stat(page, 'Kernels')).toHaveText('…');
+  // The device is mostly idle, but the kernels that say why are on their way.
+  await expect(page.getByText('None so far.')).toBeVisible();
+  await carryOn(session);
+  await expect(stat(page, 'Kernels')).toHaveText('5');
 });
 
 test.describe('behind the first findings', () => {
