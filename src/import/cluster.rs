@@ -9,8 +9,11 @@ use super::reading::{Devices, Reading};
 use super::tables::steps;
 use super::{Capture, Log, combine, damage, json, metadata, sqlite};
 use crate::files::File;
-use crate::model::{DataKind, Group, GroupId, Link, Order, Profile, Rank, Step, Strings};
+use crate::model::{DataKind, Group, GroupId, Link, Notice, Order, Profile, Rank, Step, Strings};
 use crate::text;
+
+/// Each rank lists the members of its groups, so a group takes the square of its size. This is 1 GB.
+const MOST_LISTED_MEMBERS: u64 = 1 << 28;
 
 /// The ranks of a cluster result, as they are collected from its files.
 #[derive(Default)]
@@ -35,6 +38,11 @@ impl Ranks {
 
     fn is_over_limit(&self) -> bool {
         self.ranks.len() > MOST_RANKS
+    }
+
+    fn listed_members(&self) -> u64 {
+        let captured = |group: &Group| group.members.iter().filter(|id| self.ranks.contains_key(id)).count() as u64;
+        self.groups.values().map(|group| captured(group) * group.members.len() as u64).sum()
     }
 
     pub fn add_step(&mut self, file: &File, id: u32, step: Step) {
@@ -116,6 +124,15 @@ pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
     }
     if ranks.is_over_limit() {
         log.notices.push(damage::too_many_ranks());
+        return Vec::new();
+    }
+    if ranks.listed_members() > MOST_LISTED_MEMBERS {
+        let folder = &capture.folder;
+        let message = text!(
+            "The communication groups in {folder} are too many or too large to open. Open the ranks' own folders.",
+            "{folder} 中的通信域过多或过大，无法打开。请改为打开各 Rank 自己的目录。"
+        );
+        log.notices.push(Notice::new("over-limit", message));
         return Vec::new();
     }
     for file in &capture.files {

@@ -41,11 +41,10 @@ fn plain_digits(text: &[u8]) -> Option<(u64, usize)> {
 /// As [`scaled`], for the usual number that has no sign or exponent and needs no rounding.
 pub fn exactly_scaled(text: &[u8], power: i32) -> Option<i64> {
     let (digits, places) = plain_digits(text)?;
-    let digits = i64::try_from(digits).ok()?;
-    match usize::try_from(power).ok()?.checked_sub(places)? {
-        0 => Some(digits),
-        zeros => digits.checked_mul(*POWERS_OF_TEN.get(zeros)?),
-    }
+    let factor = *POWERS_OF_TEN.get(usize::try_from(power).ok()?.checked_sub(places)?)?;
+    // WebAssembly has no quick checked multiplication.
+    let fits = factor == 1 || u32::try_from(digits).is_ok();
+    i64::try_from(digits).ok().filter(|_| fits).map(|digits| digits * factor)
 }
 
 fn rounded(text: &[u8], power: i32) -> Option<i64> {

@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use std::io::Read;
 
 use itertools::Itertools;
-use rusqlite::Connection;
 use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Row};
 
 use super::vfs::Mount;
 use crate::files::File;
@@ -76,19 +76,25 @@ impl<'a> Database<'a> {
         columns: [&str; N],
         mut read: impl FnMut([Value; N]) -> Option<()>,
     ) {
+        self.each_row(table, &columns, &mut |row| {
+            read(std::array::from_fn(|column| Value(row.get_ref(column).unwrap_or(ValueRef::Null))))
+        });
+    }
+
+    fn each_row(&self, table: &str, columns: &[&str], read: &mut dyn FnMut(&Row) -> Option<()>) {
         let mut scan = || -> rusqlite::Result<()> {
             let mut schema = self.connection.prepare(&format!("PRAGMA table_info({table})"))?;
             let all: Vec<String> = schema.query_map([], |column| column.get(1))?.try_collect()?;
-            let select = |names: &str| {
+            let select = |names: &&str| {
                 let found = all.iter().find(|column| names.split('|').any(|name| same_name(name, column)));
                 found.map_or("NULL".to_owned(), |column| format!("\"{column}\""))
             };
             let mut statement =
-                self.connection.prepare(&format!("SELECT {} FROM {table}", columns.map(select).join(",")))?;
+                self.connection.prepare(&format!("SELECT {} FROM {table}", columns.iter().map(select).join(",")))?;
             let mut rows = statement.query([])?;
             for number in 1..=self.most_rows {
                 let Some(row) = rows.next()? else { break };
-                if read(std::array::from_fn(|column| Value(row.get_ref(column).unwrap_or(ValueRef::Null)))).is_none() {
+                if read(row).is_none() {
                     let place = || {
                         text!(
                             "row {number} of {table} lacks a valid time or id",

@@ -90,7 +90,9 @@ const DERIVED: &[&str] = &["Computing", "Communication", "Communication(Not Over
 
 /// An id as a number, whatever way it is written.
 fn key(value: Scalar) -> u64 {
-    value.written().parse().unwrap_or_else(|_| FxBuildHasher.hash_one(value.written()))
+    let written = value.written();
+    let usual = number::exactly_scaled(written.as_bytes(), 0).map(i64::cast_unsigned);
+    usual.or_else(|| written.parse().ok()).unwrap_or_else(|| FxBuildHasher.hash_one(written))
 }
 
 fn connection(args: &Args) -> Option<i64> {

@@ -1,6 +1,6 @@
 //! The events of a trace one by one, through a window of bounded size.
 
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
@@ -17,6 +17,9 @@ const WINDOW_BYTES: u64 = 1 << 20;
 const MOST_EVENT_BYTES: usize = 16_000_000;
 /// Past this many broken places the rest of a file is not worth searching.
 const MOST_BROKEN_PLACES: u32 = 100_000;
+
+/// Why an event was refused, if it was.
+type Verdict = Result<(), fn() -> Text>;
 
 struct Window {
     input: Box<dyn Reader>,
@@ -47,7 +50,8 @@ impl Window {
         self.text.drain(..std::mem::take(&mut self.position));
         let before = self.text.len();
         if before > MOST_EVENT_BYTES {
-            self.failure = Some(io::Error::other(format!("an event is longer than {MOST_EVENT_BYTES} bytes")));
+            let cause = format!("an event is longer than {MOST_EVENT_BYTES} bytes");
+            self.failure = Some(io::Error::new(ErrorKind::FileTooLarge, cause));
         }
         if self.failure.is_none() {
             self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.pending).err();
@@ -108,7 +112,7 @@ fn is_content(byte: u8) -> bool {
 }
 
 /// Calls `read` with every complete event; it says why if it refuses one. Returns what was wrong with the file.
-pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -> Text>) -> Vec<Notice> {
+pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Verdict) -> Vec<Notice> {
     let mut window = match file.open() {
         Ok(input) => Window {
             input,
@@ -128,6 +132,8 @@ pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -
             Some(damage::wrong_content(file, text!("it is not a list of trace events.", "内容不是 Trace 事件列表。")))
         }
     };
+    // A file that is refused was not cut off.
+    let ending = ending.filter(|_| window.failure.as_ref().is_none_or(|error| error.kind() != ErrorKind::FileTooLarge));
     let failure = window.failure.map(|error| damage::unreadable(file, error));
     [failure, ending, set_aside.notice(file)].into_iter().flatten().collect()
 }
@@ -135,21 +141,13 @@ pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Result<(), fn() -
 /// Fails with the offset after which no event is complete.
 fn read_array(
     window: &mut Window,
-    read: &mut impl FnMut(&Event) -> Result<(), fn() -> Text>,
+    read: &mut impl FnMut(&Event) -> Verdict,
     set_aside: &mut SetAside,
 ) -> Result<(), u64> {
-    let not_an_event: fn() -> Text = || text!("is not a valid event", "不是有效的事件");
     let mut broken_places = 0;
     while window.seek(is_content).ok_or(window.offset())? != b']' {
         let offset = window.offset();
-        let mut events = Deserializer::from_str(&window.text[window.position..]).into_iter::<Event>();
-        let (length, outcome) = match events.next().ok_or(offset)? {
-            Ok(event) => (Ok(events.byte_offset()), read(&event)),
-            Err(_) => {
-                let mut values = Deserializer::from_str(&window.text[window.position..]).into_iter::<IgnoredAny>();
-                (values.next().ok_or(offset)?.map(|_| values.byte_offset()), Err(not_an_event))
-            }
-        };
+        let (length, outcome) = read_event(&window.text[window.position..], read).ok_or(offset)?;
         match length {
             Ok(length) => window.position += length,
             // A number that the window cuts short is reported as invalid, at the window's last column.
@@ -168,6 +166,19 @@ fn read_array(
     }
     let offset = window.offset();
     window.leave_array().then_some(()).ok_or(offset)
+}
+
+/// The length of the first value in `text`, and what `read` made of it.
+// A browser optimises a function between calls, so the work must not be inlined into a loop that is entered once.
+#[inline(never)]
+fn read_event(text: &str, read: &mut impl FnMut(&Event) -> Verdict) -> Option<(serde_json::Result<usize>, Verdict)> {
+    let mut events = Deserializer::from_str(text).into_iter::<Event>();
+    if let Ok(event) = &events.next()? {
+        return Some((Ok(events.byte_offset()), read(event)));
+    }
+    let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let length = values.next()?.map(|_| values.byte_offset());
+    Some((length, Err(|| text!("is not a valid event", "不是有效的事件"))))
 }
 
 fn ends_in_number(bytes: &[u8], error: &serde_json::Error) -> bool {

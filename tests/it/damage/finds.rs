@@ -112,3 +112,15 @@ fn memory_files_on_different_clocks_both_stay() {
     let files = [kernel_table([(0, START_US)]), file("memory_record.csv", pool), file("npu_module_mem.csv", modules)];
     assert_eq!(open_files(files).detail(0).unwrap().memory.len(), 3);
 }
+
+#[test]
+fn a_small_cluster_result_cannot_ask_for_gigabytes_of_member_lists() {
+    let ranks = 0..20_000;
+    let rows = ranks.clone().map(|rank| format!("1,rank,{rank},5,1,0,1,1\n")).join("");
+    let steps =
+        format!("Step,Type,Index,Computing,Communication(Not Overlapped),Overlapped,Communication,Free\n{rows}");
+    let group = serde_json::json!({"group_name": "7", "group_id": "world", "rank_set": ranks.collect_vec()});
+    let groups = serde_json::json!({"comm_group_parallel_info": [group]}).to_string();
+    let said = refusal([file("cluster_step_trace_time.csv", steps), file("communication_group.json", groups)]);
+    assert!(said.contains("too many or too large"), "{said}");
+}
