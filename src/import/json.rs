@@ -64,9 +64,10 @@ pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<Vec<u8>> {
     (!bytes.is_empty()).then_some(bytes)
 }
 
-/// As `String::from_utf8_lossy`, which is several times slower on valid text.
+/// Each byte that is not UTF-8 becomes a `?`, so that offsets stay those of the file.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    let mended = || bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), &"???"[..chunk.invalid().len()]]).collect();
+    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(mended()), Cow::Borrowed)
 }
 
 /// The notice for a file that stops being JSON.

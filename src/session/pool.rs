@@ -108,7 +108,13 @@ impl Gathering {
 
     fn leave(&mut self, index: usize, why: Text) {
         let (folder, read) = (&self.captures[index].folder, &mut self.read[index]);
-        let lost = if read.has_ranks() {
+        let depth = read.details.iter().find_map(|(origin, _)| Some(origin.as_ref()?.depth));
+        let lost = if depth == Some(Depth::Steps) {
+            text!(
+                "Only the step totals and collectives of {folder} were read, not its kernel table or traces.",
+                "{folder} 只读取了 step 汇总和通信算子，未读取算子表和 trace。"
+            )
+        } else if read.has_ranks() {
             text!(
                 "Only the tables of {folder} were read, not its larger files.",
                 "{folder} 只读取了表格，未读取较大的文件。"

@@ -19,7 +19,7 @@ import {
 
 const WORKER_SCRIPT = /worker.*\.js$/;
 const CHANGED = 'changed, moved or deleted';
-const STILL_READING = 'Still reading traces';
+const STILL_READING = 'Still reading the larger files';
 const output = (rank: number) => `rank${rank}_ascend_pt/ASCEND_PROFILER_OUTPUT`;
 const TRACE = `${output(1)}/trace_view.json`;
 
@@ -171,6 +171,13 @@ test.describe('behind the first findings', () => {
     await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/rank1.*cancelled/);
     expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
     await expect.poll(() => page.workers().length).toBe(1);
+
+    await showView(page, 'Files');
+    await page.context().unroute(WORKER_SCRIPT);
+    await kill(page.workers()[0]);
+    expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
+    await showView(page, 'Overview');
+    await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/rank1.*cancelled/);
   });
 
   test('a second drop ends the reading and its workers', async ({ page }) => {

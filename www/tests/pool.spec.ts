@@ -35,9 +35,9 @@ test('the overview comes before a large trace is read, and a query waits for it'
       }),
   );
   await openFolder(page, folder);
-  expect(await firstScreen).toContain('Still reading traces');
+  expect(await firstScreen).toContain('Still reading the larger files');
   await showView(page, 'SQL');
   await runQuery(page, 'SELECT COUNT(*) AS calls FROM host_calls');
   expect(await tableRows(page)).toEqual([{ calls: '110' }]);
-  await expect(page.getByText('Still reading traces')).toHaveCount(0);
+  await expect(page.getByText('Still reading the larger files')).toHaveCount(0);
 });

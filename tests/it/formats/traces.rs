@@ -100,7 +100,7 @@ fn a_name_is_whole_across_the_edge_of_the_window_and_a_bad_byte_costs_one_charac
         bytes[mark] = 0xff;
         let session = open_files([file("trace_view.json", bytes)]);
         let name = session.detail(0).unwrap().kernels.name[0];
-        assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘\u{fffd}", "{inside}");
+        assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘?", "{inside}");
     }
 }
 

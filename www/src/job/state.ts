@@ -18,6 +18,8 @@ export interface Opened {
 
 export interface Job extends Opened {
   engine: Engine;
+  /** The summary is that of an early pass. */
+  isPreview: boolean;
 }
 
 export interface Progress {
@@ -70,7 +72,7 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
     const opened = await open({ engine, report, abort });
     if (abort.aborted) return;
     job.value?.engine.close();
-    job.value = { ...opened, engine };
+    job.value = { ...opened, engine, isPreview: engine.filled !== null };
     const redraw = () => (job.value?.engine === engine ? refresh().catch(showFailure) : undefined);
     engine.onPass = redraw;
     engine.filled?.then(redraw);
@@ -101,6 +103,7 @@ async function refreshIfChanged(engine: Engine) {
 /** Redraws every view, after a call that changed the session. */
 export async function refresh() {
   const before = openJob();
+  const isPreview = before.engine.filling.value !== null;
   const summary = await before.engine.call('summary');
-  if (job.value?.engine === before.engine) job.value = { ...job.value, summary };
+  if (job.value?.engine === before.engine) job.value = { ...job.value, summary, isPreview };
 }

@@ -44,10 +44,10 @@ export function FillProgress() {
   );
   return (
     <Banner action={stop}>
-      <strong>{t('Still reading traces and other large files.', '仍在读取 trace 等较大的文件。')}</strong>{' '}
+      <strong>{t('Still reading the larger files.', '仍在读取较大的文件。')}</strong>{' '}
       {t(
-        'Step times are final. Waiting and savings are first estimates, and more findings may follow.',
-        'step 耗时已确定；等待时间和预计收益为初步估计，后续可能还有更多诊断。',
+        'The figures are first estimates, and more findings may follow from kernel tables and traces.',
+        '当前数值为初步估计；读完算子表和 trace 后可能还有更多诊断。',
       )}
       <p class="muted ellipsis" aria-busy="true">
         {bytes(progress.bytes)} · {progress.path}

@@ -32,3 +32,11 @@ export interface ReadProgress {
 
 /** How much of each capture a pass reads. */
 export type Depth = 'steps' | 'tables' | 'full';
+
+/** How far the reading of a job has come. */
+export interface Reach {
+  /** By capture. */
+  depths: Depth[];
+  isCancelled: boolean;
+  isLast: boolean;
+}

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import type { Remote } from 'comlink';
-import type { Args, CallName, Depth, DroppedFile, ReadProgress, Result } from './calls';
+import type { Args, CallName, DroppedFile, Reach, ReadProgress, Result } from './calls';
 import { Connection } from './connection';
 import { CANCELLED } from './failure';
 import type { WorkerApi } from './worker';
@@ -31,15 +31,14 @@ export class Engine {
   /** Cancelled work that may yet lose its worker. New calls wait for it, so as not to be lost with that worker. */
   #stopping: Promise<unknown> = Promise.resolve();
   #closed = false;
-  #isStopped = false;
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    const depth = await this.#send((remote) => remote.open(files, run, null));
+    const first = await this.#send((remote) => remote.open(files, run));
     this.#onProgress = null;
-    const reopenTo = (only: Depth) => this.#history.set('open', (remote) => remote.open(files, run, only));
-    reopenTo('full');
-    if (depth !== 'full') this.filled = this.#fillIn(depth, reopenTo);
+    const remember = (reach: Reach) => this.#history.set('open', (remote) => remote.reopen(files, run, reach));
+    remember(first);
+    if (!first.isLast) this.filled = this.#fillIn(remember);
   }
 
   call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
@@ -84,7 +83,6 @@ export class Engine {
 
   /** Leaves the files that are still to be read behind the first findings. */
   stopFilling() {
-    this.#isStopped = true;
     return this.#send((remote) => remote.stopReading());
   }
 
@@ -93,23 +91,18 @@ export class Engine {
     this.#connection.end(CANCELLED);
   }
 
-  async #fillIn(first: Depth, reopenTo: (depth: Depth) => void) {
-    let depth = first;
+  async #fillIn(remember: (reach: Reach) => void) {
     this.#onProgress = (progress) => (this.filling.value = progress);
     this.#onProgress({ path: '', bytes: 0 });
     try {
-      while (depth !== 'full') {
-        const before = depth;
-        depth = (await this.#send(async (remote) => remote.nextPass())) ?? 'full';
-        if (this.#isStopped) {
-          reopenTo(before);
-          break;
-        }
-        if (depth !== 'full') this.onPass?.();
+      for (;;) {
+        const reach = await this.#send(async (remote) => remote.nextPass());
+        if (reach) remember(reach);
+        if (!reach || reach.isLast) break;
+        this.onPass?.();
       }
     } catch {
-      // Reading on would end the next worker too, and take the first findings with it.
-      reopenTo(depth);
+      // The next worker stops where the last pass did; reading on would end it too.
       this.#restart();
     }
     this.#onProgress = null;

@@ -8,6 +8,9 @@ import type { WorkerApi } from './worker';
 /** Each reader has a heap of its own, of some hundred megabytes for a large rank. */
 const MOST_READERS = 8;
 
+/** The single-file app's worker came from a `blob:` address, which it may not load again. */
+export const canStartReaders = location.protocol !== 'blob:';
+
 export interface PoolInput {
   wasm: WebAssembly.Module | BufferSource;
   files: DroppedFile[];
@@ -61,11 +64,11 @@ export function handOver(opening: Opening, index: number, depth: Depth) {
 }
 
 /**
- * With null, the session's worker reads for itself: in the single-file app, where it cannot load its own script again,
- * and once an archive has changed, since a reader would then number the captures differently.
+ * With null, the session's worker reads for itself: in the single-file app, and once an archive has changed, since a
+ * reader would then number the captures differently.
  */
 async function startReader(opening: Opening, input: PoolInput): Promise<Reader | null> {
-  if (location.protocol === 'blob:' || input.stop.aborted) return null;
+  if (!canStartReaders || input.stop.aborted) return null;
   const reader = new Reader(input);
   const found = await reader.find(input).catch(() => null);
   if (JSON.stringify(found) === JSON.stringify(opening.work())) return reader;
@@ -73,15 +76,17 @@ async function startReader(opening: Opening, input: PoolInput): Promise<Reader |
   return null;
 }
 
-/** Reads the captures at `indices` into `opening`. A capture that ends its reader is lost alone. */
+/** Reads the captures at `indices` into `opening` and returns those read. One that ends its reader is lost alone. */
 export async function readInPool(opening: Opening, indices: number[], depth: Depth, input: PoolInput) {
   const waiting = [...indices];
+  const done: number[] = [];
   const readWith = async (reader: Reader | null) => {
     for (let index = waiting.shift(); index !== undefined; index = waiting.shift()) {
       if (input.stop.aborted) return opening.cancel(index);
       const read = reader ? await reader.handOver(index, depth).catch(() => null) : handOver(opening, index, depth);
       if (!read) return input.stop.aborted ? opening.cancel(index) : opening.lose(index);
       opening.accept(index, depth, read.summaries, read.details);
+      done.push(index);
     }
   };
   const work = async () => {
@@ -92,4 +97,5 @@ export async function readInPool(opening: Opening, indices: number[], depth: Dep
   };
   const readers = Math.min(indices.length, navigator.hardwareConcurrency, MOST_READERS);
   await Promise.all(Array.from({ length: readers }, work));
+  return done;
 }

@@ -2,9 +2,9 @@
 
 import { expose, transfer } from 'comlink';
 import init, * as exported from '#generated/npulens.js';
-import type { CallName, Depth, DroppedFile, ReadProgress } from './calls';
-import { open, type Pass } from './opening';
-import { handOver } from './pool';
+import type { CallName, Depth, DroppedFile, Reach, ReadProgress } from './calls';
+import { open, type Pass, reopen } from './opening';
+import { handOver, type PoolInput } from './pool';
 import { preloadSmall } from './preload';
 
 type Functions = Record<string, ((...args: unknown[]) => unknown) | undefined>;
@@ -18,7 +18,7 @@ let wasm: WebAssembly.Module | BufferSource;
 let session: object = {};
 let filled: Promise<void> | undefined;
 /** The passes that the page has yet to ask about. */
-const passes: Promise<Depth>[] = [];
+const passes: Promise<Reach>[] = [];
 const reading = new AbortController();
 /** What a reader has found. */
 let found: exported.Opening;
@@ -34,6 +34,11 @@ function progressReporter() {
   };
 }
 
+async function inputOf(files: DroppedFile[], run: string | null): Promise<PoolInput> {
+  await preloadSmall(files);
+  return { wasm, files, run, stop: reading.signal, onRead: progressReporter() };
+}
+
 async function fillIn(earlier: Pass): Promise<void> {
   if (!earlier.next) return;
   const next = earlier.next().then((pass) => {
@@ -41,7 +46,7 @@ async function fillIn(earlier: Pass): Promise<void> {
     earlier.session.free();
     return pass;
   });
-  passes.push(next.then((pass) => pass.depth));
+  passes.push(next.then((pass) => pass.reach));
   await fillIn(await next);
 }
 
@@ -51,16 +56,19 @@ const api = {
     await init({ module_or_path: wasm });
   },
 
-  /** The depth of the first pass. Unless that is the `only` one, the others follow by themselves. */
-  async open(files: DroppedFile[], run: string | null, only: Depth | null): Promise<Depth> {
-    await preloadSmall(files);
-    const first = await open({ wasm, files, run, stop: reading.signal, onRead: progressReporter() }, only);
+  /** Answers after the first pass. The others follow by themselves. */
+  async open(files: DroppedFile[], run: string | null): Promise<Reach> {
+    const first = await open(await inputOf(files, run));
     session = first.session;
     filled = fillIn(first);
-    return first.depth;
+    return first.reach;
   },
 
-  /** The depth of the next pass, once that is done. */
+  async reopen(files: DroppedFile[], run: string | null, reach: Reach) {
+    session = await reopen(await inputOf(files, run), reach);
+  },
+
+  /** Answers once the next pass is done. */
   nextPass: () => passes.shift(),
 
   stopReading: () => reading.abort(),

@@ -23,7 +23,7 @@ export function Findings({ summary }: { summary: Summary }) {
     <Panel title={t('Findings', '诊断结果')} note={priced > 1 ? note : undefined}>
       {findings.length === 0 ? (
         <p>
-          {openJob().engine.filling.value
+          {openJob().isPreview
             ? t('None so far.', '暂未发现问题。')
             : t(
                 `No findings. Checks passed: ${passed}; skipped: ${skipped}.`,

@@ -19,9 +19,7 @@ const FRAMEWORKS = { pytorch: 'PyTorch', mindspore: 'MindSpore' };
 const MINOR_NOTICES = ['unknown-file', 'other-runs'];
 
 export function OverviewView() {
-  const { summary, reportOnly, engine } = openJob();
-  // These would ask for files that are still being read.
-  const isWhole = !engine.filling.value;
+  const { summary, reportOnly, isPreview } = openJob();
   return (
     <>
       <Headline summary={summary} />
@@ -29,7 +27,8 @@ export function OverviewView() {
       {!reportOnly && <OtherRuns />}
       <StepTimes />
       <Findings summary={summary} />
-      {isWhole && (
+      {/* These would ask for files that are still being read. */}
+      {!isPreview && (
         <>
           <div class="columns">
             <WhatIfs summary={summary} />
@@ -51,10 +50,7 @@ function Headline({ summary: { overview, report } }: { summary: Summary }) {
         [time, report.step_us === null ? null : duration(report.step_us)],
         [t('Ranks', 'Rank 数'), count(overview.ranks)],
         [steps, overview.steps.length > 0 ? count(overview.steps.length) : null],
-        [
-          t('Kernels', '计算算子'),
-          overview.kernels === 0 && openJob().engine.filling.value ? '…' : count(overview.kernels),
-        ],
+        [t('Kernels', '计算算子'), overview.kernels === 0 && openJob().isPreview ? '…' : count(overview.kernels)],
         [t('Collectives', '通信算子'), count(overview.collectives)],
         [t('Chip', '芯片'), overview.chip],
         [t('Framework', '框架'), overview.framework && FRAMEWORKS[overview.framework]],
