@@ -24,6 +24,6 @@ pub fn run(args: &Args) -> Outcome {
     session.export(&mut folder)?;
     folder.finish()?;
     let place = terminal::plain(&args.output.to_string_lossy());
-    eprintln!("Exported {} rank(s) to {place}", session.job().ranks.len());
+    eprintln!("Exported {} to {place}", npulens::model::ranks_text(&session.job().rank_ids()));
     Ok(ExitCode::SUCCESS)
 }

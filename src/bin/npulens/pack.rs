@@ -110,13 +110,17 @@ impl<'a> Output<'a> {
     /// Fails now for what would fail after a long import.
     fn create(path: &'a Path, inputs: &[PathBuf]) -> Result<Self, Box<dyn Error>> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let is_input =
-            |existing: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+        let is_input = |existing: PathBuf| {
+            inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| existing.starts_with(input)))
+        };
         if path.canonicalize().is_ok_and(is_input) {
             return Err(format!("{} is an input, and inputs are never written to", path.display()).into());
         }
         if path.exists() && !path.is_file() {
             return Err(format!("{} is not a file; name the bundle, as in -o job.{EXTENSION}", path.display()).into());
+        }
+        if path.exists() && path.extension() != Some(EXTENSION.as_ref()) {
+            return Err(format!("{} exists, and only a .{EXTENSION} file is replaced", path.display()).into());
         }
         std::fs::create_dir_all(folder).map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
         Ok(Output { path, folder })

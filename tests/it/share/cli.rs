@@ -52,6 +52,16 @@ fn pack_never_writes_to_its_input() {
     let refused = npulens(&folder, &["pack", "job.npulens", "-o", "./job.npulens", "--summary"]);
     assert!(refused.status.code() == Some(1) && stderr(&refused).contains("never written to"));
     assert!(std::fs::read(folder.join("job.npulens")).unwrap() == before);
+
+    let capture = names_in(&folder.join("job")).remove(0);
+    let table = format!("job/{capture}/ASCEND_PROFILER_OUTPUT/kernel_details.csv");
+    std::fs::copy(folder.join("job.npulens"), folder.join("job/inside.npulens")).unwrap();
+    std::fs::write(folder.join("notes.txt"), "mine").unwrap();
+    for output in [&table, "job/inside.npulens", "notes.txt"] {
+        let before = std::fs::read(folder.join(output)).unwrap();
+        assert_eq!(npulens(&folder, &["pack", "job", "-o", output]).status.code(), Some(1), "{output}");
+        assert!(std::fs::read(folder.join(output)).unwrap() == before, "{output}");
+    }
 }
 
 /// A limit on the size of files stands in for the full disk.

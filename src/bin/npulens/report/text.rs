@@ -64,10 +64,10 @@ fn aligned<'a>(cells: impl Iterator<Item = &'a str>) -> String {
 fn findings(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
     let heading = match report.findings.len() {
         0 => text!("No findings.", "未发现问题。"),
-        1 => text!("Finding", "调优建议"),
+        1 => text!("Finding", "诊断结果"),
         _ => text!(
             "Findings, by saving per step (savings overlap and do not add up)",
-            "调优建议（按每 step 收益排序；各项收益不可叠加）"
+            "诊断结果（按每 step 收益排序；各项收益不可叠加）"
         ),
     };
     writeln!(out, "\n{}", heading.get(lang))?;
