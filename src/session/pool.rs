@@ -108,8 +108,7 @@ impl Gathering {
 
     fn leave(&mut self, index: usize, why: Text) {
         let (folder, read) = (&self.captures[index].folder, &mut self.read[index]);
-        let depth = read.details.iter().find_map(|(origin, _)| Some(origin.as_ref()?.depth));
-        let lost = if depth == Some(Depth::Steps) {
+        let lost = if read.has_ranks() && read.summaries.ranks.iter().all(|rank| rank.digest.kernel_count == 0) {
             text!(
                 "Only the step totals and collectives of {folder} were read, not its kernel table or traces.",
                 "{folder} 只读取了 step 汇总和通信算子，未读取算子表和 trace。"

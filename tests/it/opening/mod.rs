@@ -107,6 +107,22 @@ fn a_table_that_vanishes_behind_the_first_findings_keeps_its_rows() {
 }
 
 #[test]
+fn a_cancelled_capture_says_what_was_read_of_it() {
+    let (folder, tree) = written(Format::Text);
+    let without_collectives = tree.files().iter().find(|file| file.name() == "communication.json").unwrap();
+    std::fs::remove_file(folder.path().with_file_name(&without_collectives.path)).unwrap();
+    let tree = npulens::import::from_disk(&[folder.path()]).unwrap();
+    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    for index in 0..4 {
+        hand_over(&tree, &mut gathering, index, Depth::Steps);
+        gathering.cancel(index);
+    }
+    let session = gathering.into_session().unwrap();
+    let count = |words: &str| session.import_notices().iter().filter(|it| it.message.en.starts_with(words)).count();
+    assert_eq!((count("Only the tables"), count("Only the step totals")), (1, 3));
+}
+
+#[test]
 fn a_capture_that_ends_its_reader_costs_only_itself() {
     let (_folder, tree) = written(Format::Tables);
     let mut gathering = Gathering::new(Found::in_tree(&tree, None));
