@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::*;
 use super::{GroupId, Ns, ParallelSizes, Sym, table};
 
 /// A rank's work between its collectives, and its kernel totals.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorkDigest {
@@ -50,7 +52,7 @@ table! {
     /// One run of a kernel that communicates, and so waits for other ranks.
     FusedKernel in FusedKernels {
         /// The operator's type.
-        op_type: Sym,
+        op_type: Sym as Name,
         /// When it started.
         start_ns: Ns,
         /// How long it ran.
@@ -62,11 +64,11 @@ table! {
     /// All runs of one kind of kernel.
     KernelTotal in KernelTotals {
         /// The operator's type, or its name where no type is recorded.
-        kind: Sym,
+        kind: Sym as Name,
         /// NULL where shapes are not recorded, and for the rest of a type with many shapes.
-        input_shapes: Sym,
+        input_shapes: Sym as Term,
         /// NULL likewise.
-        output_shapes: Sym,
+        output_shapes: Sym as Term,
         /// The number of runs.
         runs: u32,
         /// Their total time.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::*;
 use super::{Ns, Sym, table};
 
 /// The hash by which all ranks know a communication group.
@@ -14,13 +15,17 @@ pub fn group_hash(name: &str) -> GroupId {
 }
 
 /// What one rank knows about a communication group that it is in.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Group {
+    #[custom(GroupId)]
     pub id: GroupId,
     /// The name that the id is the hash of; it may hold an IP address.
+    #[custom(GroupName)]
     pub name: Option<String>,
     /// The framework's word for it: `dp`, `tp`, `pp`, `default_group`…
+    #[custom(Role)]
     pub role: Option<String>,
     /// This rank's position in the group.
     pub position: Option<u32>,
@@ -36,11 +41,11 @@ table! {
         /// The step in which it started.
         step: Option<i32>,
         /// The communication group's hash.
-        group_id: Option<GroupId>,
+        group_id: Option<GroupId> as GroupId,
         /// Such as `hcom_allReduce__586_0_1`.
-        name: Sym,
+        name: Sym as Name,
         /// `allReduce`, `allGather`, `reduceScatter`, `broadcast`, `alltoall`, `send`, `receive`, `batchSendRecv`…
-        op_type: Sym,
+        op_type: Sym as Term,
         /// When this rank arrived.
         start_ns: Ns,
         /// From its arrival to the end.
@@ -60,9 +65,9 @@ table! {
         /// The time of those transfers, summed over planes.
         rdma_ns: Option<Ns> => rdma_ms / 1e6,
         /// The element type, such as `FP16`.
-        data_type: Sym,
+        data_type: Sym as Term,
         /// HCCL's algorithm, such as `MESH-RING`.
-        algorithm: Sym,
+        algorithm: Sym as Term,
         /// The element count.
         elements: Option<i64>,
         /// Whether its traffic went over a borrowed link.
@@ -94,13 +99,13 @@ table! {
     /// The transfers of one size that one collective made over one kind of link.
     Packet in Packets {
         /// The collective's `name`.
-        collective: Sym,
+        collective: Sym as Name,
         /// The collective's group.
-        group_id: Option<GroupId>,
+        group_id: Option<GroupId> as GroupId,
         /// The collective's step.
         step: Option<i32>,
         /// `HCCS`, `PCIE`, `SIO`, `RDMA`, or `SDMA` for any other link within the host.
-        transport: Sym,
+        transport: Sym as Term,
         /// The size of each transfer.
         bytes: i64,
         /// How many there were.
@@ -114,21 +119,21 @@ table! {
     /// One task of a collective.
     CommTask in CommTasks {
         /// The collective's `name`.
-        collective: Sym,
+        collective: Sym as Name,
         /// The collective's group.
-        group_id: Option<GroupId>,
+        group_id: Option<GroupId> as GroupId,
         /// `Memcpy`, `Reduce_Inline`, `Notify_Wait`, `RDMASend`…
-        name: Sym,
+        name: Sym as Term,
         /// The plane (parallel lane) of the collective.
         plane: Option<i32>,
         /// The other end, as a position in the group.
         peer: Option<u32>,
         /// `ON_CHIP`, `HCCS`, `PCIE`, `ROCE`…
-        link: Sym,
+        link: Sym as Term,
         /// `SDMA`, `RDMA`, `LOCAL`…
-        transport: Sym,
+        transport: Sym as Term,
         /// `RDMA_SEND_PAYLOAD` or `RDMA_SEND_NOTIFY`.
-        rdma_type: Sym,
+        rdma_type: Sym as Term,
         /// Bytes moved.
         bytes: Option<i64>,
         /// When it started.
@@ -142,13 +147,13 @@ table! {
     /// All traffic of one group from this rank to one receiver over one transport.
     Link in Links {
         /// The communication group's hash.
-        group_id: Option<GroupId>,
+        group_id: Option<GroupId> as GroupId,
         /// The receiver's global rank; NULL if that member is unknown.
         peer: Option<u32>,
         /// The receiver's position in the group.
         peer_position: u32,
         /// `HCCS`, `PCIE`, `SIO`, `RDMA`, or `LOCAL` for copies on the chip.
-        transport: Sym,
+        transport: Sym as Term,
         /// Data moved.
         bytes: i64 => size_mb / 1e6,
         /// Time spent moving it.
@@ -170,15 +175,15 @@ table! {
         /// Whether HCCL had to run it again.
         retry: bool,
         /// The element type.
-        data_type: Sym,
+        data_type: Sym as Term,
         /// HCCL's algorithm.
-        algorithm: Sym,
+        algorithm: Sym as Term,
         /// The element count.
         elements: i64,
         /// The communication group's hash.
-        group_id: GroupId,
+        group_id: GroupId as GroupId,
         /// The group's name.
-        group_name: Sym,
+        group_name: Sym as GroupName,
     }
 }
 
@@ -186,11 +191,11 @@ table! {
     /// One raw record of a communication task run by a DPU.
     DpuHcclTask in DpuHcclTasks {
         /// The task's name.
-        name: Sym,
+        name: Sym as Name,
         /// The communication group's hash.
-        group_id: GroupId,
+        group_id: GroupId as GroupId,
         /// The group's name.
-        group_name: Sym,
+        group_name: Sym as GroupName,
         /// This end, as a position in the group.
         local_rank: u32,
         /// The other end, as a position in the group.
@@ -214,21 +219,21 @@ table! {
         /// The NPU's id.
         npu_device: u16,
         /// `UB`, `ROCE`…
-        link: Sym,
+        link: Sym as Term,
         /// `UB`, `ROCE`…
-        transport: Sym,
+        transport: Sym as Term,
         /// The host thread that reported it.
         thread: u32,
         /// HCCL's tag for the operator.
-        ccl_tag: Sym,
+        ccl_tag: Sym as Name,
         /// The algorithm's stage.
         stage: u32,
         /// The notify object.
-        notify_id: u64,
+        notify_id: u64 as Number,
         /// The source address.
-        src_addr: u64,
+        src_addr: u64 as Number,
         /// The destination address.
-        dst_addr: u64,
+        dst_addr: u64 as Number,
         /// The task id.
         task: u32,
         /// The AI CPU task id.
@@ -238,13 +243,13 @@ table! {
         /// The plane.
         plane: u16,
         /// The reduction: `SUM`, `MUL`, `MAX` or `MIN`.
-        op_type: Sym,
+        op_type: Sym as Term,
         /// The element type.
-        data_type: Sym,
+        data_type: Sym as Term,
         /// `RDMA_SEND_PAYLOAD` or `RDMA_SEND_NOTIFY`.
-        rdma_type: Sym,
+        rdma_type: Sym as Term,
         /// `SRC` or `DST`.
-        role: Sym,
+        role: Sym as Term,
         /// HCCL's work-flow mode.
         work_flow_mode: u8,
     }
@@ -254,9 +259,9 @@ table! {
     /// One kernel run by a DPU.
     DpuTask in DpuTasks {
         /// The kernel's name.
-        name: Sym,
+        name: Sym as Name,
         /// `AI_CPU` or `UNKNOWN`.
-        task_type: Sym,
+        task_type: Sym as Term,
         /// The DPU's id.
         dpu_device: u16,
         /// The stream.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::*;
 use super::{Ns, Sym, table};
 
 table! {
@@ -10,11 +11,11 @@ table! {
         /// The step in which it started.
         step: Option<i32>,
         /// The operator's name.
-        name: Sym,
+        name: Sym as Name,
         /// The operator's type, such as `MatMulV2`.
-        op_type: Sym,
+        op_type: Sym as Name,
         /// What ran it: `AI_CORE`, `AI_VECTOR_CORE`, `MIX_AIC`, `MIX_AIV`, `AI_CPU` and so on.
-        core: Sym,
+        core: Sym as Term,
         /// The device stream.
         stream: Option<u32>,
         /// The task id within the stream.
@@ -28,19 +29,19 @@ table! {
         /// Blocks on the other core type, for a MIX kernel.
         mix_blocks: Option<u32>,
         /// Tensors split by `;`, dimensions by `,`.
-        input_shapes: Sym,
+        input_shapes: Sym as Term,
         /// One per input.
-        input_dtypes: Sym,
+        input_dtypes: Sym as Term,
         /// One per input.
-        input_formats: Sym,
+        input_formats: Sym as Term,
         /// Tensors split by `;`, dimensions by `,`.
-        output_shapes: Sym,
+        output_shapes: Sym as Term,
         /// One per output.
-        output_dtypes: Sym,
+        output_dtypes: Sym as Term,
         /// One per output.
-        output_formats: Sym,
+        output_formats: Sym as Term,
         /// `dynamic` or `static`.
-        state: Sym,
+        state: Sym as Term,
         /// Whether HF32 may be used.
         hf32: Option<bool>,
         /// The graph that it belongs to.
@@ -62,9 +63,9 @@ table! {
     /// One device task, control tasks too.
     Task in Tasks {
         /// The operator's name, if it has one.
-        name: Sym,
+        name: Sym as Name,
         /// Such as `AI_CORE`, `EVENT_WAIT` or `MEMCPY_ASYNC`.
-        task_type: Sym,
+        task_type: Sym as Term,
         /// The device stream.
         stream: Option<u32>,
         /// The task id within the stream.
@@ -89,9 +90,11 @@ table! {
 }
 
 /// Hardware counters of kernels. Which ones exist depends on the capture's metric group.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counters {
     /// The vendor's headers, such as `aic_mac_time(us)`.
+    #[custom(Term)]
     pub headers: Vec<String>,
     /// One `Vec` per header, all of one length; NaN is unknown.
     #[serde(with = "super::packed::float_columns")]

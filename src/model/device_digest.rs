@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::*;
 use super::{Layer, MemorySamples, Ns, Sym, Text, table, words};
 use crate::text;
 
 /// What explains one device: idle time, kernels and memory.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DeviceDigest {
@@ -31,6 +33,7 @@ impl DeviceDigest {
 }
 
 /// What the detail held, so that a rule can tell "nothing wrong" from "not recorded".
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Seen {
@@ -51,6 +54,7 @@ pub struct Seen {
 }
 
 /// Environment settings that can explain a measured cost. Their values stay out of what is shared.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Switches {
@@ -139,7 +143,7 @@ table! {
         /// The part of it that has this cause.
         idle_ns: Ns => idle_us / 1e3,
         /// The kernel or collective that ended it.
-        next_name: Sym,
+        next_name: Sym as Name,
     }
 }
 
@@ -149,11 +153,11 @@ table! {
         /// As in `idle_time`.
         cause: IdleCause,
         /// The call that held the host up; for `launch` and `pause`, the one that came late.
-        name: Sym,
+        name: Sym as Name,
         /// The framework operator around it.
-        op_name: Sym,
+        op_name: Sym as Name,
         /// The innermost line of the user's Python code around it.
-        source: Sym,
+        source: Sym as Frames,
         /// The number of gaps.
         gaps: u32,
         /// Their idle time.
@@ -167,7 +171,7 @@ table! {
         /// As in `host_calls`. Layers nest, so do not sum across them.
         layer: Layer,
         /// The call's name.
-        name: Sym,
+        name: Sym as Name,
         /// How often it was made.
         calls: u32,
         /// Its time, nested calls included.
@@ -196,15 +200,15 @@ table! {
     /// The kernels of one type, shape and data type, over the whole capture.
     KernelGroup in KernelGroups {
         /// The operator's type, taken from its name where none is recorded.
-        op_type: Sym,
+        op_type: Sym as Name,
         /// What ran it.
-        core: Sym,
+        core: Sym as Term,
         /// Tensors split by `;`, dimensions by `,`.
-        input_shapes: Sym,
+        input_shapes: Sym as Term,
         /// One per input.
-        input_dtypes: Sym,
+        input_dtypes: Sym as Term,
         /// Tensors split by `;`, dimensions by `,`.
-        output_shapes: Sym,
+        output_shapes: Sym as Term,
         /// Whether this row stands for all of the type's shapes that are not among the 400 costliest groups.
         other_shapes: bool,
         /// The number of kernels.
@@ -250,11 +254,11 @@ table! {
         /// `sync_batch_norm`.
         kind: Waste,
         /// The operator's type, or the name of an unfused sequence.
-        op_type: Sym,
+        op_type: Sym as Name,
         /// The input shapes; of a sequence, those of its longest kernel. NULL for the sum of a type's smaller rows.
-        input_shapes: Sym,
+        input_shapes: Sym as Term,
         /// One per input.
-        input_dtypes: Sym,
+        input_dtypes: Sym as Term,
         /// The number of kernels or sequences.
         runs: u32,
         /// Their time.
@@ -274,6 +278,7 @@ table! {
 }
 
 /// A device's memory over the capture.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MemoryDigest {
@@ -291,9 +296,11 @@ pub struct MemoryDigest {
 }
 
 /// The caching allocator from which tensors come.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pool {
+    #[custom(Term)]
     pub component: Sym,
     pub peak_allocated_bytes: i64,
     pub peak_ns: Ns,
@@ -324,7 +331,7 @@ table! {
     /// One operator's allocations that were alive at the pool's peak.
     MemoryOwner in MemoryOwners {
         /// The operator; NULL for the rest, mostly what was allocated before the capture, such as weights.
-        name: Sym,
+        name: Sym as Name,
         /// The number of allocations.
         allocations: Option<u32>,
         /// Their size.
@@ -336,7 +343,7 @@ table! {
     /// The most device memory that one component held.
     MemoryComponent in MemoryComponents {
         /// As in `memory`.
-        component: Sym,
+        component: Sym as Term,
         /// Whether the component is a CANN module's share of the process.
         is_module: bool,
         /// The most that its tensors held.

@@ -2,16 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::*;
 use super::{DeviceDigest, Ns, WorkDigest};
 
 /// Derived from a rank's detail when it is imported.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Digest {
+    #[custom(Number)]
     pub kernel_count: u64,
+    #[custom(Number)]
     pub task_count: u64,
+    #[custom(Number)]
     pub host_call_count: u64,
     /// The SQL names of the kernels' counters.
+    #[custom(Term)]
     pub counter_columns: Vec<String>,
     /// The earliest start and latest end of anything recorded.
     pub extent: Option<(Ns, Ns)>,
@@ -22,6 +28,7 @@ pub struct Digest {
 }
 
 /// How one collective lies against the rank's kernels.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CollectiveOverlap {
     /// Its time with no kernel running.

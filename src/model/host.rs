@@ -40,15 +40,15 @@ table! {
         /// `communication`, `runtime`. Layers nest, so do not sum across them.
         layer: Layer,
         /// The call's name, without a layer prefix.
-        name: Sym,
+        name: Sym as Name,
         /// When it began.
         start_ns: Ns,
         /// How long it took, nested calls included.
         dur_ns: Ns => dur_us / 1e3,
         /// A framework operator's input shapes.
-        input_shapes: Sym,
+        input_shapes: Sym as Term,
         /// The Python call stack, one frame a line, innermost first.
-        stack: Sym,
+        stack: Sym as Frames,
     }
 }
 

@@ -6,7 +6,7 @@ table! {
     /// One reading of a component's device memory.
     MemorySample in MemorySamples {
         /// `PTA` (the framework's pool), `GE`, `APP` (the whole process), `Device`, or a CANN module such as `HCCL`.
-        component: Sym,
+        component: Sym as Term,
         /// Whether the component is a CANN module's share of the process.
         is_module: bool,
         /// When it was read.
@@ -24,7 +24,7 @@ table! {
     /// One allocation of device memory.
     Allocation in Allocations {
         /// The operator that asked for it.
-        name: Sym,
+        name: Sym as Name,
         /// Its size.
         bytes: i64 => size_kb / 1024.0,
         /// When it was allocated; NULL if before the capture.
@@ -47,9 +47,9 @@ table! {
     /// One memory block of a static graph, or the graph's `TOTAL`, which is never to be added to its blocks.
     StaticBlock in StaticBlocks {
         /// The operator that owns the block, or `TOTAL`.
-        op_name: Sym,
+        op_name: Sym as Name,
         /// `0` for a plain static graph, else the root node of the subgraph.
-        model_name: Sym,
+        model_name: Sym as Name,
         /// The graph.
         graph_id: u32,
         /// The first node at which the block is alive, as a position in the execution order.

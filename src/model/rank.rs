@@ -30,6 +30,7 @@ impl Profile {
 }
 
 /// The summary of a rank. Cross-rank analysis and the rules read nothing else.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rank {
@@ -59,6 +60,7 @@ pub struct Rank {
 }
 
 /// The large tables of a rank. Their symbols are in the rank's [`Strings`].
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Detail {
@@ -92,6 +94,7 @@ impl Detail {
 pub const SIMULATED_VARIABLE: &str = "NPULENS_SIMULATED";
 
 /// Where and how a rank was captured.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Meta {
@@ -99,8 +102,10 @@ pub struct Meta {
     pub recorded_rank: Option<u32>,
     pub device: Option<u32>,
     /// The host's name, or its id where only that is recorded.
+    #[custom(Host)]
     pub host: Option<String>,
     /// The capture's folder within what was dropped.
+    #[custom(Folder)]
     pub folder: String,
     /// The pipeline stage, recorded or derived.
     pub stage: Option<u32>,
@@ -110,8 +115,10 @@ pub struct Meta {
     pub graph_strategy: Option<GraphStrategy>,
     pub parallel_sizes: Option<ParallelSizes>,
     /// Recorded environment variables; the empty text means unset.
+    #[custom(Environment)]
     pub environment: BTreeMap<String, String>,
     /// For each kind of data that the rank has, the file or folder that it came from.
+    #[custom(Path)]
     pub sources: BTreeMap<DataKind, String>,
 }
 
@@ -137,10 +144,12 @@ words! {
 }
 
 /// The device's hardware, as far as it is recorded.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Chip {
     /// Such as `Ascend910B`.
+    #[custom(Term)]
     pub name: Option<String>,
     pub cube_cores: Option<u32>,
     pub vector_cores: Option<u32>,
@@ -149,6 +158,7 @@ pub struct Chip {
 }
 
 /// The profiler's options, as far as they are recorded.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CaptureSettings {
@@ -160,20 +170,24 @@ pub struct CaptureSettings {
     pub with_modules: Option<bool>,
     /// Whether L2 cache counters were read for each kernel.
     pub l2_cache: Option<bool>,
+    #[custom(Term)]
     pub cann_version: Option<String>,
 }
 
 /// The parallel strategy that a graph-mode job recorded.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GraphStrategy {
     /// `stand_alone`, `data_parallel`, `auto_parallel`, `semi_auto_parallel`…; may be empty.
+    #[custom(Term)]
     pub parallel_type: String,
     /// 0 where it is missing.
     pub stages: u32,
 }
 
 /// The parallel sizes that a training framework recorded; a size that it leaves out is 1.
+#[macro_rules_derive(shareable)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ParallelSizes {
     pub tensor: u32,

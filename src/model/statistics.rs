@@ -7,11 +7,11 @@ table! {
     /// `host_calls` hold, and are there when the files behind those tables are not.
     Statistic in Statistics {
         /// What is summed: `kernel`, `collective`, `api` (CANN calls) or `operator` (framework operators).
-        kind: Sym,
+        kind: Sym as Term,
         /// A kernel's core, or an API's level. Levels and operators nest, so do not sum across them.
-        category: Sym,
+        category: Sym as Term,
         /// The operator's type, or the name of the call.
-        name: Sym,
+        name: Sym as Name,
         /// How often it ran.
         runs: Option<i64>,
         /// Its total time; on the host for `api` and `operator`.

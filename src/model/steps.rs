@@ -58,7 +58,7 @@ table! {
         /// The iteration, as in its step mark.
         step: i32,
         /// The operator's type; `Receive` is pipeline waiting.
-        op_type: Sym,
+        op_type: Sym as Term,
         /// The opening mark.
         start_ns: Ns,
         /// The closing mark.

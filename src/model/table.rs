@@ -111,14 +111,15 @@ impl<T: Field> Field for Option<T> {
 }
 
 /// Declares `Row in Table`. A field shows in SQL under its own name, or with `=> name / divisor` as a float in another
-/// unit. Doc comments become the SQL reference. Fields after `internal` stay out of SQL.
+/// unit. Doc comments become the SQL reference. Fields after `internal` stay out of SQL. A text or a `u64` says
+/// how it is shared, with `as` and a [`SharedAs`](super::SharedAs).
 macro_rules! table {
     (
         $(#[doc = $table_doc:literal])+
         $row:ident in $table:ident {
-            $($(#[doc = $doc:literal])+ $field:ident: $ty:ty $(=> $public:ident / $divisor:literal)?,)+
+            $($(#[doc = $doc:literal])+ $field:ident: $ty:ty $(as $shared_as:ident)? $(=> $public:ident / $divisor:literal)?,)+
         }
-        $(internal { $($(#[doc = $internal_doc:literal])+ $internal:ident: $internal_ty:ty,)+ })?
+        $(internal { $($(#[doc = $internal_doc:literal])+ $internal:ident: $internal_ty:ty $(as $internal_as:ident)?,)+ })?
     ) => {
         $crate::model::table! {
             @store $(#[doc = $table_doc])+ $row $table
@@ -128,6 +129,13 @@ macro_rules! table {
         $crate::model::table! {
             @packed $row $table
             $($field: $crate::model::table!(@has_unit $($divisor)?),)+ $($($internal: false,)+)?
+        }
+
+        impl $crate::model::Shareable for $table {
+            fn visit(&mut self, visitor: &mut $crate::model::Visitor) {
+                $($crate::model::shareable!(@field self.$field, visitor, $([custom($shared_as)])?);)+
+                $($($crate::model::shareable!(@field self.$internal, visitor, $([custom($internal_as)])?);)+)?
+            }
         }
 
         impl $table {
@@ -274,6 +282,8 @@ macro_rules! words {
                 }
             }
         }
+
+        impl $crate::model::Shareable for $name {}
 
         impl std::str::FromStr for $name {
             type Err = String;
