@@ -12,7 +12,7 @@ mod summary;
 
 pub use summary::summarise;
 
-use crate::model::{Hints, Order, Rank};
+use crate::model::{Hints, Rank};
 
 /// The summaries of all ranks, joined.
 pub struct Job {
@@ -27,7 +27,7 @@ pub struct Job {
 
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
-        ranks.order_by_key(|rank| rank.id);
+        ranks.sort_by_key(|rank| rank.id);
         let strategy = hints.layout.map(parallel::Strategy::of_sizes).or_else(|| parallel::Strategy::of(&ranks));
         let spans = ranks.iter().flat_map(|rank| &rank.steps.span_ns).map(|&span| span as f64);
         let step_ns = stats::mean(spans).filter(|&step| step > 0.0);

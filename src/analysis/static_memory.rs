@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::{Ordered, Rank, STATIC_TOTAL, StaticBlock, Sym, UNTIL_GRAPH_END};
+use crate::model::{Rank, STATIC_TOTAL, StaticBlock, Sym, UNTIL_GRAPH_END};
 
 /// One graph or dynamic subgraph.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,13 +25,13 @@ pub struct Graph {
 /// The rank's graphs, by id.
 pub fn graphs(rank: &Rank) -> Vec<Graph> {
     let by_graph = rank.static_memory.iter().into_group_map_by(|block| (block.graph_id, block.model_name));
-    let graphs = by_graph.into_iter().ordered_by_key(|&(key, _)| key).filter_map(|((graph_id, model_name), rows)| {
+    let graphs = by_graph.into_iter().sorted_by_key(|&(key, _)| key).filter_map(|((graph_id, model_name), rows)| {
         let (totals, blocks): (Vec<_>, Vec<_>) =
             rows.into_iter().partition(|row| &rank.strings[row.op_name] == STATIC_TOTAL);
         let curve = live_curve(&blocks);
         let &(peak_node, peak_bytes) = curve.iter().rev().max_by_key(|&&(_, bytes)| bytes)?;
         let alive = blocks.into_iter().filter(|block| (block.node_start..=block.node_end).contains(&peak_node));
-        let alive_at_peak = alive.ordered_by_key(|block| std::cmp::Reverse(block.bytes)).collect();
+        let alive_at_peak = alive.sorted_by_key(|block| std::cmp::Reverse(block.bytes)).collect();
         let total_bytes = totals.iter().map(|row| row.bytes).max();
         Some(Graph { graph_id, model_name, total_bytes, curve, peak_bytes, peak_node, alive_at_peak })
     });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::intervals::Union;
-use crate::model::{Detail, Kernels, Ns, Ordered, Rank, Step, StepMark, Steps, Sym, Tasks};
+use crate::model::{Detail, Kernels, Ns, Rank, Step, StepMark, Steps, Sym, Tasks};
 
 /// Gives a step to the kernels, collectives and packets that have none.
 pub(super) fn assign(rank: &mut Rank, detail: &mut Detail) {
@@ -37,7 +37,7 @@ fn main_marks(rank: &Rank) -> Vec<StepMark> {
     let totals = lengths.into_grouping_map().reduce(|sum, _, length| sum.saturating_add(length));
     let main = totals.into_iter().max_by_key(|&(model, length)| (length, model));
     let marks = rank.step_marks.iter().filter(|mark| main.is_some_and(|(model, _)| model == mark.model_id));
-    marks.ordered_by_key(|mark| mark.start_ns).collect()
+    marks.sorted_by_key(|mark| mark.start_ns).collect()
 }
 
 fn mark_at(marks: &[StepMark], time: Ns) -> Option<&StepMark> {

@@ -2,7 +2,7 @@
 
 use super::intervals::Union;
 use super::{cluster, device, parallel, steps};
-use crate::model::{CollectiveOverlap, Counters, Detail, Ns, Order, Profile, Rank, Sym};
+use crate::model::{CollectiveOverlap, Counters, Detail, Ns, Profile, Rank, Sym};
 
 /// Sorts the rank's work, gives it steps and derives everything that later analyses need from the detail.
 pub fn summarise(profile: &mut Profile) {
@@ -36,7 +36,7 @@ pub fn summarise(profile: &mut Profile) {
 fn time_order(starts: &[Ns]) -> Option<Vec<usize>> {
     (!starts.is_sorted()).then(|| {
         let mut order: Vec<usize> = (0..starts.len()).collect();
-        order.order_by_key(|&row| starts[row]);
+        order.sort_by_key(|&row| starts[row]);
         order
     })
 }

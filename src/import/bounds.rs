@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Log;
 use super::number::{LATEST_NS, LONGEST_NS, size};
-use crate::model::{HostCalls, Notice, Ns, Order, Profile};
+use crate::model::{HostCalls, Notice, Ns, Profile};
 use crate::text;
 
 /// Above the largest clusters.
@@ -130,7 +130,7 @@ impl Sieve {
 
     /// The rows that stay, unless all do.
     fn kept(mut self, rows: usize) -> Option<Vec<usize>> {
-        self.refused.order();
+        self.refused.sort();
         let kept = (0..rows).filter(|row| self.refused.binary_search(row).is_err());
         (!self.refused.is_empty()).then(|| kept.collect())
     }

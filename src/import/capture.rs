@@ -13,7 +13,7 @@ use super::reading::{Devices, Reading};
 use super::tables::{kernels, memory, statistics, steps};
 use super::{Depth, Log, cluster, comm, damage, json, metadata, raw, sqlite, trace};
 use crate::files::File;
-use crate::model::{Framework, Order, Profile, Rank};
+use crate::model::{Framework, Profile, Rank};
 use crate::text;
 
 /// The files of one profiled process, or the profiler's own summary of a cluster. Captures are read independently of
@@ -116,7 +116,7 @@ impl Capture {
             log.add_new(again);
         }
         profiles.append(&mut raw_profiles);
-        profiles.order_by_key(|profile| profile.rank.meta.device);
+        profiles.sort_by_key(|profile| profile.rank.meta.device);
         profiles
     }
 

@@ -9,7 +9,7 @@ use super::reading::{Devices, Reading};
 use super::tables::steps;
 use super::{Capture, Log, combine, damage, json, metadata, sqlite};
 use crate::files::File;
-use crate::model::{DataKind, Group, GroupId, Link, Notice, Order, Profile, Rank, Step, Strings};
+use crate::model::{DataKind, Group, GroupId, Link, Notice, Profile, Rank, Step, Strings};
 use crate::text;
 
 /// Each rank lists the members of its groups, so a group takes the square of its size. This is 1 GB.
@@ -74,7 +74,7 @@ impl Ranks {
     /// The members that a cluster result lists are only those that were captured, unless the group has a name: then
     /// they come from the job's metadata.
     pub fn add_group(&mut self, id: GroupId, name: Option<String>, role: Option<String>, mut members: Vec<u32>) {
-        members.order();
+        members.sort();
         if name.is_some() && !members.is_empty() {
             let size = u32::try_from(members.len()).ok();
             self.groups.insert(id, Group { id, name, role, position: None, size, members });

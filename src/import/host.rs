@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{HostCalls, Layer, Ns, Order, Profile, STEP_PREFIX, StepMark, Strings};
+use crate::model::{HostCalls, Layer, Ns, Profile, STEP_PREFIX, StepMark, Strings};
 
 /// The layer of one of CANN's API levels.
 pub fn layer_of_level(level: &str) -> Layer {
@@ -47,7 +47,7 @@ pub fn marked_steps(calls: &HostCalls, strings: &Strings) -> Vec<HostStep> {
 /// The device runs behind the host, so work belongs to the step in which the host asked for it. That is known best
 /// from its operator, less well from its launch, and at worst guessed from its start.
 pub fn mark_steps(Profile { rank, detail }: &mut Profile, mut steps: Vec<HostStep>, task_operators: &[Option<u32>]) {
-    steps.order_by_key(|step| step.start_ns);
+    steps.sort_by_key(|step| step.start_ns);
     let asked_at = |operator: Option<u32>, launch: Option<u32>, start: Ns| {
         let began = |call: Option<u32>| detail.host_calls.start_ns.get(call? as usize).copied();
         began(operator).map(|ns| (0, ns)).or(began(launch).map(|ns| (1, ns))).unwrap_or((2, start))

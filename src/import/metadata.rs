@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{json, raw};
-use crate::model::{CaptureSettings, Group, Meta, Order, ParallelSizes, Rank, group_hash};
+use crate::model::{CaptureSettings, Group, Meta, ParallelSizes, Rank, group_hash};
 
 /// From `profiler_info_<rank>.json`.
 pub fn read_profiler_info(info: &Value, meta: &mut Meta) {
@@ -82,7 +82,7 @@ fn group(name: &str, info: &Value) -> Group {
 /// A group's members by position, which is in ascending order of rank.
 pub fn ranks(list: &Value) -> Vec<u32> {
     let mut ranks: Vec<u32> = list.as_array().into_iter().flatten().filter_map(json::id).collect();
-    ranks.order();
+    ranks.sort();
     ranks.dedup();
     ranks
 }

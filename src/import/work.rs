@@ -1,7 +1,7 @@
 //! Tells computation from communication and control among a device's tasks.
 
 use super::number::known;
-use crate::model::{Collectives, Kernel, Ns, Order, Strings, Sym, Task};
+use crate::model::{Collectives, Kernel, Ns, Strings, Sym, Task};
 
 /// What a row of a kernel table is.
 #[derive(PartialEq)]
@@ -28,7 +28,7 @@ pub fn role(name: &str, core: &str, stream: Option<u32>) -> Role {
 /// Adds the carriers that no collective's row accounts for.
 pub fn add_lone_carriers(collectives: &mut Collectives, carriers: &Collectives) {
     let mut spans: Vec<(Ns, Ns)> = collectives.iter().map(|row| (row.start_ns, row.start_ns + row.dur_ns)).collect();
-    spans.order();
+    spans.sort();
     let mut latest_end = Ns::MIN;
     for (_, end) in &mut spans {
         latest_end = latest_end.max(*end);

@@ -10,7 +10,6 @@ mod digest;
 mod host;
 mod memory;
 mod notice;
-mod order;
 mod outside;
 mod packed;
 mod rank;
@@ -43,7 +42,6 @@ pub use table::{Cell, Column, Columns, Field, Kind};
 pub use text::*;
 pub use traffic::*;
 
-pub(crate) use order::{Order, Ordered};
 pub(crate) use packed::PackedTable;
 pub(crate) use table::{table, words};
 

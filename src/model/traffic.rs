@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Collectives, CommTask, CommTasks, GroupId, Link, Ns, Order, Packet, Packets, Rank, Strings, Sym};
+use super::{Collectives, CommTask, CommTasks, GroupId, Link, Ns, Packet, Packets, Rank, Strings, Sym};
 
 /// The transport of copies within a chip, which are no link between ranks.
 pub const LOCAL: &str = "LOCAL";
@@ -50,7 +50,7 @@ impl Traffic {
     pub fn of(name: &str, tasks: &CommTasks, rows: &[usize], strings: &Strings) -> Option<Traffic> {
         let mut tasks: Vec<CommTask> = rows.iter().map(|&row| tasks.get(row)).collect();
         tasks.iter().find(|task| !task.transport.is_none())?;
-        tasks.order_by_key(|task| (task.plane, task.start_ns));
+        tasks.sort_by_key(|task| (task.plane, task.start_ns));
         // An RDMA write is confirmed by one exchange of notifies, and outside send and receive by a second one.
         let name = name.to_lowercase();
         let handshake_tasks = if name.contains("send") || name.contains("receive") { 2 } else { 4 };
@@ -147,7 +147,7 @@ pub fn tasks_by_collective(collectives: &Collectives, tasks: &CommTasks) -> Vec<
     for row in 0..collectives.len() {
         runs.entry((collectives.name[row], collectives.group_id[row])).or_default().push(row);
     }
-    runs.values_mut().for_each(|runs| runs.order_by_key(|&run| collectives.start_ns[run]));
+    runs.values_mut().for_each(|runs| runs.sort_by_key(|&run| collectives.start_ns[run]));
     let mut rows = vec![Vec::new(); collectives.len()];
     for (row, task) in tasks.iter().enumerate() {
         if let Some(runs) = runs.get(&(task.collective, task.group_id)) {

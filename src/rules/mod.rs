@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Order, Rank, Report, Status, Text, is_steering, ranks_text};
+use crate::model::{Check, Finding, Notice, Rank, Report, Status, Text, is_steering, ranks_text};
 use crate::text;
 
 /// A finding explains another only if it costs at least this share of what the other does.
@@ -60,7 +60,7 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
         checks.push(Check { rule: rule.id.into(), explained_by, ..outcome.check });
     }
     let cost = |finding: &Finding| finding.cost_us.unwrap_or(f64::NEG_INFINITY);
-    findings.order_by(|left, right| cost(right).total_cmp(&cost(left)).then(right.severity.cmp(&left.severity)));
+    findings.sort_by(|left, right| cost(right).total_cmp(&cost(left)).then(right.severity.cmp(&left.severity)));
     notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     Report { step_us: job.step_ns.map(|step| step / 1e3), findings, checks, notices }

@@ -11,7 +11,7 @@ use super::error::{QueryError, Result, refusal};
 use super::limits::MOST_PATTERN_BYTES;
 use super::order::compare;
 use super::relation::Part;
-use crate::model::{Cell, Order};
+use crate::model::Cell;
 
 /// Rows between two questions to the cancel callback.
 pub(super) const ROWS_PER_POLL: usize = 2048;
@@ -73,7 +73,7 @@ pub(super) enum Test {
 
 impl Test {
     pub fn one_of(mut values: Vec<Cell<'static>>) -> Test {
-        values.order_by(compare);
+        values.sort_by(compare);
         values.dedup();
         Test::In(values)
     }

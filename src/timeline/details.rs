@@ -164,5 +164,5 @@ fn launched(shown: Shown, detail: &Detail, id: u32) -> Vec<Place> {
         calls.iter().positions(move |&call| call == Some(id)).map(move |row| (source, row as u32, starts[row]))
     });
     let places = rows.filter_map(|(source, row, start)| shown.find(source, row, start)).take(MOST_LAUNCHED);
-    places.ordered_by_key(|place| place.id).dedup().collect()
+    places.sorted_by_key(|place| place.id).dedup().collect()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Shade, Slice, Source, Track, containing, nest};
-use crate::model::{Detail, GroupId, Kernels, Layer, MemorySample, Ns, Order, Rank, Sym, Task};
+use crate::model::{Detail, GroupId, Kernels, Layer, MemorySample, Ns, Rank, Sym, Task};
 
 /// A kernel table and a trace may round the start of one kernel differently.
 const SAME_START_NS: Ns = 1_000;
@@ -72,7 +72,7 @@ impl Lane {
 pub fn lanes(rank: &Rank, detail: &Detail) -> Vec<Lane> {
     let makers = [steps, streams, groups, graph_comms, dpu_streams, counters, threads, planes];
     let mut lanes = makers.iter().flat_map(|make| make(rank, detail)).collect_vec();
-    lanes.order_by_key(|lane| lane.info.kind);
+    lanes.sort_by_key(|lane| lane.info.kind);
     lanes
 }
 
@@ -248,7 +248,7 @@ fn counters(rank: &Rank, detail: &Detail) -> Vec<Lane> {
 
 /// Each reading holds until the next, and the last `until` the rank's end.
 fn held(mut readings: Vec<(Ns, u32)>, until: Ns) -> Track {
-    readings.order_by_key(|&(time, _)| time);
+    readings.sort_by_key(|&(time, _)| time);
     let ends = readings.iter().skip(1).map(|&(time, _)| Some(time)).chain([None]);
     let slices = readings.iter().zip(ends).filter(|&(&(start, _), next)| next != Some(start));
     let slices = slices.map(|(&(start, reading), next)| {

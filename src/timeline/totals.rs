@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::{Lane, LaneKind, Shade, Shown};
-use crate::model::{Ns, Order};
+use crate::model::Ns;
 
 const MOST_NAMES: usize = 1_000;
 
@@ -91,14 +91,14 @@ impl TotalsBuilder {
         let TotalsBuilder { mut parts, mut lanes, names, overlaps } = self;
         let mut names = names.into_iter().map(|name| (name, Total::default())).collect_vec();
         let mut all = Total::default();
-        parts.order_by_key(|part| part.start);
+        parts.sort_by_key(|part| part.start);
         for part in parts {
             for total in [&mut all, &mut lanes[part.lane as usize].2, &mut names[part.name as usize].1] {
                 total.add(part.start, part.end);
             }
         }
         lanes.retain(|(.., total)| total.count > 0);
-        names.order_by_key(|(_, total)| Reverse(total.sum as Ns));
+        names.sort_by_key(|(_, total)| Reverse(total.sum as Ns));
         let unlisted_names = names.len().saturating_sub(MOST_NAMES);
         names.truncate(MOST_NAMES);
         Totals { all, lanes, names, unlisted_names, overlaps }

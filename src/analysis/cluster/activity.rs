@@ -9,7 +9,7 @@ use super::estimate;
 use super::groups::JobGroup;
 use super::ops::Op;
 use crate::analysis::stats::ratio;
-use crate::model::{BusySamples, Ns, Ordered, Rank, WorkWindow};
+use crate::model::{BusySamples, Ns, Rank, WorkWindow};
 
 pub(super) struct Activity<'a> {
     /// In time order.
@@ -31,7 +31,7 @@ pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<Op>], groups: &[JobGrou
     let tails: FxHashMap<Option<u32>, Ns> = tails.collect();
     let activity = |(rank, ops): (&'a Rank, &Vec<Op>)| match rank.digest.work.windows.is_empty() {
         false => Activity {
-            windows: rank.digest.work.windows.iter().ordered_by_key(|window| window.start_ns).collect(),
+            windows: rank.digest.work.windows.iter().sorted_by_key(|window| window.start_ns).collect(),
             knows_compute: true,
             has_kernels: true,
             busy: Cow::Borrowed(&rank.digest.work.busy),

@@ -13,7 +13,7 @@ use super::lanes::Work;
 use super::ops::OpRef;
 use super::replay::Model;
 use crate::analysis::stats::ratio;
-use crate::model::{BlameStep, BlameSteps, Focus, Ns, Ordered};
+use crate::model::{BlameStep, BlameSteps, Focus, Ns};
 
 /// How many exchanges back a rank's lateness is traced in one go.
 const LONGEST_TRACE: usize = 4096;
@@ -54,7 +54,7 @@ pub(super) fn caused_waits(scene: &Scene) -> Vec<Option<Vec<f64>>> {
     let mut waits = (0..scene.ranks.len()).map(|rank| Waits::of(scene, rank)).collect_vec();
     let mut caused = vec![None; scene.ranks.len()];
     let meetings = scene.meetings.iter().filter(|meeting| meeting.whole && meeting.arrivals().count() > 1);
-    for meeting in meetings.ordered_by_key(|meeting| Reverse(scene.clocks.span(scene.ops, meeting.last).0)) {
+    for meeting in meetings.sorted_by_key(|meeting| Reverse(scene.clocks.span(scene.ops, meeting.last).0)) {
         let last = meeting.last;
         let held_up = waits[last.rank].since_last_met(last.op);
         let (mut direct, mut indirect) = (0.0, 0.0);

@@ -11,7 +11,7 @@ use super::ops::{Form, OpRef, Ops, Series};
 use super::pairing::partners;
 use super::shift::{self, End};
 use crate::analysis::stats::quantile;
-use crate::model::{Ns, Ordered, Rank};
+use crate::model::{Ns, Rank};
 
 /// Members leave a long transfer further apart than a short one: by about this share of it.
 const END_SPREAD_SHARE: f64 = 0.02;
@@ -106,5 +106,5 @@ fn ends<'a>(ranks: &'a [Rank], ops: &Ops, series: &Series) -> Vec<End<'a>> {
         kind: (!op.form.is_point_to_point()).then_some(op.kind),
         name: op.row.map_or("", |row| &rank.strings[rank.collectives.name[row]]),
     });
-    ends.ordered_by_key(|end| end.at).collect()
+    ends.sorted_by_key(|end| end.at).collect()
 }

@@ -69,7 +69,7 @@ fn windows(rank: &Rank, detail: &Detail, work: &Union) -> WorkWindows {
         let firsts = detail.kernels.iter().unique_by(|kernel| kernel.step);
         firsts.map(|kernel| (kernel.start_ns, kernel.step, Ns::MAX)).collect()
     });
-    bounds.order();
+    bounds.sort();
     let next_starts = bounds.iter().skip(1).map(|&(start, ..)| start).chain([Ns::MAX]);
     let windows = bounds.iter().zip(next_starts).filter_map(|(&(start, step, end), next_start)| {
         let spans = work.spans();
@@ -125,7 +125,7 @@ fn kernel_totals(kernels: impl Iterator<Item = Kernel>) -> (KernelTotals, Ns) {
     let varying_ns = varying.map(|tally| tally.total_ns).fold(0, Ns::saturating_add);
 
     let mut kept: BTreeMap<(Sym, Sym, Sym), KernelTotal> = BTreeMap::new();
-    let by_time = tallies.into_iter().ordered_by_key(|(key, tally)| (Reverse(tally.total_ns), *key));
+    let by_time = tallies.into_iter().sorted_by_key(|(key, tally)| (Reverse(tally.total_ns), *key));
     for (place, (key, tally)) in by_time.enumerate() {
         let key = if place < MOST_SHAPED_TOTALS { key } else { (key.0, Sym::NONE, Sym::NONE) };
         let (kind, input_shapes, output_shapes) = key;

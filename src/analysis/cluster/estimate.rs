@@ -8,7 +8,7 @@ use super::ops::Op;
 use super::split::collective_steps;
 use crate::analysis::intervals::Union;
 use crate::analysis::stats::ratio;
-use crate::model::{BusySample, BusySamples, Ns, Ordered, Rank, Step, WorkWindow};
+use crate::model::{BusySample, BusySamples, Ns, Rank, Step, WorkWindow};
 
 /// A group runs in the background if this share of its collectives outlast one of another group that began after them.
 const LEAST_ENCLOSING_SHARE: f64 = 0.25;
@@ -23,7 +23,7 @@ pub(super) fn from_totals(rank: &Rank, ops: &[Op], groups: &[JobGroup], tail: Ns
     if extents.len() > 1 {
         extents.remove(&None);
     }
-    let extents = extents.into_iter().ordered_by_key(|&(step, extent)| (extent, step)).collect_vec();
+    let extents = extents.into_iter().sorted_by_key(|&(step, extent)| (extent, step)).collect_vec();
     let next_firsts = extents.iter().skip(1).map(|(_, extent)| extent.0).chain([Ns::MAX]);
     let (mut windows, mut busy) = (Vec::<WorkWindow>::new(), BusySamples::default());
     for (&(number, (first, last)), next_first) in extents.iter().zip(next_firsts) {

@@ -35,7 +35,7 @@ impl JobGroup {
     /// Every member that is known, captured or not; ascending.
     pub fn known_ranks(&self, ranks: &[Rank]) -> Vec<u32> {
         let captured = self.members.iter().map(|&member| ranks[member].id);
-        captured.chain(self.positions.values().copied()).ordered().dedup().collect()
+        captured.chain(self.positions.values().copied()).sorted().dedup().collect()
     }
 
     /// Whether the role is this one, or a combination that begins with it such as `dp_cp`.
@@ -221,7 +221,7 @@ pub(super) fn missing_ranks(ranks: &[Rank], groups: &[JobGroup], hints: &Hints) 
         ranks.binary_search_by_key(id, |rank| rank.id).is_ok_and(|index| !ranks[index].collectives.is_empty())
     };
     let named = partial.iter().flat_map(|group| group.positions.values().copied()).filter(|id| !has_data(id));
-    let named = named.ordered().dedup().collect_vec();
+    let named = named.sorted().dedup().collect_vec();
     let most_in_one =
         partial.iter().map(|group| (group.size.unwrap_or(0) as usize).saturating_sub(group.members.len()));
     let in_groups = most_in_one.max()?.max(named.len());

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::stats::median;
-use crate::model::{Detail, Kernels, Ns, Ordered, Rank, StepMark, Sym};
+use crate::model::{Detail, Kernels, Ns, Rank, StepMark, Sym};
 
 const LEAST_STEPS: usize = 3;
 /// A loop with fewer kernels, or fewer kinds of them, is a benchmark rather than a model.
@@ -49,7 +49,7 @@ fn first_kernels(kernels: &Kernels) -> Option<Vec<usize>> {
         rows_by_name.entry((kernel.name, kernel.op_type)).or_default().push(row);
     }
     let mut by_count: BTreeMap<usize, Vec<Vec<usize>>> = BTreeMap::new();
-    for rows in rows_by_name.into_values().filter(|rows| period(rows, kernels).is_some()).ordered() {
+    for rows in rows_by_name.into_values().filter(|rows| period(rows, kernels).is_some()).sorted() {
         by_count.entry(rows.len()).or_default().push(rows);
     }
     // One kernel alone may be logging, every tenth step. A capture that is cut mid-step has one more run of some.

@@ -9,7 +9,7 @@ use super::components::Components;
 use super::groups::JobGroup;
 use super::matching::Meeting;
 use super::ops::Ops;
-use crate::model::{Hints, Ordered, ParallelSizes, Rank, words};
+use crate::model::{Hints, ParallelSizes, Rank, words};
 
 /// A lone group within a stage is tensor-parallel if it runs this many collectives a step, and they block compute.
 const LEAST_TENSOR_COLLECTIVES: usize = 16;
@@ -55,7 +55,7 @@ fn stages(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, met: &[Meeting], given
     }
     let mut stages = ranks.iter().map(|rank| rank.digest.work.recorded_stage).collect_vec();
     // Helper groups such as `pp_new_stream` hold the same ranks; the largest is the whole pipeline.
-    for group in groups.iter().filter(|group| group.has_role("pp")).ordered_by_key(|group| group.size).rev() {
+    for group in groups.iter().filter(|group| group.has_role("pp")).sorted_by_key(|group| group.size).rev() {
         for (&position, id) in &group.positions {
             if let Ok(index) = ranks.binary_search_by_key(id, |rank| rank.id) {
                 stages[index].get_or_insert(position);

@@ -29,7 +29,7 @@ pub(super) use infer_steps::infer_steps;
 pub use layout::{Layout, LayoutSource};
 pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
 
-use crate::model::{Collective, Hints, Joined, Notice, Ordered, Rank};
+use crate::model::{Collective, Hints, Joined, Notice, Rank};
 use activity::Activity;
 use clocks::Alignment;
 use diagnosis::{Diagnosis, LEAST_BLAMED_SHARE};
@@ -59,13 +59,13 @@ impl Cluster {
     /// The ranks that are slow enough to be named; ascending.
     pub fn blamed_ranks(&self) -> Vec<u32> {
         let blamed = self.diagnosis.slow_ranks.iter().filter(|slow| self.is_worth_blame(slow.cost_ns));
-        blamed.flat_map(|slow| &slow.ranks).copied().ordered().collect()
+        blamed.flat_map(|slow| &slow.ranks).copied().sorted().collect()
     }
 
     /// The ranks whose rare stalls are long enough to be named; ascending.
     pub fn stalled_ranks(&self) -> Vec<u32> {
         let stalls = self.diagnosis.stalls.iter().filter(|_| self.is_worth_blame(self.diagnosis.stalls_cost_ns));
-        stalls.map(|stall| stall.rank).ordered().dedup().collect()
+        stalls.map(|stall| stall.rank).sorted().dedup().collect()
     }
 
     /// How long a rank idles per step while it waits for others outside any collective.
@@ -161,9 +161,9 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
 }
 
 fn rows_of(meeting: &Meeting, ops: &Ops) -> Vec<(usize, usize)> {
-    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).ordered().collect()
+    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).sorted().collect()
 }
 
 fn matches_by_row(ops: &[Op]) -> Vec<Option<usize>> {
-    ops.iter().filter(|op| op.row.is_some()).ordered_by_key(|op| op.row).map(|op| op.meeting).collect()
+    ops.iter().filter(|op| op.row.is_some()).sorted_by_key(|op| op.row).map(|op| op.meeting).collect()
 }

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::groups::{JobGroup, group_of, index_of};
-use crate::model::{Ns, Order, Rank, Sym, is_point_to_point};
+use crate::model::{Ns, Rank, Sym, is_point_to_point};
 
 /// How the members of an exchange depend on each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,7 +147,7 @@ fn rank_ops(rank: &Rank, groups: &[JobGroup], kinds: &mut IndexSet<String>) -> V
     for kernel in rank.digest.work.fused.iter() {
         ops.push(Op { form: Form::Fused, ..op(kernel.op_type, kernel.start_ns, kernel.dur_ns) });
     }
-    ops.order_by_key(|op| op.start);
+    ops.sort_by_key(|op| op.start);
     ops
 }
 

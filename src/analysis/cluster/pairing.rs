@@ -8,7 +8,7 @@ use super::clocks::Alignment;
 use super::groups::JobGroup;
 use super::matching::{CLOCK_TOLERANCE_NS, Meeting, overlap};
 use super::ops::{Form, OpRef, Ops, Series};
-use crate::model::{Ns, Ordered, Rank};
+use crate::model::{Ns, Rank};
 
 /// A rank with links to more members than this uses them for collectives, so they do not show its partners.
 const MOST_LINKED_PARTNERS: usize = 8;
@@ -47,7 +47,7 @@ pub(super) fn sends_and_receives(ranks: &[Rank], groups: &[JobGroup], ops: &Ops,
         let pairs = partners(ranks, ops, &groups[group], &members).into_iter();
         let candidates =
             pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
-        choose(ops, candidates.ordered().collect(), groups[group].complete)
+        choose(ops, candidates.sorted().collect(), groups[group].complete)
     });
     meetings.collect()
 }
@@ -56,7 +56,7 @@ pub(super) fn sends_and_receives(ranks: &[Rank], groups: &[JobGroup], ops: &Ops,
 type Candidate = (Ns, OpRef, OpRef);
 
 fn candidates(ranks: &[Rank], ops: &Ops, clocks: &Alignment, left: &Series, right: &Series) -> Vec<Candidate> {
-    let by_end = right.refs().map(|at| (clocks.span(ops, at), at)).ordered_by_key(|(span, _)| span.1).collect_vec();
+    let by_end = right.refs().map(|at| (clocks.span(ops, at), at)).sorted_by_key(|(span, _)| span.1).collect_vec();
     let accepts = |at: OpRef, other: OpRef| {
         ops[at].form == Form::Batch || named_peer(ranks, ops, at).is_none_or(|peer| peer == ranks[other.rank].id)
     };

@@ -9,7 +9,6 @@ use super::Scene;
 use super::ops::Op;
 use super::replay::Model;
 use crate::analysis::stats::{mean, ratio};
-use crate::model::Ordered;
 
 /// A rank has no totals if more than this share of its exposed communication could not be split.
 const MOST_UNSPLIT_SHARE: f64 = 0.01;
@@ -145,7 +144,7 @@ pub(super) fn by_group(scene: &Scene) -> Vec<GroupTotal> {
         time: sums.time(group.members.len()),
         bus_gbps: ratio(bytes, transfer),
     });
-    totals.ordered_by(|left, right| (&left.role, &left.ranks).cmp(&(&right.role, &right.ranks))).collect()
+    totals.sorted_by(|left, right| (&left.role, &left.ranks).cmp(&(&right.role, &right.ranks))).collect()
 }
 
 /// Most exposed first.
@@ -160,5 +159,5 @@ pub(super) fn by_dimension(scene: &Scene) -> Vec<DimensionTotal> {
         let ranks = groups.iter().flat_map(|group| &group.members).unique().count();
         DimensionTotal { role: role.map(str::to_owned), groups: groups.len(), time: sums.time(ranks) }
     });
-    totals.ordered_by(|left, right| right.time.exposed_us.total_cmp(&left.time.exposed_us)).collect()
+    totals.sorted_by(|left, right| right.time.exposed_us.total_cmp(&left.time.exposed_us)).collect()
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Scene;
 use super::lanes::{Lane, Point};
-use crate::model::{Ns, Ordered};
+use crate::model::Ns;
 
 /// Shorter gaps, as a share of the step, end together by chance.
 const LEAST_GAP_SHARE: f64 = 0.01;
@@ -48,7 +48,7 @@ fn long_gaps(scene: &Scene, lanes: &[Lane], least: f64) -> Vec<Gap> {
         })
     });
     let component = |gap: &Gap| scene.clocks.components.of(gap.rank);
-    gaps.filter(|gap| gap.length >= least).ordered_by_key(|gap| (component(gap), gap.end)).collect()
+    gaps.filter(|gap| gap.length >= least).sorted_by_key(|gap| (component(gap), gap.end)).collect()
 }
 
 /// Gaps that began apart and end together were all waiting for whoever came last.

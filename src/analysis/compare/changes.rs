@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::totals::{Key, Totals, Usage, Usages};
-use crate::model::{Finding, Order, Status, Text};
+use crate::model::{Finding, Status, Text};
 use crate::text;
 
 /// Rows of each table.
@@ -80,7 +80,7 @@ fn changes(base: &Usages, new: &Usages, is_absent: impl Fn(Side, &Key, Usage) ->
         })
     };
     let mut changes: Vec<Change> = keys.into_iter().filter_map(change).collect();
-    changes.order_by(|left, right| right.change_us.abs().total_cmp(&left.change_us.abs()));
+    changes.sort_by(|left, right| right.change_us.abs().total_cmp(&left.change_us.abs()));
     changes.truncate(MOST_ROWS);
     changes
 }
@@ -164,7 +164,7 @@ pub(super) fn memory(base: &Totals, new: &Totals) -> Vec<MemoryChange> {
         Some(MemoryChange { kind, label, base_bytes, new_bytes, change_bytes: new_bytes - base_bytes })
     });
     let mut changes: Vec<MemoryChange> = known.collect();
-    changes.order_by(|left, right| right.change_bytes.abs().total_cmp(&left.change_bytes.abs()));
+    changes.sort_by(|left, right| right.change_bytes.abs().total_cmp(&left.change_bytes.abs()));
     changes
 }
 
@@ -195,6 +195,6 @@ pub(super) fn findings(base: &Totals, new: &Totals) -> Vec<FindingChange> {
     }
     let gone = unmatched.into_iter();
     changes.extend(gone.map(|before| change(unless_skipped(new, before, Fate::Went), before, before.cost_us, None)));
-    changes.order_by_key(|change| change.fate);
+    changes.sort_by_key(|change| change.fate);
     changes
 }

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::model::{HostCalls, HostTotal, HostTotals, Layer, Ordered, Sym};
+use crate::model::{HostCalls, HostTotal, HostTotals, Layer, Sym};
 
 const MOST_ROWS: usize = 300;
 
@@ -16,5 +17,5 @@ pub(super) fn of(calls: &HostCalls) -> HostTotals {
         total.calls += 1;
         total.total_ns = total.total_ns.saturating_add(call.dur_ns);
     }
-    totals.into_values().ordered_by_key(|row| (Reverse(row.total_ns), row.layer, row.name)).take(MOST_ROWS).collect()
+    totals.into_values().sorted_by_key(|row| (Reverse(row.total_ns), row.layer, row.name)).take(MOST_ROWS).collect()
 }

@@ -22,7 +22,7 @@ pub(super) fn digest(rank: &mut Rank, detail: &Detail) -> MemoryDigest {
     let samples = samples(&mut rank.strings, detail);
     let series = samples.chunk_by(|left, right| (left.is_module, left.component) == (right.is_module, right.component));
     let components = series.clone().map(extremes).filter(|row| row.reserved_bytes.max(row.allocated_bytes) > Some(0));
-    let components: MemoryComponents = components.ordered_by_key(|row| Reverse(row.reserved_bytes)).collect();
+    let components: MemoryComponents = components.sorted_by_key(|row| Reverse(row.reserved_bytes)).collect();
     let curves = series.filter(|samples| !samples[0].is_module);
     let name = |samples: &[MemorySample]| &rank.strings[samples[0].component];
 
@@ -61,7 +61,7 @@ fn samples(strings: &mut Strings, detail: &Detail) -> Vec<MemorySample> {
             })
         }));
     }
-    samples.order_by_key(|sample| (sample.is_module, sample.component, sample.start_ns));
+    samples.sort_by_key(|sample| (sample.is_module, sample.component, sample.start_ns));
     samples
 }
 
@@ -97,7 +97,7 @@ fn usual_level(samples: &[MemorySample]) -> Option<i64> {
     let held = |(now, next): (&MemorySample, &MemorySample)| {
         Some((now.allocated_bytes?, next.start_ns.abs_diff(now.start_ns)))
     };
-    let levels = samples.iter().tuple_windows().filter_map(held).ordered().collect_vec();
+    let levels = samples.iter().tuple_windows().filter_map(held).sorted().collect_vec();
     let (by_count, _) = *levels.get((levels.len() as f64 * USUAL_SHARE) as usize)?;
     let mut rest = levels.iter().map(|&(_, time)| time as f64).sum::<f64>() * USUAL_SHARE;
     let by_time = levels.into_iter().find_map(|(bytes, time)| {
@@ -126,12 +126,12 @@ fn thinned(samples: &[MemorySample]) -> Vec<MemorySample> {
         // A value holds until the next point, so a peak without its successor would look longer than it was.
         kept.extend(highest.map(|index| index + 1).filter(|&next| next < samples.len()));
     }
-    kept.into_iter().ordered().dedup().map(|index| samples[index]).collect()
+    kept.into_iter().sorted().dedup().map(|index| samples[index]).collect()
 }
 
 fn by_step(samples: &[MemorySample], steps: &Steps) -> MemorySteps {
     let placed =
-        steps.iter().filter_map(|step| Some((step.start_ns?, step))).ordered_by_key(|(start, _)| *start).collect_vec();
+        steps.iter().filter_map(|step| Some((step.start_ns?, step))).sorted_by_key(|(start, _)| *start).collect_vec();
     let from = |time: Ns| samples.partition_point(|sample| sample.start_ns < time);
     let row = |(index, &(start, step)): (usize, &(Ns, Step))| {
         let end = placed.get(index + 1).map_or(start.saturating_add(step.span_ns), |&(next, _)| next);
@@ -158,10 +158,10 @@ fn owners(pool: &Pool, allocations: &Allocations, strings: &Strings) -> MemoryOw
         }
     }
     let named = totals.into_iter().map(|(name, (count, bytes))| MemoryOwner { name, allocations: Some(count), bytes });
-    let mut owners = named.ordered_by_key(|owner| (Reverse(owner.bytes), owner.name)).take(MOST_OWNERS).collect_vec();
+    let mut owners = named.sorted_by_key(|owner| (Reverse(owner.bytes), owner.name)).take(MOST_OWNERS).collect_vec();
     let rest = owners.iter().fold(pool.peak_allocated_bytes, |rest, owner| rest.saturating_sub(owner.bytes));
     if rest > 0 {
         owners.push(MemoryOwner { bytes: rest, ..MemoryOwner::default() });
     }
-    owners.into_iter().ordered_by_key(|owner| Reverse(owner.bytes)).collect()
+    owners.into_iter().sorted_by_key(|owner| Reverse(owner.bytes)).collect()
 }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_content::{Deserializer, Value};
 
 use super::{fields, texts};
-use crate::model::{Order, Rank};
+use crate::model::Rank;
 use tokens::{Kind, Tokens};
 
 /// Names that tell nobody anything, but occur in operators' names and in findings. They are replaced only where they
@@ -114,7 +114,7 @@ impl Identifiers {
         if found.is_empty() {
             return text.into();
         }
-        found.order_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
+        found.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         let (mut replaced, mut done) = (String::new(), 0);
         for (span, kind) in found {
             if span.start >= done {

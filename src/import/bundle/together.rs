@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Bundle;
 use super::layout::Listed;
 use crate::import::{Capture, Log, Run};
-use crate::model::{Hints, Notice, Ns, Ordered, format_duration};
+use crate::model::{Hints, Notice, Ns, format_duration};
 use crate::text;
 
 /// The ranks of one job begin their captures closer together than this, even with clocks that differ.
@@ -62,13 +62,13 @@ pub(in crate::import) fn runs(captures: &[Capture]) -> Vec<(Run, Vec<Capture>)> 
 }
 
 fn describe(job: Job, by_bundle: &HashMap<&str, Vec<&Capture>>) -> (Run, Vec<Capture>) {
-    let folders: Vec<&str> = job.bundles.iter().map(|bundle| bundle.file.folder()).ordered().collect();
+    let folders: Vec<&str> = job.bundles.iter().map(|bundle| bundle.file.folder()).sorted().collect();
     let captures = folders.iter().filter_map(|folder| by_bundle.get(folder)).flatten();
     let run = Run {
         id: job.bundles.iter().map(|bundle| bundle.file.path.clone()).min().unwrap_or_default(),
         folder: folders.first().copied().unwrap_or_default().to_owned(),
         captures: folders.iter().map(|&folder| folder.to_owned()).collect(),
-        ranks: job.seats.iter().filter_map(|seat| seat.rank).ordered().collect(),
+        ranks: job.seats.iter().filter_map(|seat| seat.rank).sorted().collect(),
         start_ms: job.start_ns.map(|ns| (ns / 1_000_000) as f64),
     };
     (run, captures.map(|&capture| capture.clone()).collect())

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::kind::{Input, Kind};
 use super::layout;
 use crate::files::File;
 use crate::import::Log;
-use crate::model::{Notice, Order, Ordered};
+use crate::model::Notice;
 use crate::text;
 
 /// The inputs to read, by kind, and within it in the order of their slices.
@@ -51,14 +53,14 @@ fn newest_slices(mut series: Vec<Input>, log: &mut Log) -> Vec<Input> {
     // Each export begins with its first slice, or is one whole file.
     let firsts = series.iter().filter(|input| input.slice.unwrap_or(0) == 0);
     let firsts: Vec<(u64, bool)> =
-        firsts.filter_map(|input| Some((seconds(input.stamp?), input.slice.is_some()))).ordered().collect();
+        firsts.filter_map(|input| Some((seconds(input.stamp?), input.slice.is_some()))).sorted().collect();
     // The slices of one export can differ in their stamps, so each goes with the first slice nearest in time.
     let is_current = |input: &Input| match (firsts.as_slice(), input.stamp.map(seconds)) {
         ([.., (_, is_sliced)], _) if *is_sliced != input.slice.is_some() => false,
         ([.., (older, _), (newest, _)], Some(stamp)) => stamp.abs_diff(*newest) <= stamp.abs_diff(*older),
         _ => true,
     };
-    series.order_by_key(|input| (input.slice, std::cmp::Reverse(input.stamp)));
+    series.sort_by_key(|input| (input.slice, std::cmp::Reverse(input.stamp)));
     let mut kept: Vec<Input> = Vec::new();
     for input in series {
         match kept.last().filter(|last| last.slice == input.slice) {

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use super::bounds::MOST_RANKS;
 use super::{Capture, Log, bundle, damage};
 use crate::files::{File, Tree};
-use crate::model::{Notice, Order};
+use crate::model::Notice;
 use crate::text;
 use kind::{Input, Kind};
 
@@ -52,7 +52,7 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
         log.notices.push(damage::too_many_ranks());
         return Vec::new();
     }
-    captures.order_by(|left, right| layout::natural_order(&left.folder).cmp(&layout::natural_order(&right.folder)));
+    captures.sort_by(|left, right| layout::natural_order(&left.folder).cmp(&layout::natural_order(&right.folder)));
     drop_repeated_cluster_results(&mut captures, log);
     account_for_others(others, &mut captures, log);
     captures.extend(packed);

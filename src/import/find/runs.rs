@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::origin::{Origin, SECOND, Seat, Window};
 use crate::import::{Capture, bundle};
-use crate::model::{Ns, Order, Ordered};
+use crate::model::Ns;
 
 /// How far the hosts' clocks of one job may be apart, where distinct ranks suggest that it is one.
 const CLOCK_SLACK_NS: Ns = 600 * SECOND;
@@ -47,7 +47,7 @@ pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
     set_windows(&mut members);
     let (mut pending, mut runs) = (vec![members], Vec::new());
     while let Some(mut members) = pending.pop() {
-        members.order_by_key(|member| (member.window.map(|window| window.start_ns), member.order));
+        members.sort_by_key(|member| (member.window.map(|window| window.start_ns), member.order));
         match division(&members) {
             Some(parts) => {
                 let parts: BTreeMap<_, _> = parts.into_iter().zip(members).into_group_map().into_iter().collect();
@@ -57,7 +57,7 @@ pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
             None => runs.push(members),
         }
     }
-    runs.order_by_key(|run| {
+    runs.sort_by_key(|run| {
         let start = run.iter().filter_map(|member| member.window).map(|window| window.start_ns).max();
         let is_detailed = !run[0].capture.is_cluster_result();
         Reverse((is_detailed, start, run.len(), run.iter().map(|member| member.order).max()))
@@ -158,7 +158,7 @@ fn common_folder(members: &[Member]) -> Vec<&str> {
 }
 
 fn describe(mut members: Vec<Member>) -> (Run, Vec<Capture>) {
-    members.order_by_key(|member| member.order);
+    members.sort_by_key(|member| member.order);
     let rank = |member: &Member| if let Some(Seat::Rank(rank)) = member.origin.seat { Some(rank) } else { None };
     let start_ns = members.iter().filter_map(|member| member.origin.window).map(|window| window.start_ns).min();
     let first_file = members.iter().find_map(|member| member.capture.files.first());
@@ -166,7 +166,7 @@ fn describe(mut members: Vec<Member>) -> (Run, Vec<Capture>) {
         id: first_file.map(|file| file.path.clone()).unwrap_or_default(),
         folder: common_folder(&members).join("/"),
         captures: members.iter().map(|member| member.capture.folder.clone()).collect(),
-        ranks: members.iter().filter_map(rank).ordered().collect(),
+        ranks: members.iter().filter_map(rank).sorted().collect(),
         start_ms: start_ns.map(|ns| (ns / 1_000_000) as f64),
     };
     (run, members.into_iter().map(|member| member.capture).collect())

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::search::Finger;
-use crate::model::{Ns, Order};
+use crate::model::Ns;
 
 /// Deeper spans become siblings, which bounds every search.
 const MAX_DEPTH: usize = 256;
@@ -25,7 +25,7 @@ pub struct Nest<T> {
 
 impl<T> Nest<T> {
     pub fn new(mut spans: Vec<Span<T>>) -> Self {
-        spans.order_by_key(|span| (span.thread, span.start, Reverse(span.end)));
+        spans.sort_by_key(|span| (span.thread, span.start, Reverse(span.end)));
         let mut open: Vec<u32> = Vec::new();
         let parent_of = |(span, index): (&Span<T>, u32)| {
             let contains = |outer: &Span<T>| outer.thread == span.thread && outer.end >= span.end;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::host::Host;
-use crate::model::{Allocations, DataKind, HostCalls, MemorySamples, Order, Profile};
+use crate::model::{Allocations, DataKind, HostCalls, MemorySamples, Profile};
 
 /// The position of the device's profile; what belongs to none goes to the first.
 fn owner(profiles: &[Profile], device: u32) -> usize {
@@ -39,7 +39,7 @@ pub fn give_memory(profiles: &mut [Profile], sources: [BTreeMap<u32, (Allocation
     }
     for memory in profiles.iter_mut().map(|profile| &mut profile.detail.memory) {
         let mut order: Vec<usize> = (0..memory.len()).collect();
-        order.order_by_key(|&row| memory.start_ns[row]);
+        order.sort_by_key(|&row| memory.start_ns[row]);
         memory.select(&order);
     }
 }

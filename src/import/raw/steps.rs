@@ -11,7 +11,7 @@ use super::notices;
 use super::records::{known, step_tag};
 use super::search::with_key;
 use crate::import::Log;
-use crate::model::{Framework, GraphComm, GraphComms, GraphStrategy, Meta, Ns, Order, StepMark, Sym};
+use crate::model::{Framework, GraphComm, GraphComms, GraphStrategy, Meta, Ns, StepMark, Sym};
 
 fn model_id(mark: &TraceMark) -> Option<u32> {
     known(mark.model.try_into().ok()?)
@@ -76,7 +76,7 @@ pub fn graph_comms(device: &Device, host: &Host, iterations: &[StepMark], source
     }
     let types = operator_types(device, host, source);
     let mut iterations = iterations.to_vec();
-    iterations.order_by_key(|iteration| (iteration.model_id, iteration.start_ns));
+    iterations.sort_by_key(|iteration| (iteration.model_id, iteration.start_ns));
     let mut starts: FxHashMap<(u64, u32), Ns> = FxHashMap::default();
     let operator = |mark: &TraceMark| {
         if mark.tag.is_multiple_of(2) {

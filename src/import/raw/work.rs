@@ -11,7 +11,7 @@ use super::notices::Anomaly;
 use super::records::{names, step_tag};
 use super::search::with_key;
 use crate::import::work::operator_kernel_of;
-use crate::model::{Kernel, Kernels, Ns, Order, Sym, Task, Tasks};
+use crate::model::{Kernel, Kernels, Ns, Sym, Task, Tasks};
 
 /// Operators of these types do no computing.
 const NOT_COMPUTING: [&str; 4] = ["WRITE_BACK", "INVALID", "HCCL_AI_CPU", "COMMUNICATION"];
@@ -121,7 +121,7 @@ impl<'a> LoneContexts<'a> {
     fn of(device: &'a Device) -> Self {
         let mut runs: Vec<&Run> =
             device.runs.iter().filter(|run| run.launch.is_none() && run.context.is_some()).collect();
-        runs.order_by_key(|run| (run.stream, run.task));
+        runs.sort_by_key(|run| (run.stream, run.task));
         LoneContexts(runs)
     }
 

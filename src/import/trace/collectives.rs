@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::collect::{PlaneTask, Untold};
 use super::lanes::{Lanes, Process};
 use crate::import::comm;
-use crate::model::{Collective, CommTask, Group, GroupId, Ns, Order, Profile, Strings};
+use crate::model::{Collective, CommTask, Group, GroupId, Ns, Profile, Strings};
 
 pub fn is_collective(event: &Untold, lanes: &Lanes, strings: &Strings) -> bool {
     let lane = &lanes[event.track];
@@ -46,7 +46,7 @@ pub fn add_tasks(part: &mut Profile, events: &[Untold], tasks: &[PlaneTask], lan
         let lane = &lanes[event.track];
         threads.entry((lane.pid, lane.tid)).or_default().push((event.start_ns + event.dur_ns, row));
     }
-    threads.values_mut().for_each(|ends| ends.order());
+    threads.values_mut().for_each(|ends| ends.sort());
     let mut positions = BTreeMap::new();
     for PlaneTask { track, task, source } in
         tasks.iter().filter(|task| lanes[task.track].may_be(Process::Communication))

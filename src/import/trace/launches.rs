@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::collect::{Collected, FlowEnd, Flows, Track};
-use crate::model::{Layer, Ns, Order};
+use crate::model::{Layer, Ns};
 
 /// A task or a collective.
 pub struct Work {
@@ -60,8 +60,8 @@ fn follow(flows: &Flows, collected: &Collected, work: &[Work], wanted: impl Fn(L
 /// Each end with its start. Work that starts in one instant on two streams shares an id, and is paired in file order.
 fn pair(flows: &Flows) -> Vec<(FlowEnd, FlowEnd)> {
     let (mut starts, mut ends) = (flows.starts.clone(), flows.ends.clone());
-    starts.order_by_key(|start| start.id);
-    ends.order_by_key(|end| end.id);
+    starts.sort_by_key(|start| start.id);
+    ends.sort_by_key(|end| end.id);
     let mut pairs = Vec::new();
     for ends in ends.chunk_by(|left, right| left.id == right.id) {
         let from = starts.partition_point(|start| start.id < ends[0].id);

@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{LEAST_ALIKE, LEAST_BLAMED_SHARE, TRANSFER_STALL_FACTOR};
-use crate::model::{Figures, Finding, Focus, Ordered, figures, format_duration, format_percent, ranks_text};
+use crate::model::{Figures, Finding, Focus, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Outcome, Rule, sql_literal};
 use crate::text;
 
@@ -38,7 +38,7 @@ fn run(job: &Job) -> Outcome {
     };
     let (name, count) = (&worst.name, stalls.len());
     let (time, usual) = (format_duration(worst.transfer_ns), format_duration(worst.usual_ns));
-    let members = worst.ranks.iter().copied().ordered().collect_vec();
+    let members = worst.ranks.iter().copied().sorted().collect_vec();
     let finding = Finding {
         figures: figures([("stalls", count as f64), ("longest_stall_us", (worst.transfer_ns - worst.usual_ns) / 1e3)]),
         title: text!(
@@ -64,7 +64,7 @@ fn run(job: &Job) -> Outcome {
             start_ns: worst.span.0,
             end_ns: worst.span.1,
         }),
-        ranks: stalls.iter().flat_map(|stall| &stall.ranks).copied().ordered().dedup().collect(),
+        ranks: stalls.iter().flat_map(|stall| &stall.ranks).copied().sorted().dedup().collect(),
         ..Finding::default()
     };
     replayed(job, *cost_ns, LEAST_BLAMED_SHARE, finding)

@@ -9,7 +9,7 @@ use crate::analysis::cluster::diagnosis::{
     LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES,
 };
 use crate::analysis::stats::upper_median;
-use crate::model::{DpuHcclTask, Finding, Focus, Ordered, Rank, Severity, figures, format_percent};
+use crate::model::{DpuHcclTask, Finding, Focus, Rank, Severity, figures, format_percent};
 use crate::rules::Outcome;
 use crate::text;
 
@@ -67,7 +67,7 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
         Some(usual) => (route, usual, SLOW_SHARE),
         None => (route, overall, SLOW_SHARE_ACROSS_ROLES),
     });
-    let compared = compared.ordered_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
+    let compared = compared.sorted_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
     let lowest = compared.as_slice().first().map(|(route, usual, _)| route.gbps() / usual)?;
     let slow = compared.filter(|(route, usual, limit)| route.gbps() < limit * usual).collect_vec();
     let lost = |&(route, usual, _): &(&Route, f64, f64)| {
@@ -89,7 +89,7 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
         variant: Some("dpu".into()),
         severity: share.and_then(Severity::of_share).unwrap_or(Severity::Medium),
         cost_us: share.zip(job.step_ns).map(|(share, step_ns)| share * step_ns / 1e3),
-        ranks: slow.iter().map(|(route, ..)| route.receiver()).ordered().dedup().collect(),
+        ranks: slow.iter().map(|(route, ..)| route.receiver()).sorted().dedup().collect(),
         figures: figures([("gbps", gbps), ("peer_gbps", usual), ("bandwidth_ratio", gbps / usual)]),
         title: text!(
             "DPU transfers to rank {peer} over {link} run at {gbps:.1} GB/s where those to other peers run at {usual:.1}",

@@ -4,9 +4,7 @@ use super::wording::{blame_evidence, host_advice, host_cause};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STALL_SHARE, STALL_FACTOR, Stall};
-use crate::model::{
-    Figures, Finding, Focus, IdleCause, Ordered, Text, figures, format_duration, format_percent, ranks_text,
-};
+use crate::model::{Figures, Finding, Focus, IdleCause, Text, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Outcome, Rule};
 use crate::text;
 
@@ -42,7 +40,7 @@ fn run(job: &Job) -> Outcome {
         let reason = text!("No rank stalled in {steps} steps.", "{steps} 个 step 中没有 Rank 出现卡顿。");
         return Outcome::passed(reason, Figures::new());
     };
-    let ranks = diagnosis.stalls.iter().map(|stall| stall.rank).ordered().dedup().collect_vec();
+    let ranks = diagnosis.stalls.iter().map(|stall| stall.rank).sorted().dedup().collect_vec();
     let (rank, time) = (worst.rank, format_duration(worst.ns));
     let when = worst.step.map_or_else(Text::default, |step| text!(" in step {step}", "在 step {step} "));
     let (place, advice) = explain(job, worst);

@@ -5,7 +5,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{
     LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, Links, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
 };
-use crate::model::{Finding, Ordered, Status, Text, figures, format_bytes, format_percent};
+use crate::model::{Finding, Status, Text, figures, format_bytes, format_percent};
 use crate::rules::{Outcome, Rule, sql_literal};
 use crate::text;
 
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
 
 fn run(job: &Job) -> Outcome {
     let outcomes = [between_cards(job, &job.cluster.diagnosis.links), dpu_peers::run(job)].into_iter().flatten();
-    let fired_first = outcomes.ordered_by_key(|outcome| outcome.check.status != Status::Fired);
+    let fired_first = outcomes.sorted_by_key(|outcome| outcome.check.status != Status::Fired);
     fired_first.reduce(|first, next| first.and(next.findings)).unwrap_or_else(|| {
         Outcome::skipped(text!(
             "No two links carried large messages of a like size. Capture with profiler_level=Level1, and keep \
@@ -83,7 +83,7 @@ fn between_cards(job: &Job, links: &Links) -> Option<Outcome> {
 
 /// The one rank that all slow links have in common, or else all their ends.
 fn ranks_to_check(slow: &[SlowLink]) -> Vec<u32> {
-    let ends = slow.iter().flat_map(|link| [Some(link.rank), link.peer]).flatten().ordered().dedup().collect_vec();
+    let ends = slow.iter().flat_map(|link| [Some(link.rank), link.peer]).flatten().sorted().dedup().collect_vec();
     let in_all = |&rank: &u32| slow.iter().all(|link| link.rank == rank || link.peer == Some(rank));
     ends.iter().copied().filter(in_all).exactly_one().map_or_else(|_| ends.clone(), |common| vec![common])
 }

@@ -4,7 +4,7 @@ use super::shared::kernels::{self, Subject};
 use super::shared::price::{Loss, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{CHAIN_OPERATORS, PARTIAL_SAVING, Sequence};
-use crate::model::{Finding, KernelSaving, Ordered, Rank, Status, Text, Waste, format_percent};
+use crate::model::{Finding, KernelSaving, Rank, Status, Text, Waste, format_percent};
 use crate::rules::{Outcome, Rule};
 use crate::text;
 
@@ -29,9 +29,9 @@ fn run(job: &Job) -> Outcome {
         let measure = |rank: &Rank| (rank.digest.kernel_count > 0).then(|| kernels::saving(rows(rank, sequence)));
         Some((sequence, weigh(job, measure)?))
     };
-    let losses = Sequence::ALL.iter().filter_map(loss).ordered_by(|left, right| right.1.ns.total_cmp(&left.1.ns));
+    let losses = Sequence::ALL.iter().filter_map(loss).sorted_by(|left, right| right.1.ns.total_cmp(&left.1.ns));
     let outcomes = losses.map(|(sequence, loss)| loss.conclude(|loss| describe(loss, sequence)));
-    let fired_first = outcomes.ordered_by_key(|outcome| outcome.check.status != Status::Fired);
+    let fired_first = outcomes.sorted_by_key(|outcome| outcome.check.status != Status::Fired);
     fired_first.reduce(|all, next| all.and(next.findings)).unwrap_or_else(|| Outcome::skipped(kernels::no_kernels()))
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{SDMA, Transfer, focus_on, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::{mean, median};
-use crate::model::{Finding, Ordered, figures, format_percent};
+use crate::model::{Finding, figures, format_percent};
 use crate::rules::{Outcome, Rule, sql_list, sql_literal};
 use crate::text;
 
@@ -66,7 +66,7 @@ fn run(job: &Job) -> Outcome {
         let loss_ns = transfer.loss_against(usual_gbps).min(shared_ns as f64);
         (transfer.gbps() < SLOWED_BELOW * usual_gbps).then_some(Slowed { transfer, usual_gbps, loss_ns })
     });
-    let slowed: Vec<Slowed> = slowed.ordered_by(|left, right| right.loss_ns.total_cmp(&left.loss_ns)).collect();
+    let slowed: Vec<Slowed> = slowed.sorted_by(|left, right| right.loss_ns.total_cmp(&left.loss_ns)).collect();
     let Some(finding) = finding(&slowed) else {
         let count = under_matmul.len();
         let reason = match count {
@@ -86,7 +86,7 @@ fn finding(slowed: &[Slowed]) -> Option<Finding> {
     let worst = slowed.first()?.transfer;
     let gbps = mean(slowed.iter().map(|one| one.transfer.gbps()))?;
     let usual = mean(slowed.iter().map(|one| one.usual_gbps))?;
-    let ranks: Vec<u32> = slowed.iter().map(|one| one.transfer.rank.id).ordered().dedup().collect();
+    let ranks: Vec<u32> = slowed.iter().map(|one| one.transfer.rank.id).sorted().dedup().collect();
     let names = slowed.iter().map(|one| &one.transfer.rank.strings[one.transfer.op().name]).unique();
     Some(Finding {
         figures: figures([("collectives", slowed.len() as f64), ("contended_gbps", gbps), ("usual_gbps", usual)]),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use super::{RDMA, Transfer, focus_on, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::median;
-use crate::model::{Figures, Finding, GroupId, Ns, Ordered, Rank, Severity, figures, format_duration, ranks_text};
+use crate::model::{Figures, Finding, GroupId, Ns, Rank, Severity, figures, format_duration, ranks_text};
 use crate::rules::{Outcome, Rule, sql_list};
 use crate::text;
 
@@ -66,7 +66,7 @@ fn stalls(job: &Job) -> Vec<Stall<'_>> {
         })
     });
     let suspects: Vec<(Transfer, f64)> =
-        suspects.ordered_by_key(|(transfer, _)| (transfer.rank.id, transfer.row)).collect();
+        suspects.sorted_by_key(|(transfer, _)| (transfer.rank.id, transfer.row)).collect();
     if suspects.is_empty() {
         return Vec::new();
     }

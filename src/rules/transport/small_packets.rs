@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::{RDMA, SDMA, Transfer, Transport, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::{median, ratio};
-use crate::model::{Figures, Finding, Ordered, figures, format_bytes, format_percent};
+use crate::model::{Figures, Finding, figures, format_bytes, format_percent};
 use crate::rules::{Outcome, Rule};
 use crate::text;
 
@@ -68,7 +68,7 @@ fn run(job: &Job) -> Outcome {
     let Transport { column, large_bytes, .. } = *worst.transport;
     let (name, share, size) = (column.to_uppercase(), format_percent(worst.share), format_bytes(large_bytes as f64));
     let finding = Finding {
-        ranks: too_many.iter().flat_map(|small| &small.transfers).map(|one| one.rank.id).ordered().dedup().collect(),
+        ranks: too_many.iter().flat_map(|small| &small.transfers).map(|one| one.rank.id).sorted().dedup().collect(),
         figures: figures([("small_ratio", worst.share), ("collectives", worst.transfers.len() as f64)]),
         title: text!(
             "{share} of the collectives over {name} move under {size}, too little to fill the link",

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::stats::median;
 use crate::export::link;
 use crate::export::markdown::markdown;
-use crate::model::{Lang, Notice, Order, Report, Status, Text};
+use crate::model::{Lang, Notice, Report, Status, Text};
 use crate::session::views::{Overview, RankTime};
 use crate::{Session, text};
 
@@ -117,9 +117,9 @@ impl Linked {
         let priority = |time: &RankTime| {
             (blamed.contains(&time.rank), Some(time.rank) == typical, distances.get(&time.rank).copied())
         };
-        times.order_by(|left, right| priority(right).partial_cmp(&priority(left)).unwrap_or(std::cmp::Ordering::Equal));
+        times.sort_by(|left, right| priority(right).partial_cmp(&priority(left)).unwrap_or(std::cmp::Ordering::Equal));
         times.truncate((times.len() / 2).max(least));
-        times.order_by_key(|time| time.rank);
+        times.sort_by_key(|time| time.rank);
     }
 
     fn drop_reasons(&mut self, status: Status) {

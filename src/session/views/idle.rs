@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::micros;
 use crate::Session;
-use crate::model::{IdleCause, Order, Text};
+use crate::model::{IdleCause, Text};
 
 /// The part of a step's idle time that has one cause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl Session {
             IdleShare { cause, label: cause.label(), idle_us: total / steps.max(1) as f64 }
         };
         let mut shares: Vec<IdleShare> = IdleCause::ALL.iter().map(share).filter(|part| part.idle_us > 0.0).collect();
-        shares.order_by(|left, right| right.idle_us.total_cmp(&left.idle_us));
+        shares.sort_by(|left, right| right.idle_us.total_cmp(&left.idle_us));
         shares
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::analysis::stats::ratio;
-use crate::model::{LOCAL, Ordered};
+use crate::model::LOCAL;
 
 /// The most cells along an axis of the map. With more ranks, a cell stands for a block of them.
 const MOST_CELLS: usize = 32;
@@ -67,7 +67,7 @@ impl Session {
             .iter()
             .flat_map(|rank| rank.links.iter().map(move |link| (rank.id, &rank.strings[link.transport], link)));
         let links = links.filter(|&(rank, transport, link)| transport != LOCAL && link.peer != Some(rank));
-        let transports: Vec<&str> = links.clone().map(|(_, transport, _)| transport).unique().ordered().collect();
+        let transports: Vec<&str> = links.clone().map(|(_, transport, _)| transport).unique().sorted().collect();
         let wanted = request.transport.as_deref().filter(|wanted| transports.contains(wanted));
 
         let mut pairs: BTreeMap<(u32, u32), Traffic> = BTreeMap::new();
@@ -81,7 +81,7 @@ impl Session {
             traffic.bytes += link.bytes as f64;
             traffic.ns += link.time_ns as f64;
         }
-        let ranks: Vec<u32> = pairs.keys().flat_map(|&(rank, peer)| [rank, peer]).unique().ordered().collect();
+        let ranks: Vec<u32> = pairs.keys().flat_map(|&(rank, peer)| [rank, peer]).unique().sorted().collect();
         let (senders, receivers) = (blocks(&ranks, request.senders), blocks(&ranks, request.receivers));
         LinkMap { transports, cells: cells(&pairs, &senders, &receivers), senders, receivers, unplaced }
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::MemoryView;
 use crate::Session;
 use crate::analysis::static_memory::{self, Graph};
-use crate::model::{Order, Rank};
+use crate::model::Rank;
 
 /// How many of the blocks alive at a graph's peak are named.
 const NAMED_BLOCKS: usize = 10;
@@ -37,7 +37,7 @@ impl Session {
         let rank =
             self.shown_rank(rank, |rank| !rank.static_memory.is_empty() || self.memory_view(rank.id).is_some())?;
         let mut graphs = static_memory::graphs(rank);
-        graphs.order_by_key(|graph| std::cmp::Reverse(graph.peak_bytes));
+        graphs.sort_by_key(|graph| std::cmp::Reverse(graph.peak_bytes));
         let graphs = graphs.iter().map(|graph| graph_memory(rank, graph)).collect();
         Some(RankMemory { rank: rank.id, pools: self.memory_view(rank.id), graphs })
     }

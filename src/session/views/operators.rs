@@ -1,11 +1,12 @@
 //! The Operators view: one rank's kernels by type and shape, and its idle time.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{IdleShare, micros};
 use crate::Session;
-use crate::model::{Ordered, Pipe, Sym};
+use crate::model::{Pipe, Sym};
 
 #[derive(Debug, Serialize)]
 pub struct OperatorsView {
@@ -86,5 +87,5 @@ fn by_type(groups: &[KernelGroupView]) -> Vec<TypeTime> {
         total_us: pipes.values().sum(),
         by_pipe: pipes.into_iter().collect(),
     });
-    times.ordered_by(|left, right| right.total_us.total_cmp(&left.total_us)).collect()
+    times.sorted_by(|left, right| right.total_us.total_cmp(&left.total_us)).collect()
 }

@@ -7,7 +7,7 @@ use super::{IdleShare, micros};
 use crate::Session;
 use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::stats::mean;
-use crate::model::{Framework, Ns, Ordered, Rank, SIMULATED_VARIABLE, Step, Text};
+use crate::model::{Framework, Ns, Rank, SIMULATED_VARIABLE, Step, Text};
 
 /// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl Session {
             ranks: ranks.len() as u32,
             kernels: ranks.iter().map(|rank| rank.digest.kernel_count).sum(),
             collectives: ranks.iter().map(|rank| rank.collectives.len() as u64).sum(),
-            steps: ranks.iter().flat_map(|rank| &rank.steps.step).flatten().copied().unique().ordered().collect(),
+            steps: ranks.iter().flat_map(|rank| &rank.steps.step).flatten().copied().unique().sorted().collect(),
             steps_inferred: ranks.iter().any(|rank| rank.steps.inferred.contains(&true)),
             chip: ranks.iter().find_map(|rank| rank.meta.chip.name.clone()),
             framework: ranks.iter().find_map(|rank| rank.meta.framework),

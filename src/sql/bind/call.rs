@@ -5,7 +5,7 @@ use sqlparser::ast::{self, CeilFloorKind, DateTimeField, Expr as Ast, FunctionAr
 
 use super::scope::Scope;
 use super::{Binder, types};
-use crate::model::{Cell, Kind, Ordered};
+use crate::model::{Cell, Kind};
 use crate::sql::error::{QueryError, Result, refusal, unsupported};
 use crate::sql::filter::Comparison;
 use crate::sql::functions::FUNCTIONS;
@@ -159,7 +159,7 @@ fn scalar(name: &str, args: Vec<Expr>) -> Result<Expr> {
         _ if FUNCTIONS.iter().any(|function| function.name == name) => types::call(name, args),
         _ => {
             let public = FUNCTIONS.iter().map(|function| function.name).filter(|name| *name == name.to_uppercase());
-            let known = public.chain(REWRITTEN).chain(AGGREGATES).ordered().dedup().join(", ");
+            let known = public.chain(REWRITTEN).chain(AGGREGATES).sorted().dedup().join(", ");
             Err(refusal!(
                 "There is no function {name}. The functions are {known}.",
                 "没有函数 {name}。可用的函数：{known}。"

@@ -14,7 +14,7 @@ use super::expr::{case, cast, column_name, truth};
 use super::plan::{Joined, filtered};
 use super::store::{Store, cross_join, project};
 use super::to_value;
-use crate::model::{Cell, Kind, Ordered};
+use crate::model::{Cell, Kind};
 use crate::sql::error::{Result, unsupported};
 use crate::sql::limits::{MOST_CELLS, most_groups, too_many_rows};
 use crate::sql::order::{RowKey, compare};
@@ -149,9 +149,9 @@ impl Collected {
     ) -> Result<Cell<'static>> {
         let mut values = std::mem::take(&mut self.groups[position]);
         if distinct {
-            let by_value = values.into_iter().enumerate().ordered_by(|(_, left), (_, right)| compare(left, right));
+            let by_value = values.into_iter().enumerate().sorted_by(|(_, left), (_, right)| compare(left, right));
             let firsts = by_value.dedup_by(|(_, left), (_, right)| left == right);
-            values = firsts.ordered_by_key(|(row, _)| *row).map(|(_, value)| value).collect();
+            values = firsts.sorted_by_key(|(row, _)| *row).map(|(_, value)| value).collect();
         }
         statistic.of(&values, parameter)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::{Ordered, Rank};
+use crate::model::Rank;
 
 /// More ranks on a side add time and no accuracy.
 const MOST_COMPARED: usize = 8;
@@ -77,7 +77,7 @@ pub(super) fn compare(all: &[Rank], ours: &[usize], theirs: &[usize]) -> Option<
 fn largest_first(by_type: BTreeMap<&str, f64>) -> Vec<(String, f64)> {
     let least = LEAST_NAMED * by_type.values().copied().fold(0.0, f64::max);
     let extra = by_type.into_iter().filter(|&(_, ns)| ns > least).map(|(kind, ns)| (kind.to_owned(), ns));
-    extra.ordered_by(|left, right| right.1.total_cmp(&left.1)).collect()
+    extra.sorted_by(|left, right| right.1.total_cmp(&left.1)).collect()
 }
 
 fn time_by_dimension(totals: &Totals) -> BTreeMap<u64, f64> {

@@ -8,7 +8,7 @@ use crate::analysis::cluster::groups::index_of;
 use crate::analysis::cluster::matching::Meeting;
 use crate::analysis::cluster::replay::Model;
 use crate::analysis::stats::{median, ratio, upper_median};
-use crate::model::{Focus, LOCAL, Link, Order, Rank};
+use crate::model::{Focus, LOCAL, Link, Rank};
 
 /// Latency decides the bandwidth of smaller messages.
 pub const LEAST_MESSAGE_BYTES: f64 = 262_144.0;
@@ -140,7 +140,7 @@ pub(super) fn compare(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>]
         result.lowest_share = Some(result.lowest_share.map_or(share, |lowest| lowest.min(share)));
         slow.extend((share < limit).then_some((link, usual)));
     }
-    slow.order_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
+    slow.sort_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
     result.cost_ns = cost(scene, model, alike, &slow);
     result.focus = slow.first().and_then(|(link, _)| longest_transfer(scene, link));
     let described = slow.iter().map(|&(link, usual_gbps)| SlowLink {
@@ -238,7 +238,7 @@ pub(super) fn tensor_routes(scene: &Scene, model: Option<&Model>) -> TensorRoute
             routes.ranks.extend(members().map(|rank| rank.id));
         }
     }
-    routes.ranks.order();
+    routes.ranks.sort();
     routes.ranks.dedup();
     routes.crossing = crossing.len();
     routes.cost_ns = model.filter(|_| !crossing.is_empty()).and_then(|model| saving_within_host(model, &crossing));

@@ -7,7 +7,7 @@ use super::{Cause, lower_median};
 use crate::analysis::cluster::lanes::Work;
 use crate::analysis::cluster::peers::{Class, Works};
 use crate::analysis::cluster::replay::Model;
-use crate::model::{Ns, Ordered};
+use crate::model::Ns;
 
 /// A stall is this many times what the same place takes on the rank's peers and in its other steps.
 pub const STALL_FACTOR: f64 = 4.0;
@@ -49,7 +49,7 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
         let excess = std::mem::replace(&mut works[one.rank][one.slot], one.usual) - one.usual;
         describe(model, one, excess)
     });
-    stalls.ordered_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
+    stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
 }
 
 fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>> {

@@ -9,7 +9,7 @@ use crate::analysis::cluster::lanes::Work;
 use crate::analysis::cluster::peers::{Class, Works};
 use crate::analysis::cluster::replay::Model;
 use crate::analysis::stats::{mean, ratio};
-use crate::model::{Focus, Order, Ordered};
+use crate::model::Focus;
 
 /// A rank is looked at if its own time exceeds its peers' median by enough to be blamed, and by this many standard errors.
 pub const LEAST_STANDARD_ERRORS: f64 = 4.0;
@@ -57,10 +57,10 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
         _ => within_stage(model, works, class),
     });
     let mut suspects = suspects.filter(|suspect| may_blame[suspect.rank]).collect_vec();
-    suspects.order_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
+    suspects.sort_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
     let cause = |suspect: &Suspect| Cause::of(suspect.excess, model.scene.activities[suspect.rank].knows_compute);
     let mut by_cause =
-        suspects.into_iter().into_group_map_by(cause).into_iter().ordered_by_key(|group| group.0).collect_vec();
+        suspects.into_iter().into_group_map_by(cause).into_iter().sorted_by_key(|group| group.0).collect_vec();
     for (_, alike) in &mut by_cause {
         let worst = alike[0].excess.total();
         alike.retain(|suspect| suspect.excess.total() >= NOTABLE_SHARE * worst);
@@ -72,12 +72,12 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
         alike.iter().for_each(|suspect| faulty[suspect.rank].clone_from(&suspect.repaired));
         describe(model, cause, &alike, model.saving(&faulty, works))
     });
-    findings.ordered_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns)).collect()
+    findings.sorted_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns)).collect()
 }
 
 fn describe(model: &Model, cause: Cause, alike: &[Suspect], cost_ns: f64) -> SlowRanks {
     let (ranks, worst) = (model.scene.ranks, &alike[0]);
-    let culprits = alike.iter().map(|suspect| suspect.rank).ordered().collect_vec();
+    let culprits = alike.iter().map(|suspect| suspect.rank).sorted().collect_vec();
     SlowRanks {
         ranks: model.scene.ids(&culprits),
         cause,
@@ -162,7 +162,7 @@ fn standard_error(times: &[Vec<f64>], means: &[f64]) -> f64 {
 fn across_stages(model: &Model, works: &Works, rank: usize) -> Option<Suspect> {
     let scene = model.scene;
     let is_peer = |other: &usize| *other != rank && !works[*other].is_empty() && scene.activities[*other].knows_compute;
-    let peers = scene.clocks.components.members(rank).iter().copied().filter(is_peer).ordered().collect_vec();
+    let peers = scene.clocks.components.members(rank).iter().copied().filter(is_peer).sorted().collect_vec();
     if peers.is_empty() || !scene.activities[rank].knows_compute || scene.ranks[rank].meta.stage.is_none() {
         return None;
     }

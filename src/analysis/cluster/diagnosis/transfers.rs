@@ -7,7 +7,7 @@ use crate::analysis::cluster::Scene;
 use crate::analysis::cluster::matching::Meeting;
 use crate::analysis::cluster::replay::Model;
 use crate::analysis::stats::median;
-use crate::model::{Ns, Ordered};
+use crate::model::Ns;
 
 /// A transfer has stalled if it takes this many times the median of its like, of which there must be that many.
 pub const TRANSFER_STALL_FACTOR: f64 = 5.0;
@@ -45,7 +45,7 @@ pub(super) fn alike(scene: &Scene) -> Vec<Vec<usize>> {
         let role = scene.groups[group].role.as_deref().ok_or(group);
         classes.entry((role, meeting.members.len(), kind, place, over_rdma, both_ways)).or_default().push(index);
     }
-    classes.into_values().ordered().collect()
+    classes.into_values().sorted().collect()
 }
 
 /// Every transfer at the median of its like.
@@ -73,7 +73,7 @@ pub(super) fn stalls(model: &Model, alike: &[Vec<usize>]) -> Option<(Vec<Transfe
         repaired[meeting] = usual[meeting];
         describe(model.scene, &model.scene.meetings[meeting], usual[meeting])
     });
-    let stalls = stalls.ordered_by(|left, right| right.transfer_ns.total_cmp(&left.transfer_ns)).collect_vec();
+    let stalls = stalls.sorted_by(|left, right| right.transfer_ns.total_cmp(&left.transfer_ns)).collect_vec();
     let cost = if stalls.is_empty() { 0.0 } else { model.transfer_saving(&repaired) };
     Some((stalls, cost))
 }

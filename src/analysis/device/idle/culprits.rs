@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::activity::{Span, outermost};
 use super::split::{Gap, Part};
-use crate::model::{HostCalls, IdleCall, IdleCalls, IdleCause, Layer, Ns, Ordered, Strings, Sym};
+use crate::model::{HostCalls, IdleCall, IdleCalls, IdleCause, Layer, Ns, Strings, Sym};
 
 const CALLS_PER_CAUSE: usize = 5;
 
@@ -80,7 +81,7 @@ impl<'a> Culprits<'a> {
     /// The costliest calls of each cause, by falling idle time.
     pub fn finish(self, strings: &mut Strings) -> IdleCalls {
         let mut rows: FxHashMap<(IdleCause, Sym, Sym, Sym), Tally> = FxHashMap::default();
-        for ((cause, name, op_name, stack), tally) in self.tallies.into_iter().ordered_by_key(|(key, _)| *key) {
+        for ((cause, name, op_name, stack), tally) in self.tallies.into_iter().sorted_by_key(|(key, _)| *key) {
             let source = strings[stack].lines().find_map(user_line).unwrap_or_default().to_owned();
             let row = rows.entry((cause, name, op_name, strings.intern(&source))).or_default();
             let (gaps, idle_ns) = (row.gaps + tally.gaps, row.idle_ns.saturating_add(tally.idle_ns));
@@ -89,7 +90,7 @@ impl<'a> Culprits<'a> {
         }
         let mut kept: FxHashMap<IdleCause, usize> = FxHashMap::default();
         let mut table = IdleCalls::default();
-        for (key, tally) in rows.into_iter().ordered_by_key(|(key, tally)| (Reverse(tally.idle_ns), *key)) {
+        for (key, tally) in rows.into_iter().sorted_by_key(|(key, tally)| (Reverse(tally.idle_ns), *key)) {
             let (cause, name, op_name, mut source) = key;
             let place = kept.entry(cause).or_default();
             *place += 1;

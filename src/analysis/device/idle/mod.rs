@@ -9,8 +9,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::intervals::Union;
-use crate::model::{Detail, DeviceDigest, IdleCause, IdleGap, IdleTime, Ns, Ordered, Rank, Step, Sym};
+use crate::model::{Detail, DeviceDigest, IdleCause, IdleGap, IdleTime, Ns, Rank, Step, Sym};
 use culprits::Culprits;
+use itertools::Itertools;
 use split::{Gap, Part, Splitter};
 
 /// Below this, a gap is the ordinary hand-over from one kernel to the next.
@@ -64,7 +65,7 @@ pub(super) fn explain(rank: &mut Rank, detail: &Detail, digest: &mut DeviceDiges
         reconcile(&step, causes).into_iter().for_each(|row| digest.idle.push(row));
     }
     let longest = walk.longest.into_values().flatten();
-    digest.idle_gaps = longest.ordered_by_key(|gap| (Reverse(gap.idle_ns), gap.start_ns, gap.cause)).collect();
+    digest.idle_gaps = longest.sorted_by_key(|gap| (Reverse(gap.idle_ns), gap.start_ns, gap.cause)).collect();
     digest.idle_calls = walk.culprits.finish(&mut rank.strings);
 }
 
@@ -81,7 +82,7 @@ fn work_of(rank: &Rank, detail: &Detail) -> Vec<Work> {
     let kernels = kernels.map(|it| work(it.start_ns, it.dur_ns, it.step, it.name, it.launch_id, it.operator_id));
     let collectives =
         collectives.map(|it| work(it.start_ns, it.dur_ns, it.step, it.name, it.launch_id, it.operator_id));
-    kernels.chain(collectives).ordered_by_key(|work| work.start).collect()
+    kernels.chain(collectives).sorted_by_key(|work| work.start).collect()
 }
 
 /// The steps in time order, each with its start where its work is known.
@@ -95,7 +96,7 @@ fn placed_steps(rank: &Rank, work: &[Work]) -> Vec<(Step, Option<Ns>)> {
         let only_step = first.filter(|_| rank.steps.len() == 1);
         first.and(step.start_ns.or(starts.get(&step.step).copied()).or(only_step))
     };
-    rank.steps.iter().map(|step| (step, start_of(&step))).ordered_by_key(|(_, start)| *start).collect()
+    rank.steps.iter().map(|step| (step, start_of(&step))).sorted_by_key(|(_, start)| *start).collect()
 }
 
 impl Walk<'_> {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::flops::{self, Arithmetic};
 use super::role::{Role, type_in_name};
 use crate::analysis::stats;
-use crate::model::{Detail, KernelGroup, KernelGroups, Ns, Ordered, Pipe, Strings, Sym};
+use crate::model::{Detail, KernelGroup, KernelGroups, Ns, Pipe, Strings, Sym};
 
 const MOST_GROUPS: usize = 400;
 /// A ratio above this comes from a corrupt counter.
@@ -141,7 +141,7 @@ impl<'a> Grouped<'a> {
 
     /// The costliest groups, and the rest of each type as one row, by falling total time.
     pub fn table(&self) -> KernelGroups {
-        let by_time = self.groups.iter().ordered_by_key(|group| Reverse(group.summary.total_ns));
+        let by_time = self.groups.iter().sorted_by_key(|group| Reverse(group.summary.total_ns));
         let mut rows = Vec::new();
         let mut others: FxHashMap<(Sym, Sym), Vec<u32>> = FxHashMap::default();
         for group in by_time {
@@ -154,6 +154,6 @@ impl<'a> Grouped<'a> {
         for ((op_type, core), kernels) in others {
             rows.push(KernelGroup { op_type, core, other_shapes: true, ..self.timed(&kernels) });
         }
-        rows.into_iter().ordered_by_key(|row| (Reverse(row.total_ns), row.op_type, row.core)).collect()
+        rows.into_iter().sorted_by_key(|row| (Reverse(row.total_ns), row.op_type, row.core)).collect()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::intervals::Union;
-use crate::model::{KernelSaving, KernelSavings, Kernels, Ns, Ordered, Sym, Waste};
+use crate::model::{KernelSaving, KernelSavings, Kernels, Ns, Sym, Waste};
 
 /// Beyond this many rows of a kind, the shapes of a type are one row.
 const SHAPES_PER_KIND: usize = 10;
@@ -22,7 +23,7 @@ impl Ledger {
     /// Time outside the steps, or beside another kernel, is never billed: saving it would not shorten a step.
     pub fn new(kernels: &Kernels) -> Ledger {
         let intervals = kernels.iter().map(|kernel| (kernel.start_ns, kernel.start_ns.saturating_add(kernel.dur_ns)));
-        let overlaps = intervals.clone().ordered().scan(Ns::MIN, |latest_end, (start, end)| {
+        let overlaps = intervals.clone().sorted().scan(Ns::MIN, |latest_end, (start, end)| {
             let overlap = (start, end.min(*latest_end));
             *latest_end = end.max(*latest_end);
             Some(overlap)
@@ -80,6 +81,6 @@ impl Ledger {
 
     fn take_rows(&mut self) -> impl Iterator<Item = (KernelSaving, Ns)> + use<> {
         let rows = std::mem::take(&mut self.rows).into_iter();
-        rows.ordered_by_key(|(key, (row, _))| (Reverse(row.saving_ns), *key)).map(|(_, row)| row)
+        rows.sorted_by_key(|(key, (row, _))| (Reverse(row.saving_ns), *key)).map(|(_, row)| row)
     }
 }

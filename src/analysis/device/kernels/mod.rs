@@ -17,7 +17,7 @@ pub use waste::{
 };
 
 use crate::analysis::intervals::Union;
-use crate::model::{Detail, DeviceDigest, KernelSaving, Layer, Ns, Ordered, Rank, Strings, Sym, Waste};
+use crate::model::{Detail, DeviceDigest, KernelSaving, Layer, Ns, Rank, Strings, Sym, Waste};
 use groups::Grouped;
 use ledger::Ledger;
 use role::Role;
@@ -63,7 +63,7 @@ fn run_of(kernels: &Grouped, row: usize, kind: Waste) -> KernelSaving {
 fn bill_sequences(kernels: &Grouped, strings: &mut Strings, ledger: &mut Ledger) {
     let table = &kernels.detail.kernels;
     let on_cores = (0..table.len()).filter(|&row| !waste::is_ai_cpu(&strings[table.core[row]]));
-    let order = on_cores.ordered_by_key(|&row| table.stream[row]).collect_vec();
+    let order = on_cores.sorted_by_key(|&row| table.stream[row]).collect_vec();
     let mut bill = |sequence: Sequence, rows: &[usize]| {
         let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return };
         let total_ns = rows.iter().map(|&row| table.dur_ns[row]).fold(0, Ns::saturating_add);
@@ -100,7 +100,7 @@ fn bill_single_kernels(kernels: &Grouped, rank: &Rank, ledger: &mut Ledger) {
 /// The clock rests while the device is idle, so only its value in the middle of a kernel counts.
 fn bill_clock(kernels: &Grouped, rank: &Rank, ledger: &mut Ledger) {
     let samples = kernels.detail.frequency.iter().filter(|sample| sample.mhz > 0);
-    let samples = samples.ordered_by_key(|sample| sample.start_ns).collect_vec();
+    let samples = samples.sorted_by_key(|sample| sample.start_ns).collect_vec();
     let Some(highest) = samples.iter().map(|sample| sample.mhz).max() else { return };
     let rated = f64::from(rank.meta.chip.mhz.unwrap_or(highest));
     for (row, kernel) in kernels.detail.kernels.iter().enumerate() {

@@ -11,7 +11,7 @@ use crate::import::raw::flips::{self, Entry, Side};
 use crate::import::raw::host::{Host, TaskInfo};
 use crate::import::raw::join::{self, Role};
 use crate::import::raw::search::with_key;
-use crate::model::{GroupId, HcclOpInfo, Kernel, Ns, Order};
+use crate::model::{GroupId, HcclOpInfo, Kernel, Ns};
 
 /// The scheduler's type of the task with which a fused operator starts its master stream.
 const C_CORE_SQE: u8 = 20;
@@ -43,7 +43,7 @@ impl DrivenStreams {
             }
         }
         for groups in streams.tasks.values_mut() {
-            groups.order();
+            groups.sort();
             groups.dedup();
         }
         for captured in host.launches.graphs.streams.iter().filter(|captured| u32::from(captured.device) == device.id) {
@@ -167,14 +167,14 @@ fn executions(
     boundary_runs: &[Option<usize>],
 ) -> Vec<Driven> {
     let mut reported: Vec<_> = device.aicpu.ops.iter().map(|op| (lane(op.kernel), op.info.start_ns, op.info)).collect();
-    reported.order_by_key(|&(lane, time, _)| (lane, time));
+    reported.sort_by_key(|&(lane, time, _)| (lane, time));
     let timed = device.aicpu.boundaries.iter().zip(boundary_runs);
     let mut boundaries: Vec<_> = timed
         .filter_map(|(boundary, &run)| {
             Some((lane(boundary.kernel), boundary.time, (boundary.is_first, device.runs[run?])))
         })
         .collect();
-    boundaries.order_by_key(|&(lane, time, _)| (lane, time));
+    boundaries.sort_by_key(|&(lane, time, _)| (lane, time));
     let driven = |AicpuKernelRun { kernel, .. }: &AicpuKernelRun| {
         let info = during(&reported, kernel, device).first().map(|item| item.2);
         let marked = during(&boundaries, kernel, device);
@@ -203,7 +203,7 @@ fn add_tasks(driven: &mut [Driven], device: &Device, streams: &DrivenStreams, bo
     let firsts: FxHashSet<usize> = firsts.filter_map(|(_, &run)| run).collect();
     let mut by_group: Vec<(Option<GroupId>, Ns, usize)> =
         driven.iter().enumerate().map(|(position, driven)| (driven.group, driven.execution.start, position)).collect();
-    by_group.order();
+    by_group.sort();
     let mut planes: FxHashMap<GroupId, Planes> = FxHashMap::default();
     for (position, run) in
         device.runs.iter().enumerate().filter(|(_, run)| run.launch.is_none() && run.context.is_none())

@@ -15,7 +15,7 @@ use super::framework::Framework;
 use super::host::{Host, TaskInfo};
 use super::texts::Texts;
 use crate::model::{
-    Collective, Collectives, CommTask, CommTasks, Group, GroupId, HcclOpInfo, Ns, Order, Rank, Sym, collective_type,
+    Collective, Collectives, CommTask, CommTasks, Group, GroupId, HcclOpInfo, Ns, Rank, Sym, collective_type,
 };
 
 /// A larger size or position is a damaged one.
@@ -65,7 +65,7 @@ impl Communication {
         let mut launched = launched::ops(device, host);
         let mut ops = driven::ops(device, host, streams, aicpu_kernels, &mut launched);
         ops.extend(launched.into_values());
-        ops.order_by_key(|op| (op.asked, op.launch));
+        ops.sort_by_key(|op| (op.asked, op.launch));
         for group in host.aicpu_groups.iter().filter(|group| streams.is_in_use(group.group)) {
             note_group(&mut communication.groups, group.group, Some(group.rank_id), Some(group.rank_size));
         }

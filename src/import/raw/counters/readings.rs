@@ -7,7 +7,7 @@ use crate::import::raw::kinds::Kind;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{AiCorePmu, FftsPmu, FftsPmuV6, func};
 use crate::import::raw::search::{Finger, with_key};
-use crate::model::{Kernels, Ns, Order};
+use crate::model::{Kernels, Ns};
 
 pub const CUBE: usize = 0;
 pub const VECTOR: usize = 1;
@@ -167,11 +167,11 @@ impl Readings {
                     Reading::new(record.total_cycles, &record.counters),
                 ))
             });
-            records.order_by_key(|record| record.0);
+            records.sort_by_key(|record| record.0);
             // Runs that are no kernels have records too, so the order is counted among all runs on the cores.
             let on_cores = device.runs.iter().filter(|run| CORE_TASK_TYPES.contains(&run.device_type));
             let mut runs: Vec<(TaskIds, Ns)> = on_cores.map(|run| ((run.stream, run.task), run.start)).collect();
-            runs.order();
+            runs.sort();
             for records in records.chunk_by(|left, right| left.0 == right.0) {
                 for (&(ids, start), &(_, reading)) in with_key(&runs, records[0].0, |run| run.0).iter().zip(records) {
                     if let Some(row) = self.kernel_at(ids, None, start, kernels) {

@@ -4,7 +4,7 @@ use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::metadata::Metadata;
 use crate::import::raw::records::{LpmEntry, LpmInfo, NpuMem, NpuModuleMem, names, signed};
-use crate::model::{FrequencySample, FrequencySamples, MemorySample, Order};
+use crate::model::{FrequencySample, FrequencySamples, MemorySample};
 
 const AI_CORE_CLOCK: u32 = 0;
 
@@ -22,7 +22,7 @@ pub fn frequency(source: &mut Source, metadata: &Metadata) -> FrequencySamples {
     if entries.is_empty() || entries.iter().any(|entry| entry.value == 0) {
         return FrequencySamples::default();
     }
-    entries.order_by_key(|entry| entry.cycles);
+    entries.sort_by_key(|entry| entry.cycles);
     let cycles = metadata.device_start_cycles().unwrap_or(0);
     let (earlier, later) = entries.split_at(entries.partition_point(|entry| entry.cycles < cycles));
     let at_start =

@@ -10,7 +10,7 @@ use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{Record, TsBlocks, TsFlip, TsHead, TsStep, TsStepV6, TsTaskState, ts_tag};
-use crate::model::{Ns, Order};
+use crate::model::Ns;
 
 const STARTED: u8 = 1;
 const FINISHED: u8 = 2;
@@ -53,11 +53,11 @@ impl Notes {
                 notes.add(head, bytes, source.clock.ns(head.cycles), form)
             });
         }
-        notes.marks.order_by_key(|mark| mark.time);
+        notes.marks.sort_by_key(|mark| mark.time);
         let damaged = notes.drop_stray_marks();
         Anomaly::ImpossibleTime.report(damaged, source.folder.first_file(Kind::Scheduler), source.log);
         notes.marks = notes.marks.into_iter().unique().collect();
-        notes.block_counts.order_by_key(|count| (count.ids, count.time));
+        notes.block_counts.sort_by_key(|count| (count.ids, count.time));
         notes
     }
 

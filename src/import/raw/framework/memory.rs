@@ -9,7 +9,7 @@ use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{MemoryUsage, Record};
 use crate::import::raw::texts::Texts;
-use crate::model::{Allocation, Allocations, HostCalls, MemorySample, MemorySamples, Ns, Order, Sym};
+use crate::model::{Allocation, Allocations, HostCalls, MemorySample, MemorySamples, Ns, Sym};
 
 const NPU: u8 = 20;
 const ALLOCATE: u8 = 0;
@@ -69,7 +69,7 @@ pub fn read(
         records.extend(Some(Usage::decode(value)?).filter(|usage| usage.is_on_npu && !usage.is_external));
         Some(())
     });
-    records.order_by_key(|usage| usage.totals.time);
+    records.sort_by_key(|usage| usage.totals.time);
     let mut memory: BTreeMap<u32, (Allocations, MemorySamples)> = BTreeMap::new();
     // The row of each block's allocation, until it is freed.
     let mut open: FxHashMap<(u64, u8, i64), usize> = FxHashMap::default();

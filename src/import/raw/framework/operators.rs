@@ -7,7 +7,7 @@ use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::nest::{Nest, Span};
 use crate::import::raw::records::{OpMark, OpRange, Record};
-use crate::model::{HostCall, HostCalls, Layer, Ns, Order, Sym};
+use crate::model::{HostCall, HostCalls, Layer, Ns, Sym};
 
 /// One version of the operator record.
 struct Form {
@@ -29,7 +29,7 @@ impl Form {
 
 /// Adds `calls` by start, and nests them with their ids.
 fn add_nested(mut calls: Vec<HostCall>, host_calls: &mut HostCalls) -> Nest<u32> {
-    calls.order_by_key(|call| (call.start_ns, -call.dur_ns));
+    calls.sort_by_key(|call| (call.start_ns, -call.dur_ns));
     let span = |call: HostCall| Span {
         thread: call.thread,
         start: call.start_ns,
@@ -76,7 +76,7 @@ pub fn read_queue(source: &mut Source, host_calls: &mut HostCalls) -> Nest<Optio
         marks.push((mark, name.unwrap_or_default()));
         Some(())
     });
-    marks.order_by_key(|(mark, _)| mark.time);
+    marks.sort_by_key(|(mark, _)| mark.time);
     let mut starts: FxHashMap<(u64, Sym, Layer), i64> = FxHashMap::default();
     let mut enqueues: FxHashMap<u64, Enqueued> = FxHashMap::default();
     let mut dequeues = Vec::new();

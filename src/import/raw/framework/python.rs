@@ -9,7 +9,7 @@ use crate::import::raw::clock::{self, Clock};
 use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{GcRecord, PythonEvent, PythonFuncCall, PythonModuleCall, Record};
-use crate::model::{HostCall, HostCalls, Layer, Order, Sym};
+use crate::model::{HostCall, HostCalls, Layer, Sym};
 
 /// Between a module's class and its instance id.
 const MODULE_SEPARATOR: &str = "######";
@@ -50,7 +50,7 @@ pub fn read_gc(source: &mut Source, host_calls: &mut HostCalls) {
 pub fn read_calls(source: &mut Source, host_calls: &mut HostCalls) {
     let mut events = read_events(source);
     events.append(&mut read_old_events(source));
-    events.order_by_key(|event| (event.thread, event.time));
+    events.sort_by_key(|event| (event.thread, event.time));
     for events in events.chunk_by(|left, right| left.thread == right.thread) {
         add_thread(events, source.clock, host_calls);
     }

@@ -5,7 +5,7 @@ use crate::import::raw::kinds::Kind;
 use crate::import::raw::nest::{Nest, Span};
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{ApiEvent, level};
-use crate::model::{HostCall, HostCalls, Layer, Order};
+use crate::model::{HostCall, HostCalls, Layer};
 
 /// The communication-level call that launches on the main stream, where the dictionary does not name it.
 const MASTER: u32 = 0x1_0001;
@@ -78,7 +78,7 @@ fn whole_calls(source: &mut Source) -> Vec<(ApiEvent, Option<u32>)> {
         Some((api, None))
     });
     let identity = |event: &ApiEvent| (event.level, event.kind, event.thread, event.request_id, event.item_id);
-    events.order_by_key(|event| (identity(event), event.begin));
+    events.sort_by_key(|event| (identity(event), event.begin));
     let mut unpaired = 0;
     for pair in events.chunk_by(|left, right| identity(left) == identity(right)).flat_map(|same| same.chunks(2)) {
         match *pair {

@@ -10,7 +10,7 @@ use crate::import::raw::records::{
     CaptureOpInfo, CaptureStreamInfo, CaptureStreamInfoV2, Header, NodeBasicInfo, Record, Tensor, known,
 };
 use crate::import::raw::search::with_key;
-use crate::model::{Kernel, Ns, Order};
+use crate::model::{Kernel, Ns};
 
 const STARTED: u8 = 0;
 /// The most graphs that are compared for one task whose graph is not known.
@@ -90,7 +90,7 @@ fn read_streams(source: &mut Source) -> Vec<GraphStream> {
     let time = |info: &CaptureStreamInfoV2| source.clock.ns(info.header.timestamp);
     let (starts, ends): (Vec<_>, Vec<_>) = records.into_iter().partition(|info| info.status == STARTED);
     let mut ends: Vec<((u16, u32), Ns)> = ends.iter().map(|info| ((info.device, info.model_id), time(info))).collect();
-    ends.order();
+    ends.sort();
     let stream = |info: &CaptureStreamInfoV2| {
         let (start, ends) = (time(info), with_key(&ends, (info.device, info.model_id), |end| end.0));
         let end = ends.get(ends.partition_point(|end| end.1 < start)).map_or(Ns::MAX, |end| end.1);
@@ -98,7 +98,7 @@ fn read_streams(source: &mut Source) -> Vec<GraphStream> {
         GraphStream { device, stream, original, model: info.model_id, start, end }
     };
     let mut streams: Vec<GraphStream> = starts.iter().map(stream).collect();
-    streams.order_by_key(|known| (known.device, known.stream, known.start));
+    streams.sort_by_key(|known| (known.device, known.stream, known.start));
     streams
 }
 
@@ -127,6 +127,6 @@ fn read_ops(source: &mut Source) -> Vec<GraphOp> {
     for series in source.folder.series(Kind::CaptureOpVariable) {
         series.sized_frames(Header::SIZE, source.log, |header: Header| header.data_len, &mut add);
     }
-    ops.order_by_key(|op| (op.task, op.model, op.time));
+    ops.sort_by_key(|op| (op.task, op.model, op.time));
     ops
 }

@@ -7,7 +7,7 @@ use super::calls::Calls;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{HcclInfo, HcclOp, LegacyHcclOp, Record, known, names, signed};
 use crate::import::raw::texts::Texts;
-use crate::model::{GroupId, HcclOpInfo, HcclOpInfos, Ns, Order, Sym};
+use crate::model::{GroupId, HcclOpInfo, HcclOpInfos, Ns, Sym};
 
 /// A call that launched a collective.
 #[derive(Clone, Copy)]
@@ -71,7 +71,7 @@ pub fn read_tasks(source: &mut Source, calls: &Calls) -> Vec<ReportedTask> {
         let span = calls.communication.innermost(info.header.thread, clock.ns(info.header.timestamp))?;
         Some(ReportedTask { span, context: info.context, info: TaskInfo::new(&info, texts) })
     });
-    tasks.order_by_key(|task| (task.span, task.context));
+    tasks.sort_by_key(|task| (task.span, task.context));
     tasks
 }
 

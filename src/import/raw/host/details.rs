@@ -12,7 +12,7 @@ use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{ContextIdInfo, NodeBasicInfo, Tensor, TensorInfo, level, names};
 use crate::import::raw::search::{Finger, with_key};
 use crate::import::raw::texts::Texts;
-use crate::model::{Kernel, Order, Sym};
+use crate::model::{Kernel, Sym};
 
 /// What an operator is.
 #[derive(Clone, Copy)]
@@ -63,7 +63,7 @@ struct BySpan<T> {
 
 impl<T> BySpan<T> {
     fn new<K: Ord>(mut items: Vec<Attached<T>>, within_span: impl Fn(&Attached<T>) -> K) -> BySpan<T> {
-        items.order_by_key(|item| (item.span, within_span(item)));
+        items.sort_by_key(|item| (item.span, within_span(item)));
         BySpan { items, finger: Finger::default() }
     }
 
@@ -146,7 +146,7 @@ fn read_signatures(source: &mut Source, calls: &Calls) -> Vec<Attached<Signature
             Some(())
         });
     }
-    pieces.order_by_key(|&(operator, _)| operator);
+    pieces.sort_by_key(|&(operator, _)| operator);
     let (mut signatures, mut tensors) = (Signatures::default(), Vec::new());
     let join = |pieces: &[((u32, u64, u64), usize)]| {
         tensors.clear();

@@ -6,7 +6,7 @@ use super::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::Msproftx;
-use crate::model::{HostCall, HostCalls, Layer, Order, Sym};
+use crate::model::{HostCall, HostCalls, Layer, Sym};
 
 const EXTENDED: u16 = 1;
 const RANGE_EVENTS: [u32; 2] = [1, 2];
@@ -23,7 +23,7 @@ pub struct Mark {
 /// Adds the marks to `host_calls` and returns them by mark id.
 pub fn read(source: &mut Source, host_calls: &mut HostCalls) -> FxHashMap<u64, Mark> {
     let mut records: Vec<Msproftx> = source.collect(Kind::Marks, |record, _, _| Some(record));
-    records.order_by_key(|record| (record.info_type, record.mark_id, record.segment));
+    records.sort_by_key(|record| (record.info_type, record.mark_id, record.segment));
     let continues = |left: &Msproftx, right: &Msproftx| {
         left.info_type == EXTENDED
             && (left.info_type, left.mark_id) == (right.info_type, right.mark_id)

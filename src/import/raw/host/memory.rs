@@ -8,8 +8,7 @@ use super::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{StaticOpMem, TaskMemoryInfo, signed};
 use crate::model::{
-    Allocation, Allocations, MemorySample, MemorySamples, Order, STATIC_TOTAL, StaticBlock, StaticBlocks,
-    UNTIL_GRAPH_END,
+    Allocation, Allocations, MemorySample, MemorySamples, STATIC_TOTAL, StaticBlock, StaticBlocks, UNTIL_GRAPH_END,
 };
 
 /// By device.
@@ -32,7 +31,7 @@ pub fn read_static_blocks(source: &mut Source) -> StaticBlocks {
 
 pub fn read_allocations(source: &mut Source) -> GraphMemory {
     let mut records: Vec<TaskMemoryInfo> = source.collect(Kind::TaskMemory, |record, _, _| Some(record));
-    records.order_by_key(|record| record.header.timestamp);
+    records.sort_by_key(|record| record.header.timestamp);
     let mut memory = GraphMemory::new();
     let mut open: FxHashMap<(u32, u64, u64), usize> = FxHashMap::default();
     for record in records {

@@ -3,7 +3,7 @@
 use super::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{DeviceField, TaskTrack, TaskTrackV2, level};
-use crate::model::{Ns, Order, Sym};
+use crate::model::{Ns, Sym};
 
 /// A task track of either version.
 #[derive(Clone, Copy)]
@@ -52,6 +52,6 @@ pub fn read(source: &mut Source) -> Vec<Track> {
             is_static,
         })
     }));
-    tracks.order_by_key(|track| track.time);
+    tracks.sort_by_key(|track| track.time);
     tracks
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::analysis::{Job, stats};
 use crate::model::{
-    Check, Finding, IdleCause, Ordered, Rank, Status, Text, figures, format_duration, format_percent, ranks_text,
+    Check, Finding, IdleCause, Rank, Status, Text, figures, format_duration, format_percent, ranks_text,
 };
 use crate::rules::Outcome;
 use crate::text;
@@ -75,7 +75,7 @@ impl Loss<'_> {
         let most = self.ranks.iter().map(|&(_, ns)| ns).fold(0.0, f64::max);
         let least = (most * PACE_SETTING_SHARE).min(self.job.step_ns.unwrap_or(0.0) * LEAST_SHARE);
         let all = self.ranks.iter().chain(&self.slow_ranks);
-        all.filter(|&&(_, ns)| ns > 0.0 && ns >= least).map(|(rank, _)| rank.id).ordered().collect()
+        all.filter(|&&(_, ns)| ns > 0.0 && ns >= least).map(|(rank, _)| rank.id).sorted().collect()
     }
 
     /// Fires with the finding that `describe` makes, or passes with the figure.
@@ -113,7 +113,7 @@ impl Loss<'_> {
 
     /// Keeps a finding on some ranks from reading as a clean bill for the others.
     fn unmeasured(&self) -> Option<Text> {
-        let measured = self.ranks.iter().chain(&self.slow_ranks).map(|(rank, _)| rank.id).ordered().collect_vec();
+        let measured = self.ranks.iter().chain(&self.slow_ranks).map(|(rank, _)| rank.id).sorted().collect_vec();
         let others = self.job.ranks.iter().map(|rank| rank.id).filter(|id| measured.binary_search(id).is_err());
         let others = others.collect_vec();
         (!others.is_empty()).then(|| {
