@@ -1,5 +1,6 @@
 //! Pure functions over the model: first each rank alone, then the summaries together.
 
+pub mod budget;
 pub mod cluster;
 pub mod compare;
 pub mod device;
@@ -12,7 +13,7 @@ mod summary;
 
 pub use summary::summarise;
 
-use crate::model::{Hints, Rank};
+use crate::model::{Hints, Line, Rank, StepPart, WaitCause};
 
 /// The summaries of all ranks, joined.
 pub struct Job {
@@ -21,18 +22,30 @@ pub struct Job {
     pub cluster: cluster::Cluster,
     /// The parallel strategy that the capture records.
     pub strategy: Option<parallel::Strategy>,
-    /// The mean step time over all ranks and steps.
+    /// The mean step, from start to start.
     pub step_ns: Option<f64>,
+    pub budget: budget::Budget,
 }
 
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
         ranks.sort_by_key(|rank| rank.id);
         let strategy = hints.layout.map(parallel::Strategy::of_sizes).or_else(|| parallel::Strategy::of(&ranks));
-        let spans = ranks.iter().flat_map(|rank| &rank.steps.span_ns).map(|&span| span as f64);
-        let step_ns = stats::mean(spans).filter(|&step| step > 0.0);
+        let step_ns = budget::step_ns(&ranks);
         let cluster = cluster::join(&mut ranks, hints, step_ns);
-        Job { step_ns, ranks, cluster, strategy }
+        Job { budget: budget::Budget::of(&ranks, &cluster), step_ns, ranks, cluster, strategy }
+    }
+
+    /// The lines that late ranks lengthen: the waiting of the others, and those idle lines that are mostly their own.
+    pub fn lines_of_late_ranks(&self, cause: WaitCause, late: &[u32]) -> Vec<Line> {
+        let is_theirs = |&(line, mean_ns): &(Line, f64)| {
+            let theirs: f64 = late.iter().map(|&rank| self.budget.of_rank(rank, &[line])).sum();
+            let others = self.budget.ranks.len().saturating_sub(late.len()) as f64;
+            let usual = stats::ratio(mean_ns * self.budget.ranks.len() as f64 - theirs, others).unwrap_or(mean_ns);
+            line.part() == StepPart::Idle && usual < mean_ns / 2.0
+        };
+        let idle = self.budget.job.iter().filter(is_theirs).map(|(line, _)| line);
+        std::iter::once(Line::Waiting(cause)).chain(idle).collect()
     }
 
     pub fn rank_ids(&self) -> Vec<u32> {

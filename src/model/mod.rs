@@ -2,6 +2,7 @@
 //!
 //! Times are `i64` nanoseconds (Unix time as recorded), sizes are bytes, and text is interned per rank as [`Sym`].
 
+mod budget;
 mod cluster;
 mod comm;
 mod device;
@@ -22,6 +23,7 @@ mod table;
 mod text;
 mod traffic;
 
+pub use budget::*;
 pub use cluster::*;
 pub use comm::*;
 pub use device::*;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Notice, Ns, Text, words};
+use super::{BudgetLine, Line, Notice, Ns, Text, words};
 
 words! {
     /// How much a finding matters.
@@ -46,13 +46,20 @@ pub struct Focus {
 }
 
 /// One cause of lost time or of risk, with what to do about it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Finding {
     pub rule: String,
     pub variant: Option<String>,
     pub severity: Severity,
-    /// The estimated saving per step; `None` where time is not the point.
+    /// The lines of the step budget that its time lies in; none where time is not the point.
+    pub lines: Vec<Line>,
+    /// The time at stake per step.
+    pub time_us: Option<f64>,
+    /// The part of that time that a fix would save, where it can be estimated.
     pub cost_us: Option<f64>,
+    /// False where the capture only suggests the cause.
+    pub confirmed: bool,
     /// The ranks to act on, not their victims; ascending.
     pub ranks: Vec<u32>,
     pub figures: Figures,
@@ -61,6 +68,33 @@ pub struct Finding {
     /// A query that shows the rows behind the finding.
     pub evidence: String,
     pub focus: Option<Focus>,
+}
+
+impl Default for Finding {
+    fn default() -> Finding {
+        Finding {
+            rule: String::new(),
+            variant: None,
+            severity: Severity::default(),
+            lines: Vec::new(),
+            time_us: None,
+            cost_us: None,
+            confirmed: true,
+            ranks: Vec::new(),
+            figures: Figures::new(),
+            title: Text::default(),
+            advice: Text::default(),
+            evidence: String::new(),
+            focus: None,
+        }
+    }
+}
+
+impl Finding {
+    /// What findings are ordered by: the saving, or without one the time at stake.
+    pub fn weight_us(&self) -> Option<f64> {
+        self.cost_us.or(self.time_us)
+    }
 }
 
 /// The result of one rule, whether it found anything or not.
@@ -72,16 +106,21 @@ pub struct Check {
     pub figures: Figures,
     /// What was measured, or for a skipped check the capture setting that would supply its data.
     pub reason: Text,
-    /// For a fired check without a finding of its own, the rule whose finding has the same cause.
+    /// For a fired check without a finding of its own, the rule whose finding claims the same time.
     pub explained_by: Option<String>,
 }
 
 /// Everything that npulens has to say about a job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
-    /// The mean step time.
+    /// The mean step, from start to start.
     pub step_us: Option<f64>,
-    /// By falling cost.
+    /// The largest loss and any faulty rank or link, in a sentence or two.
+    pub verdict: Text,
+    /// Lines that add up to the step, by part and falling time.
+    pub budget: Vec<BudgetLine>,
+    /// By falling [weight](Finding::weight_us).
     pub findings: Vec<Finding>,
     /// Every rule, once.
     pub checks: Vec<Check>,

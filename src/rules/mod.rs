@@ -1,5 +1,6 @@
 //! One file per rule: its thresholds, its test, its evidence query and its words in both languages.
 
+mod claims;
 mod cluster;
 pub mod device;
 mod outcome;
@@ -9,16 +10,11 @@ mod transport;
 
 pub use outcome::Outcome;
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Rank, Report, Status, Text, is_steering, ranks_text};
+use crate::model::{Check, Finding, Notice, Rank, Report, Text, is_steering, ranks_text};
 use crate::text;
-
-/// A finding explains another only if it costs at least this share of what the other does.
-const LEAST_EXPLAINED_SHARE: f64 = 0.1;
 
 /// A question asked of every job.
 pub struct Rule {
@@ -26,44 +22,61 @@ pub struct Rule {
     pub id: &'static str,
     /// A short name for people.
     pub name: fn() -> Text,
-    /// The test and its thresholds, as the reference lists them.
+    /// What it does: the test and its thresholds, as the reference lists them.
     pub test: fn() -> String,
-    /// Rules whose finding has the same cause. If one of them has a finding of any weight, this rule stays a fired check without one.
-    pub explained_by: &'static [&'static str],
+    /// Why it matters, for the reference.
+    pub why: &'static str,
+    /// A job on which it fires, for the reference.
+    pub example: &'static str,
+    pub nature: Nature,
     pub run: fn(&Job) -> Outcome,
 }
 
+/// How particular a rule's findings are. Of two that claim the same time the more particular stays, and of two of one
+/// nature the earlier rule's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Nature {
+    /// A rank or link that is worse than its like. The verdict names it even beside a larger loss.
+    Fault,
+    /// One cause that tuning can remove.
+    Cause,
+    /// A measure over whole lines of the budget that is beyond its limit.
+    Threshold,
+    /// A large line that nothing else explains.
+    Remainder,
+}
+
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [cluster::RULES, strategy::RULES, transport::RULES, device::RULES, &[static_memory_peak::RULE]]
+    [transport::RULES, cluster::RULES, strategy::RULES, device::RULES, &[static_memory_peak::RULE]]
         .into_iter()
         .flatten()
 }
 
 /// Runs every rule. `notices` are those of the import.
 pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
-    let outcomes: Vec<(&Rule, Outcome)> = all().map(|rule| (rule, (rule.run)(job))).collect();
-    let first_findings = outcomes.iter().filter_map(|(rule, end)| Some((rule.id, end.findings.first()?.cost_us)));
-    let costs: BTreeMap<&str, Option<f64>> = first_findings.collect();
-    let explains = |cause: &str, verdict: &str| match (costs.get(cause), costs.get(verdict)) {
-        (Some(Some(cause)), Some(Some(verdict))) => *cause >= LEAST_EXPLAINED_SHARE * verdict,
-        (cause, _) => cause.is_some(),
-    };
-    let (mut findings, mut checks) = (Vec::new(), Vec::new());
-    for (rule, outcome) in outcomes {
-        let has_fired = outcome.check.status == Status::Fired;
-        let mut causes = rule.explained_by.iter().filter(|other| has_fired && !outcome.despite.contains(other));
-        let cause = causes.find(|other| explains(other, rule.id));
-        if cause.is_none() {
-            findings.extend(outcome.findings.into_iter().map(|finding| Finding { rule: rule.id.into(), ..finding }));
+    let mut outcomes: Vec<(&Rule, Outcome)> = all().map(|rule| (rule, (rule.run)(job))).collect();
+    outcomes.sort_by_key(|(rule, _)| rule.nature);
+    let (mut kept, mut checks) = (Vec::new(), Vec::new());
+    for (rule, Outcome { check, findings }) in outcomes {
+        let (earlier, mut absorbed_by) = (kept.len(), None);
+        for finding in findings {
+            let finding = claims::bound(Finding { rule: rule.id.into(), ..finding }, &job.budget, job.step_ns);
+            let step_ns = job.step_ns.unwrap_or(0.0);
+            match claims::same_time((rule.nature, &finding), &kept[..earlier], &job.budget.job, step_ns) {
+                Some(other) => absorbed_by = absorbed_by.or_else(|| Some(other.rule.clone())),
+                None => kept.push((rule.nature, finding)),
+            }
         }
-        let explained_by = cause.map(|&id| id.into()).or(outcome.check.explained_by);
-        checks.push(Check { rule: rule.id.into(), explained_by, ..outcome.check });
+        let explained_by = absorbed_by.filter(|_| kept.len() == earlier).or(check.explained_by);
+        checks.push(Check { rule: rule.id.into(), explained_by, ..check });
     }
-    let cost = |finding: &Finding| finding.cost_us.unwrap_or(f64::NEG_INFINITY);
-    findings.sort_by(|left, right| cost(right).total_cmp(&cost(left)).then(right.severity.cmp(&left.severity)));
+    let mut findings = kept.into_iter().map(|(_, finding)| finding).collect_vec();
+    let weight = |finding: &Finding| finding.weight_us().unwrap_or(f64::NEG_INFINITY);
+    findings.sort_by(|left, right| weight(right).total_cmp(&weight(left)).then(right.severity.cmp(&left.severity)));
     notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
-    Report { step_us: job.step_ns.map(|step| step / 1e3), findings, checks, notices }
+    let budget = claims::lines(&job.budget.job, &findings);
+    Report { step_us: job.step_ns.map(|step| step / 1e3), verdict: Text::default(), budget, findings, checks, notices }
 }
 
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters

@@ -9,8 +9,6 @@ use crate::text;
 pub struct Outcome {
     pub check: Check,
     pub findings: Vec<Finding>,
-    /// Rules among its `explained_by` that do not explain it this time: it would fire without their effect too.
-    pub despite: &'static [&'static str],
 }
 
 impl Outcome {
@@ -29,7 +27,6 @@ impl Outcome {
         Outcome {
             check: Check { status: Status::Fired, variant, figures, reason, ..Check::default() },
             findings: vec![finding],
-            despite: &[],
         }
     }
 
@@ -37,6 +34,18 @@ impl Outcome {
     pub fn and(mut self, more: impl IntoIterator<Item = Finding>) -> Outcome {
         self.findings.extend(more);
         self
+    }
+
+    /// For time that is lost, where no saving can be estimated. The severity follows from that time.
+    pub fn unpriced(job: &Job, time_ns: f64, finding: Finding) -> Outcome {
+        let mut outcome = Outcome::priced(job, time_ns, finding);
+        if let Some(time_us) = outcome.check.figures.remove("cost_us") {
+            outcome.check.figures.insert("time_us".into(), time_us);
+        }
+        for finding in &mut outcome.findings {
+            finding.time_us = finding.cost_us.take();
+        }
+        outcome
     }
 
     /// Sets the finding's cost and severity from the time that it loses per step, or passes if that is under 1%.

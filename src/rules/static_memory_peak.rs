@@ -1,4 +1,4 @@
-use super::{Outcome, Rule, sql_literal};
+use super::{Nature, Outcome, Rule, sql_literal};
 use crate::analysis::Job;
 use crate::analysis::static_memory::{Graph, graphs};
 use crate::model::{Finding, Rank, STATIC_TOTAL, Severity, figures, format_bytes, format_percent};
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_percent(DOMINANT_SHARE)
         )
     },
-    explained_by: &[],
+    why: "One large block that is alive at the peak decides how much memory the graph needs.",
+    example: "A workspace of 3 GB is alive at a peak of 8 GB.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -7,6 +7,7 @@ mod components;
 pub mod diagnosis;
 mod digest;
 mod estimate;
+mod exposure;
 mod groups;
 mod infer_steps;
 mod lanes;
@@ -25,11 +26,12 @@ use itertools::Itertools;
 
 pub use digest::COPY_ALIGNMENT;
 pub(super) use digest::digest;
+pub use exposure::Exposure;
 pub(super) use infer_steps::infer_steps;
 pub use layout::{Layout, LayoutSource};
 pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
 
-use crate::model::{Collective, Hints, Joined, Notice, Rank};
+use crate::model::{Collective, Dimension, Hints, Joined, Notice, Rank};
 use activity::Activity;
 use clocks::Alignment;
 use diagnosis::{Diagnosis, LEAST_BLAMED_SHARE};
@@ -45,6 +47,10 @@ pub struct Cluster {
     pub ranks: Vec<RankTotal>,
     pub groups: Vec<GroupTotal>,
     pub dimensions: Vec<DimensionTotal>,
+    /// In the order of the job's ranks.
+    pub exposures: Vec<Vec<Exposure>>,
+    /// By rank and row of `collectives`.
+    pub collective_dimensions: Vec<Vec<Dimension>>,
     pub diagnosis: Diagnosis,
     /// The step time against which costs are weighed.
     pub step_ns: Option<f64>,
@@ -149,6 +155,8 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
         ranks: totals::by_rank(&scene, model.as_ref(), &caused),
         groups: totals::by_group(&scene),
         dimensions: totals::by_dimension(&scene),
+        exposures: exposure::by_rank(&scene),
+        collective_dimensions: exposure::dimensions(&scene),
         diagnosis: diagnosis::diagnose(&scene, model.as_ref(), &caused),
         step_ns: step_ns.or(model.as_ref().map(|model| model.step_ns)),
         notices: groups::missing_ranks(ranks, &groups, hints).into_iter().collect(),

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::analysis::Job;
 use crate::analysis::cluster::COPY_ALIGNMENT;
 use crate::analysis::stats::{mean, ratio};
-use crate::model::{CopyTotal, Figures, Finding, Rank, Severity, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{CopyTotal, Figures, Finding, Line, Rank, Severity, StepPart, figures, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Misaligned copies above this share of the aligned bandwidth are as fast, but for noise.
@@ -25,7 +25,9 @@ pub const RULE: Rule = Rule {
             format_percent(SLOW_SHARE)
         )
     },
-    explained_by: &["slow-link"],
+    why: "HCCL copies fastest in multiples of 512 bytes.",
+    example: "A gradient bucket of 25,000,004 bytes moves at half the bandwidth of its neighbours.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -138,6 +140,7 @@ fn run(job: &Job) -> Outcome {
              WHERE transport <> 'RDMA' AND bytes > {COPY_ALIGNMENT} AND bytes % {COPY_ALIGNMENT} <> 0\n\
              GROUP BY collective, bytes\nORDER BY total_ms DESC LIMIT 100"
         ),
+        lines: Line::of_parts(&[StepPart::Transfer, StepPart::Communication]),
         ..Finding::default()
     };
     Outcome::priced(job, mean(lost).unwrap_or(0.0), finding)

@@ -3,8 +3,8 @@ use itertools::Itertools;
 use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{LEAST_ALIKE, LEAST_BLAMED_SHARE, TRANSFER_STALL_FACTOR};
-use crate::model::{Figures, Finding, Focus, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{Outcome, Rule, sql_literal};
+use crate::model::{Figures, Finding, Focus, Line, figures, format_duration, format_percent, ranks_text};
+use crate::rules::{Nature, Outcome, Rule, sql_literal};
 use crate::text;
 
 const MOST_RANKS_IN_FOCUS: usize = 4;
@@ -19,7 +19,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &["slow-link", "rdma-retransmission", "collective-retry"],
+    why: "When all members have arrived and the transfer still takes long, the network is at fault and not a rank.",
+    example: "An all-reduce that takes 4 ms in every other step takes 90 ms once, while a link goes down and up.",
+    nature: Nature::Fault,
     run,
 };
 
@@ -65,6 +67,7 @@ fn run(job: &Job) -> Outcome {
             end_ns: worst.span.1,
         }),
         ranks: stalls.iter().flat_map(|stall| &stall.ranks).copied().sorted().dedup().collect(),
+        lines: Line::of_slow_transfers(),
         ..Finding::default()
     };
     replayed(job, *cost_ns, LEAST_BLAMED_SHARE, finding)

@@ -2,8 +2,8 @@ use super::wording::blame_evidence;
 use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{JITTER, LEAST_BLAMED_SHARE};
-use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Finding, Line, WaitCause, figures, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -18,7 +18,10 @@ pub const RULE: Rule = Rule {
             jitter = format_percent(JITTER)
         )
     },
-    explained_by: &[],
+    why: "Each step lasts as long as its busiest rank, even if that is another rank every time.",
+    example: "Batches hold equal numbers of sequences but not of tokens. The rank that drew the longest ones computes \
+          for 30% longer than the mean.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -60,6 +63,7 @@ fn run(job: &Job) -> Outcome {
         ),
         evidence: blame_evidence(),
         focus: load.focus.clone(),
+        lines: vec![Line::Waiting(WaitCause::UnevenLoad)],
         ..Finding::default()
     };
     replayed(job, load.cost_ns, LEAST_BLAMED_SHARE, finding)

@@ -49,7 +49,8 @@ fn replayed(job: &Job, cost_ns: f64, least_share: f64, mut finding: Finding) -> 
         return Outcome::passed(reason, finding.figures);
     };
     let advice = doubt.map(|forecast| forecast.note.clone()).into_iter().fold(finding.advice, Text::then);
-    Outcome::fired(Finding { severity, cost_us, advice, ..finding })
+    let time_us = Some(share * step_ns / 1e3);
+    Outcome::fired(Finding { severity, time_us, cost_us, advice, ..finding })
 }
 
 /// Why ranks cannot be compared, if they cannot.

@@ -1,7 +1,7 @@
 use super::{replayed, without_peers, without_pipeline};
 use crate::analysis::Job;
-use crate::model::{Finding, Text, figures, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Finding, Line, Text, WaitCause, figures, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Every pipeline has a bubble; one below this share of the step is well tuned.
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_SHARE)
         )
     },
-    explained_by: &["stage-imbalance", "slow-rank", "load-imbalance", "rare-stall", "slow-link", "collective-stall"],
+    why: "Later stages have nothing to do while the pipeline fills, and earlier ones while it drains.",
+    example: "With 4 stages and 4 micro-batches, each stage waits for 3 of every 7 time slots.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -34,15 +36,6 @@ fn remedy() -> Text {
         "请增加每个 step 的 micro-batch 数（增大 --global-batch-size 或减小 --micro-batch-size），使用虚拟流水线\
          （--num-layers-per-virtual-pipeline-stage），或减少 stage 数。"
     )
-}
-
-/// For a finding that stands in for this one.
-pub(super) fn aside(job: &Job) -> Option<Text> {
-    let trusted = job.cluster.diagnosis.forecast.as_ref()?.is_trusted();
-    let (ns, _) = bubble(job).filter(|&(_, share)| trusted && share >= LEAST_SHARE)?;
-    let time = format_duration(ns);
-    let rest = text!("Even then a bubble of {time} a step remains.", "均衡之后每个 step 仍有 {time} 的空泡。");
-    Some(rest.then(remedy()))
 }
 
 fn run(job: &Job) -> Outcome {
@@ -65,6 +58,7 @@ fn run(job: &Job) -> Outcome {
                    ROUND(MAX(c.wait_us) / 1000, 2) AS longest_wait_ms\n\
                    FROM collectives c JOIN ranks r ON r.rank = c.rank\nGROUP BY r.stage, c.op_type\nORDER BY wait_ms DESC"
             .into(),
+        lines: vec![Line::Waiting(WaitCause::PipelineBubble)],
         ..Finding::default()
     };
     replayed(job, ns, LEAST_SHARE, finding)

@@ -4,8 +4,10 @@ use super::wording::{blame_evidence, host_advice, host_cause};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STALL_SHARE, STALL_FACTOR, Stall};
-use crate::model::{Figures, Finding, Focus, IdleCause, Text, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{Outcome, Rule};
+use crate::model::{
+    Figures, Finding, Focus, IdleCause, Text, WaitCause, figures, format_duration, format_percent, ranks_text,
+};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -20,7 +22,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &[],
+    why: "One rank that stops holds up all the others, and a mean over steps hides it.",
+    example: "Rank 5 writes a log file in one step of ten, and the job stands still for 300 ms.",
+    nature: Nature::Fault,
     run,
 };
 
@@ -72,6 +76,7 @@ fn run(job: &Job) -> Outcome {
             start_ns: worst.span.0,
             end_ns: worst.span.1,
         }),
+        lines: job.lines_of_late_ranks(WaitCause::RareStall, &ranks),
         ranks,
         ..Finding::default()
     };

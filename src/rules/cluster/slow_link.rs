@@ -5,8 +5,8 @@ use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{
     LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, Links, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
 };
-use crate::model::{Finding, Status, Text, figures, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule, sql_literal};
+use crate::model::{Finding, Line, Status, Text, figures, format_bytes, format_percent};
+use crate::rules::{Nature, Outcome, Rule, sql_literal};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -23,7 +23,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &["rdma-retransmission"],
+    why: "A collective is as slow as its slowest link, and every member waits for it.",
+    example: "A damaged cable holds one port to 6 GB/s where the others carry 24.",
+    nature: Nature::Fault,
     run,
 };
 
@@ -76,6 +78,7 @@ fn between_cards(job: &Job, links: &Links) -> Option<Outcome> {
             LEAST_MESSAGE_BYTES / 1e6
         ),
         focus: links.focus.clone(),
+        lines: Line::of_slow_transfers(),
         ..Finding::default()
     };
     Some(replayed(job, links.cost_ns, LEAST_BLAMED_SHARE, finding))

@@ -5,8 +5,8 @@ use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STANDARD_ERRORS, SlowRanks};
 use crate::analysis::device::main_idle_cause;
-use crate::model::{Figures, Finding, Text, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Figures, Finding, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -21,7 +21,10 @@ pub const RULE: Rule = Rule {
             least = format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &[],
+    why: "Ranks meet in collectives, so the whole job runs at the pace of its slowest one.",
+    example: "One card of eight is throttled and computes for 120 ms a step instead of 100. The other seven wait 20 ms \
+          in each step.",
+    nature: Nature::Fault,
     run,
 };
 
@@ -82,6 +85,7 @@ fn describe(job: &Job, slow: &SlowRanks) -> Finding {
         advice,
         evidence: kernels.map_or_else(blame_evidence, |kernels| kernel_evidence(kernels, &[slow.worst], &slow.peers)),
         focus: slow.focus.clone(),
+        lines: job.lines_of_late_ranks(WaitCause::SlowRank, &slow.ranks),
         ..Finding::default()
     }
 }

@@ -1,11 +1,10 @@
-use super::pipeline_bubble;
 use super::wording::{kernel_clause, kernel_evidence};
 use super::{replayed, without_peers, without_pipeline};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{LEAST_BLAMED_SHARE, Stages};
 use crate::analysis::stats::ratio;
-use crate::model::{Finding, Text, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Finding, Line, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Stages closer than this are as even as whole layers allow.
@@ -24,7 +23,10 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &[],
+    why: "Every micro-batch passes through every stage, so the heaviest one sets the pace and the others wait.",
+    example: "Two stages have 14 layers each, and the second also has the output layer and the loss. It computes for \
+          400 ms a step, and the first for 230.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -57,10 +59,11 @@ fn run(job: &Job) -> Outcome {
             who = ranks_text(&stages.heavy_ranks),
             why = why
         ),
-        advice: pipeline_bubble::aside(job).into_iter().fold(advice(heavy, light), Text::then),
+        advice: advice(heavy, light),
         evidence: (stages.kernels.as_ref())
             .map_or(STAGE_TIMES.into(), |kernels| kernel_evidence(kernels, &stages.heavy_ranks, &stages.light_ranks)),
         focus: stages.focus.clone(),
+        lines: vec![Line::Waiting(WaitCause::HeavyStage)],
         ..Finding::default()
     };
     replayed(job, stages.cost_ns, LEAST_BLAMED_SHARE, finding)

@@ -1,8 +1,8 @@
 use super::replayed;
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::LEAST_BLAMED_SHARE;
-use crate::model::{Finding, Severity, figures, format_percent, ranks_text};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Dimension, Finding, Line, Severity, WaitCause, figures, format_percent, ranks_text};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -15,7 +15,10 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_BLAMED_SHARE)
         )
     },
-    explained_by: &["slow-link", "rdma-retransmission"],
+    why: "Every layer waits for tensor-parallel traffic, and the network is several times slower than the links \
+          within a host.",
+    example: "A tensor size of 16 on hosts with 8 cards.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -54,6 +57,7 @@ fn run(job: &Job) -> Outcome {
                    JOIN ranks r ON r.rank = g.rank\nLEFT JOIN links l ON l.rank = g.rank AND l.group_id = g.group_id\n\
                    WHERE g.role = 'tp'\nORDER BY l.transport DESC, g.rank LIMIT 200"
             .into(),
+        lines: vec![Line::Transfer(Dimension::Tensor), Line::Communication, Line::Waiting(WaitCause::Other)],
         ..Finding::default()
     };
     match routes.cost_ns {

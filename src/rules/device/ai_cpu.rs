@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::AI_CPU_SAVING;
 use crate::model::{Finding, Text, Waste, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -16,7 +16,9 @@ pub const RULE: Rule = Rule {
             format_percent(AI_CPU_SAVING)
         )
     },
-    explained_by: &[],
+    why: "The AI CPU is many times slower than the AI Cores.",
+    example: "An `IndexPut` on int64 takes 4 ms of a 10 ms step.",
+    nature: Nature::Cause,
     run,
 };
 

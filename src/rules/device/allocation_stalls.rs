@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -13,7 +13,10 @@ pub const RULE: Rule = Rule {
          `allocate`, `free`."
             .into()
     },
-    explained_by: &[],
+    why: "Taking memory from the device, or giving it back, blocks the host for far longer than reusing the pool \
+          does.",
+    example: "`empty_cache()` in each step makes the next one allocate its memory again.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{BOUND_RATIO, PARTIAL_SAVING, TUNABLE_NS};
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -18,7 +18,9 @@ pub const RULE: Rule = Rule {
             format_percent(PARTIAL_SAVING)
         )
     },
-    explained_by: &[],
+    why: "A kernel ends when its last block does, and cores without a block wait.",
+    example: "A slice of a large tensor runs as one block on a chip with 48 vector cores.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::CLOCK_TOLERANCE;
 use crate::model::{Finding, Text, Waste, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -16,7 +16,9 @@ pub const RULE: Rule = Rule {
             format_percent(CLOCK_TOLERANCE)
         )
     },
-    explained_by: &[],
+    why: "A card that is too hot, or at its power cap, lowers its clock, and every kernel slows with it.",
+    example: "The clock falls from 1,800 to 1,200 MHz during the backward pass.",
+    nature: Nature::Fault,
     run,
 };
 

@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 const WARM_UP_SHARE: f64 = 0.9;
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_percent(WARM_UP_SHARE)
         )
     },
-    explained_by: &[],
+    why: "The device has nothing to run while the host compiles an operator.",
+    example: "Sequence lengths vary with `jit_compile=True`, so each step compiles operators for new shapes.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -4,7 +4,7 @@ use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::FETCH_NS;
 use crate::model::{Finding, IdleCause, Rank, Text, Waste, format_duration};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_duration(FETCH_NS as f64)
         )
     },
-    explained_by: &[],
+    why: "A step cannot begin before its batch is ready.",
+    example: "With `num_workers=0`, the device waits 40 ms a step while images are decoded.",
+    nature: Nature::Cause,
     run,
 };
 

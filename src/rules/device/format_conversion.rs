@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::PARTIAL_SAVING;
 use crate::model::{Finding, Waste, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -15,7 +15,9 @@ pub const RULE: Rule = Rule {
             format_percent(PARTIAL_SAVING)
         )
     },
-    explained_by: &[],
+    why: "A conversion moves a whole tensor and computes nothing.",
+    example: "A `TransData` before and after each convolution.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, Text};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -11,7 +11,9 @@ pub const RULE: Rule = Rule {
     test: || {
         "The device is idle during a pause of Python's collector. Each step is charged the longest such time of any rank.".into()
     },
-    explained_by: &[],
+    why: "Python's collector stops every thread. Ranks collect in different steps, and each time all wait.",
+    example: "A full collection takes 200 ms, and in most steps one of 64 ranks makes one.",
+    nature: Nature::Cause,
     run,
 };
 

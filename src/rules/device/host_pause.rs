@@ -3,7 +3,7 @@ use super::shared::{idle, kernels};
 use crate::analysis::Job;
 use crate::analysis::device::idle::LONG_GAP_NS;
 use crate::model::{Finding, IdleCause, Rank, Text, format_duration};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_duration(LONG_GAP_NS as f64)
         )
     },
-    explained_by: &[],
+    why: "Work that the host does between launches adds its whole time to the step.",
+    example: "Metrics are computed in NumPy for 80 ms after each step.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, figures};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -13,7 +13,9 @@ pub const RULE: Rule = Rule {
          to the time for which the host had been blocked. Variants: `calls`; `launch-blocking` (`ASCEND_LAUNCH_BLOCKING=1`, \
          or such a gap after at least every second kernel).".into()
     },
-    explained_by: &[],
+    why: "A host that waits for the device cannot launch ahead, so the device's queue runs empty.",
+    example: "`loss.item()` after each micro-batch.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -5,7 +5,7 @@ use super::shared::{idle, kernels};
 use crate::analysis::Job;
 use crate::analysis::device::idle::{LONG_GAP_NS, SHORT_GAP_NS};
 use crate::model::{Finding, Framework, IdleCause, Rank, Text, figures, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Only training has operators with these in their type.
@@ -24,7 +24,9 @@ pub const RULE: Rule = Rule {
             format_duration(LONG_GAP_NS as f64)
         )
     },
-    explained_by: &[],
+    why: "A kernel that is shorter than its launch leaves the device waiting for the host.",
+    example: "An eager decode step launches 1,300 kernels of 8 µs, one every 20 µs.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -2,14 +2,16 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, Text};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
     id: "memory-copies",
     name: || text!("Memory copies", "内存拷贝"),
     test: || "The device runs a copy task and neither a kernel nor a collective.".into(),
-    explained_by: &[],
+    why: "A copy with no kernel beside it adds its whole time to the step.",
+    example: "Each step begins by copying a 600 MB batch from pageable host memory.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -1,7 +1,7 @@
 use super::shared::memory::{self, Excess, LEAST_BYTES};
 use crate::analysis::Job;
 use crate::model::{Finding, Pool, Rank, Severity, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 const LEAST_SHARE: f64 = 0.25;
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_SHARE)
         )
     },
-    explained_by: &[],
+    why: "Memory that the pool holds in pieces too small to reuse is lost to tensors.",
+    example: "Tensors peak at 40 GB while the pool has reserved 58.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -4,7 +4,7 @@ use super::shared::memory::{self, Excess};
 use crate::analysis::Job;
 use crate::analysis::stats;
 use crate::model::{Finding, Pool, Rank, Severity, Text, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 const LEAST_STEPS: usize = 3;
@@ -25,7 +25,9 @@ pub const RULE: Rule = Rule {
             format_percent(URGENT_SHARE)
         )
     },
-    explained_by: &[],
+    why: "Memory that grows with each step ends the job, often hours later.",
+    example: "`losses.append(loss)` keeps each step's graph alive.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -1,7 +1,7 @@
 use super::shared::memory::{self, Excess, LEAST_BYTES};
 use crate::analysis::Job;
 use crate::model::{Finding, Pool, Rank, Severity, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 const LEAST_SHARE: f64 = 0.2;
@@ -18,7 +18,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_SHARE)
         )
     },
-    explained_by: &[],
+    why: "The framework's own figures do not show this memory, yet tensors cannot use it.",
+    example: "Twenty communication groups each hold their own HCCL buffers.",
+    nature: Nature::Cause,
     run,
 };
 

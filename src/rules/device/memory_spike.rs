@@ -1,7 +1,7 @@
 use super::shared::memory::{self, Excess, LEAST_BYTES};
 use crate::analysis::Job;
 use crate::model::{Finding, Focus, Ns, Pool, Rank, Severity, Text, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 const LEAST_SHARE: f64 = 0.2;
@@ -19,7 +19,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_SHARE)
         )
     },
-    explained_by: &[],
+    why: "The peak decides what fits, however briefly it lasts.",
+    example: "The logits and their float32 copy add 12 GB for a few milliseconds.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,7 +3,7 @@ use super::shared::price::{LEAST_COMMON_SHARE, Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::idle::SHORT_GAP_NS;
 use crate::model::{Finding, IdleCause, Rank, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -17,7 +17,9 @@ pub const RULE: Rule = Rule {
             format_percent(LEAST_COMMON_SHARE)
         )
     },
-    explained_by: &[],
+    why: "The host has done its part, so faster launching would not help.",
+    example: "A kernel waits for an event of another stream that it does not depend on.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,14 +3,16 @@ use super::shared::kernels::{self, Subject};
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::model::{Finding, Waste};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
     id: "sync-batch-norm",
     name: || text!("Synchronised batch normalisation", "SyncBatchNorm"),
     test: || "The time with no kernel running of the collectives that `SyncBatchNorm` asks for.".into(),
-    explained_by: &["slow-rank", "small-packets"],
+    why: "Each such layer makes all ranks meet, in the forward and in the backward pass.",
+    example: "ResNet-50 after `convert_sync_batchnorm` runs over a hundred small collectives a step.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -5,7 +5,7 @@ use crate::analysis::device::kernels::{
     ALIGNED_PEAK_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, ROW_ALIGNMENT_BYTES, TUNABLE_NS,
 };
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -21,7 +21,9 @@ pub const RULE: Rule = Rule {
             format_percent(ALIGNED_PEAK_RATIO)
         )
     },
-    explained_by: &[],
+    why: "The cube unit loads rows in blocks, and a row that ends within a block slows every load.",
+    example: "A multiplication with an inner dimension of 4,100 reaches half the rate of one with 4,096.",
+    nature: Nature::Cause,
     run,
 };
 

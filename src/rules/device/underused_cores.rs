@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{BOUND_RATIO, PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO};
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -19,7 +19,9 @@ pub const RULE: Rule = Rule {
             format_percent(BOUND_RATIO)
         )
     },
-    explained_by: &[],
+    why: "A well-tiled kernel keeps one of the core's units busy nearly all the time.",
+    example: "A custom kernel loads, computes and stores in turn, so that no unit works for more than 30% of its time.",
+    nature: Nature::Cause,
     run,
 };
 

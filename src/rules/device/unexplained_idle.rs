@@ -1,8 +1,8 @@
 use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
-use crate::model::{Figures, Finding, Rank, Text, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Figures, Finding, IdleCause, Line, Rank, Text, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Well-run jobs are idle for less than this share of the step.
@@ -18,7 +18,9 @@ pub const RULE: Rule = Rule {
             format_percent(ORDINARY_SHARE)
         )
     },
-    explained_by: &[],
+    why: "Idle time is lost whatever its cause, and the files that would name the cause are missing.",
+    example: "A cluster result alone shows devices idle for 25% of the step.",
+    nature: Nature::Threshold,
     run,
 };
 
@@ -59,6 +61,8 @@ fn describe(loss: &Loss) -> Finding {
             "仅凭 step 汇总表无法判断原因。请补充各卡的 kernel_details.csv 和 trace_view.json，或 profiler 数据库。"
         ),
         evidence: "SELECT rank, step, span_us, free_us\nFROM steps\nORDER BY free_us DESC\nLIMIT 100".into(),
+        lines: Line::of_idle(IdleCause::Unknown),
+        confirmed: false,
         ..Finding::default()
     }
 }

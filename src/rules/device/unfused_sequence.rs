@@ -5,7 +5,7 @@ use super::shared::price::{Loss, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{CHAIN_OPERATORS, PARTIAL_SAVING, Sequence};
 use crate::model::{Finding, KernelSaving, Rank, Status, Text, Waste, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -20,7 +20,9 @@ pub const RULE: Rule = Rule {
             Sequence::ALL.iter().map(|&sequence| format!("`{}`", variant(sequence))).join(", ")
         )
     },
-    explained_by: &[],
+    why: "Each kernel of a sequence reads and writes the whole tensor, which one fused kernel does once.",
+    example: "RMS normalisation written out as `Pow`, `ReduceMean`, `Add`, `Rsqrt` and two `Mul`.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,7 +3,7 @@ use crate::analysis::Job;
 use crate::analysis::parallel::{Measure, Mode, mean_ratio};
 use crate::analysis::stats::median;
 use crate::model::{Finding, Text, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// The share of communication that may stay exposed.
@@ -23,7 +23,10 @@ pub const RULE: Rule = Rule {
             format_percent(INTERVAL_LIMIT)
         )
     },
-    explained_by: super::WAITING_CAUSES,
+    why: "Gradients can travel while the backward pass still runs. Those sent after it add their whole time to the \
+          step.",
+    example: "All gradients go out in one all-reduce of 80 ms after the backward pass.",
+    nature: Nature::Threshold,
     run,
 };
 

@@ -7,24 +7,9 @@ mod pipeline_stages;
 
 use super::{Outcome, Rule};
 use crate::analysis::Job;
-use crate::analysis::parallel::{BUSY, Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
-use crate::model::{Finding, Framework, Text};
+use crate::analysis::parallel::{Measure, Mode, Strategy, mean_collective_wait, mean_per_step};
+use crate::model::{Finding, Framework, Line, StepPart, Text};
 use crate::text;
-
-/// Findings that make communication look exposed, whatever the strategy.
-const WAITING_CAUSES: &[&str] = &[
-    "slow-rank",
-    "stage-imbalance",
-    "load-imbalance",
-    "rare-stall",
-    "slow-link",
-    "collective-stall",
-    "tensor-across-hosts",
-    "rdma-retransmission",
-];
-
-/// Those of them that only make ranks late, and leave the transfers as they are.
-const LATE_RANK_CAUSES: &[&str] = &["slow-rank", "stage-imbalance", "load-imbalance", "rare-stall"];
 
 pub const RULES: &[Rule] = &[model_parallel::RULE, data_parallel::RULE, pipeline_sharding::RULE, pipeline_stages::RULE];
 
@@ -66,6 +51,7 @@ fn in_mode(job: &Job, mode: Mode, test: impl FnOnce(Strategy) -> Option<Outcome>
 /// that waiting is all there is, the check stays fired at its threshold but makes no finding.
 fn priced_without_waiting(job: &Job, exposed: Measure, finding: Finding) -> Outcome {
     let exposed_ns = mean_per_step(&job.ranks, exposed);
+    let finding = Finding { lines: Line::of_parts(&[StepPart::Transfer, StepPart::Communication]), ..finding };
     let mut at_threshold = Outcome::priced(job, exposed_ns, finding.clone());
     let saving = Outcome::priced(job, exposed_ns - mean_collective_wait(&job.ranks), finding);
     if at_threshold.findings.is_empty() || !saving.findings.is_empty() {
@@ -78,14 +64,6 @@ fn priced_without_waiting(job: &Job, exposed: Measure, finding: Finding) -> Outc
         title = at_threshold.check.reason
     );
     at_threshold
-}
-
-/// Prices a sharding verdict. If the transfers alone are over the limit, it has a cause of its own whoever is late.
-fn priced_sharding(job: &Job, exposed: Measure, finding: Finding) -> Outcome {
-    let outcome = priced_without_waiting(job, exposed, finding);
-    let transfer_ns = mean_per_step(&job.ranks, exposed) - mean_collective_wait(&job.ranks);
-    let stands_alone = transfer_ns > EXPOSED_LIMIT * mean_per_step(&job.ranks, BUSY);
-    Outcome { despite: if stands_alone { LATE_RANK_CAUSES } else { &[] }, ..outcome }
 }
 
 /// Whether advice should name MindSpore's settings rather than Megatron's.

@@ -1,8 +1,8 @@
-use super::{EXPOSED_LIMIT, evidence, in_mode, priced_sharding, sharding_advice};
+use super::{EXPOSED_LIMIT, evidence, in_mode, priced_without_waiting, sharding_advice};
 use crate::analysis::Job;
 use crate::analysis::parallel::{BUSY, Measure, Mode, mean_ratio};
 use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -16,7 +16,9 @@ pub const RULE: Rule = Rule {
             format_percent(EXPOSED_LIMIT)
         )
     },
-    explained_by: super::WAITING_CAUSES,
+    why: "Sharded operators exchange their results in every layer, and the next kernel waits for them.",
+    example: "With a tensor size of 8, a small model computes for 60 ms a step and waits 25 ms for all-reduces.",
+    nature: Nature::Threshold,
     run,
 };
 
@@ -48,6 +50,6 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(priced_sharding(job, EXPOSED, finding))
+        Some(priced_without_waiting(job, EXPOSED, finding))
     })
 }

@@ -1,8 +1,8 @@
-use super::{EXPOSED_LIMIT, evidence, in_mode, priced_sharding, sharding_advice};
+use super::{EXPOSED_LIMIT, evidence, in_mode, priced_without_waiting, sharding_advice};
 use crate::analysis::Job;
 use crate::analysis::parallel::{BUSY, Measure, Mode, mean_ratio};
 use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -15,7 +15,9 @@ pub const RULE: Rule = Rule {
             format_percent(EXPOSED_LIMIT)
         )
     },
-    explained_by: super::WAITING_CAUSES,
+    why: "Traffic within a stage lengthens every micro-batch, and so the bubble too.",
+    example: "Each of 4 stages is sharded over 8 cards, whose all-reduces take a fifth of the stage's time.",
+    nature: Nature::Threshold,
     run,
 };
 
@@ -53,6 +55,6 @@ fn run(job: &Job) -> Outcome {
             ),
             ..Finding::default()
         };
-        Some(priced_sharding(job, WITHIN_STAGE, finding))
+        Some(priced_without_waiting(job, WITHIN_STAGE, finding))
     })
 }

@@ -2,8 +2,8 @@ use super::{EXPOSED_LIMIT, evidence, in_mode, is_mindspore};
 use crate::analysis::Job;
 use crate::analysis::parallel::{BUSY, Measure, Mode, mean_per_step, mean_ratio, per_step};
 use crate::analysis::stats::ratio;
-use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Finding, Line, StepPart, figures, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// How far a rank's stage time may lie from the mean.
@@ -21,16 +21,9 @@ pub const RULE: Rule = Rule {
             format_percent(STAGE_TOLERANCE)
         )
     },
-    explained_by: &[
-        "stage-imbalance",
-        "slow-rank",
-        "load-imbalance",
-        "rare-stall",
-        "slow-link",
-        "collective-stall",
-        "rdma-retransmission",
-        "pipeline-bubble",
-    ],
+    why: "A stage that waits for its neighbour does no work.",
+    example: "The first stage spends 30% of its time in `Receive`.",
+    nature: Nature::Threshold,
     run,
 };
 
@@ -89,6 +82,7 @@ fn run(job: &Job) -> Outcome {
                 &["computation_us", "stage_us", "receive_us"],
                 "ROUND(SUM(receive_us) / SUM(pure_comm_us + computation_us), 3) AS receive_ratio",
             ),
+            lines: Line::of_parts(&[StepPart::Waiting, StepPart::Communication]),
             ..Finding::default()
         };
         Some(Outcome::priced(job, cost_ns, finding))

@@ -6,7 +6,7 @@ use super::{SDMA, Transfer, focus_on, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::{mean, median};
 use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Outcome, Rule, sql_list, sql_literal};
+use crate::rules::{Nature, Outcome, Rule, sql_list, sql_literal};
 use crate::text;
 
 /// The share of its usual bandwidth below which a transfer counts as slowed.
@@ -27,7 +27,9 @@ pub const RULE: Rule = Rule {
             SDMA.least_rated_gbps
         )
     },
-    explained_by: &["slow-link"],
+    why: "Copies and matrix multiplications share the card's memory bandwidth, so overlapping them can slow both.",
+    example: "An all-gather moves 19 GB/s alone and 11 GB/s under a multiplication.",
+    nature: Nature::Cause,
     run,
 };
 

@@ -3,14 +3,16 @@
 use super::focus_on;
 use crate::analysis::Job;
 use crate::model::{Finding, Rank, Severity, Text, figures, ranks_text};
-use crate::rules::{Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RETRY: Rule = Rule {
     id: "collective-retry",
     name: || text!("Retried collectives", "通信算子重执行"),
     test: || "Any collective has HCCL's retry flag. Always medium: the next failure may end the job.".into(),
-    explained_by: &[],
+    why: "HCCL repeats an operator only after a link failed. The next failure may end the job.",
+    example: "A port goes down for a second, and one all-reduce runs twice.",
+    nature: Nature::Fault,
     run: |job| {
         let title = |count, who| {
             let plural = if count == 1 { "" } else { "s" };
@@ -35,7 +37,9 @@ pub const RELAY: Rule = Rule {
     id: "collective-relay",
     name: || text!("Borrowed links", "借轨通信"),
     test: || "Any collective has HCCL's relay flag. Always medium: the card has no spare link left.".into(),
-    explained_by: &[],
+    why: "A card whose own port is down shares its neighbour's, which halves the bandwidth of both.",
+    example: "The port of device 3 is down, and its traffic goes through device 2.",
+    nature: Nature::Fault,
     run: |job| {
         let title = |count, who| {
             let plural = if count == 1 { "" } else { "s" };

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use super::{RDMA, Transfer, focus_on, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::median;
-use crate::model::{Figures, Finding, GroupId, Ns, Rank, Severity, figures, format_duration, ranks_text};
-use crate::rules::{Outcome, Rule, sql_list};
+use crate::model::{Figures, Finding, GroupId, Line, Ns, Rank, Severity, figures, format_duration, ranks_text};
+use crate::rules::{Nature, Outcome, Rule, sql_list};
 use crate::text;
 
 /// With the default `HCCL_RDMA_TIMEOUT`, a lost packet is sent again after a little more than this.
@@ -31,7 +31,9 @@ pub const RULE: Rule = Rule {
             gbps = RDMA.least_rated_gbps
         )
     },
-    explained_by: &[],
+    why: "A lost packet is sent again only after a timeout, and the whole group waits for it.",
+    example: "Flow control is off on one switch port. A 2 ms all-reduce takes 4.3 s.",
+    nature: Nature::Fault,
     run,
 };
 
@@ -128,6 +130,7 @@ fn run(job: &Job) -> Outcome {
         ),
         focus: focus_on(worst.transfer.rank, &worst.transfer.op()),
         ranks,
+        lines: Line::of_slow_transfers(),
         ..Finding::default()
     };
     if stalls.iter().any(|stall| stall.timed_out) {

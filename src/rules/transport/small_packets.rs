@@ -3,8 +3,8 @@ use itertools::Itertools;
 use super::{RDMA, SDMA, Transfer, Transport, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::{median, ratio};
-use crate::model::{Figures, Finding, figures, format_bytes, format_percent};
-use crate::rules::{Outcome, Rule};
+use crate::model::{Figures, Finding, Line, StepPart, figures, format_bytes, format_percent};
+use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// The share of a transport's operators that may be small.
@@ -25,7 +25,9 @@ pub const RULE: Rule = Rule {
             RDMA.least_rated_gbps
         )
     },
-    explained_by: &["slow-link", "rdma-retransmission"],
+    why: "Each transfer has a fixed cost, so a small one reaches only a part of the link's bandwidth.",
+    example: "300 all-reduces of 200 kB reach 3 GB/s on a link that carries 20.",
+    nature: Nature::Cause,
     run,
 };
 
@@ -87,6 +89,7 @@ fn run(job: &Job) -> Outcome {
              GROUP BY 1, 2 ORDER BY total_ms DESC",
             large_bytes as f64 / 1e6
         ),
+        lines: Line::of_parts(&[StepPart::Transfer, StepPart::Communication]),
         ..Finding::default()
     };
     Outcome::priced(job, too_many.iter().map(|small| small.cost_ns).sum(), finding)

@@ -8,7 +8,8 @@ const VERSION: u32 = 1;
 pub fn report(report: &Report, lang: Lang) -> Value {
     let findings = report.findings.iter().map(|finding| {
         json!({
-            "rule": finding.rule, "variant": finding.variant, "severity": finding.severity, "cost_us": finding.cost_us,
+            "rule": finding.rule, "variant": finding.variant, "severity": finding.severity,
+            "time_us": finding.time_us, "cost_us": finding.cost_us, "confirmed": finding.confirmed,
             "ranks": finding.ranks, "figures": figures(&finding.figures), "title": finding.title.get(lang),
             "advice": finding.advice.get(lang), "evidence": finding.evidence,
         })
@@ -25,8 +26,13 @@ pub fn report(report: &Report, lang: Lang) -> Value {
             "message": notice.message.get(lang),
         })
     });
+    let budget = report.budget.iter().map(|row| {
+        let rule = row.finding.and_then(|place| report.findings.get(place)).map(|finding| &finding.rule);
+        json!({ "part": row.line.part(), "line": row.line.name(), "time_us": row.time_us, "rule": rule })
+    });
     json!({
-        "version": VERSION, "step_us": report.step_us, "findings": Value::from_iter(findings),
+        "version": VERSION, "step_us": report.step_us, "verdict": report.verdict.get(lang),
+        "budget": Value::from_iter(budget), "findings": Value::from_iter(findings),
         "checks": Value::from_iter(checks), "notices": Value::from_iter(notices),
     })
 }

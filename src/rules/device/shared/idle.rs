@@ -1,7 +1,7 @@
 //! The common parts of the findings about idle time.
 
 use super::focus;
-use crate::model::{Finding, IdleCall, IdleCause, IdleTime, Rank, Text};
+use crate::model::{Finding, IdleCall, IdleCause, IdleTime, Line, Rank, Text};
 use crate::text;
 
 pub fn no_framework_calls() -> Text {
@@ -85,5 +85,11 @@ pub fn finding(rank: &Rank, cause: IdleCause) -> Finding {
         ),
     };
     let longest = rank.digest.device.idle_gaps.iter().find(|gap| gap.cause == cause);
-    Finding { evidence, focus: longest.map(|gap| focus(rank, gap.start_ns, gap.dur_ns)), ..Finding::default() }
+    Finding {
+        lines: Line::of_idle(cause),
+        confirmed: cause != IdleCause::Unknown,
+        evidence,
+        focus: longest.map(|gap| focus(rank, gap.start_ns, gap.dur_ns)),
+        ..Finding::default()
+    }
 }

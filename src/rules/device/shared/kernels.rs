@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::focus;
 use super::price::{Loss, weigh};
 use crate::analysis::Job;
-use crate::model::{Finding, KernelSaving, Rank, Seen, Text, Waste, figures, format_duration};
+use crate::model::{
+    Finding, IdleCause, KernelSaving, Line, Rank, Seen, StepPart, Text, Waste, figures, format_duration,
+};
 use crate::text;
 
 /// Longer shape lists are cut short in a sentence.
@@ -63,6 +65,14 @@ impl Subject {
             top.kind.word()
         );
         let finding = Finding {
+            lines: match top.kind {
+                Waste::SyncBatchNorm => {
+                    Line::of_parts(&[StepPart::Transfer, StepPart::Waiting, StepPart::Communication])
+                }
+                Waste::DataWait => [Line::of_parts(&[StepPart::Compute]), Line::of_idle(IdleCause::Data)].concat(),
+                _ => Line::of_parts(&[StepPart::Compute]),
+            },
+            time_us: Some(total_ns / 1e3),
             figures: figures([("time_us", total_ns / 1e3), ("runs_per_step", runs)]),
             evidence,
             focus: Some(focus(rank, top.start_ns, top.dur_ns)),

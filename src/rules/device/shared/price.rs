@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use crate::analysis::{Job, stats};
 use crate::model::{
-    Check, Finding, IdleCause, Rank, Status, Text, figures, format_duration, format_percent, ranks_text,
+    Check, Finding, IdleCause, Line, Rank, Status, Text, WaitCause, figures, format_duration, format_percent,
+    ranks_text,
 };
 use crate::rules::Outcome;
 use crate::text;
@@ -29,6 +30,8 @@ pub struct Loss<'a> {
     ranks: Vec<(&'a Rank, f64)>,
     slow_ranks: Vec<(&'a Rank, f64)>,
     least_share: f64,
+    /// Whether the loss includes waiting for ranks that lose it in other steps.
+    with_waiting: bool,
 }
 
 /// `measure` gives a rank's loss over all its steps in nanoseconds, or `None` if it lacks the data.
@@ -41,7 +44,7 @@ pub fn weigh<'a>(job: &'a Job, measure: impl Fn(&Rank) -> Option<f64>) -> Option
     let (worst, most) = most.or(slow_ranks.first().map(|&(rank, _)| (rank, 0.0)))?;
     let pace_setting = ranks.iter().map(|&(_, ns)| ns).filter(|&ns| ns >= most * PACE_SETTING_SHARE);
     let ns = stats::mean(pace_setting).unwrap_or(0.0);
-    Some(Loss { job, worst, ns, ranks, slow_ranks, least_share: LEAST_SHARE })
+    Some(Loss { job, worst, ns, ranks, slow_ranks, least_share: LEAST_SHARE, with_waiting: false })
 }
 
 impl Loss<'_> {
@@ -62,7 +65,8 @@ impl Loss<'_> {
                 *longest = longest.max(stall);
             }
         }
-        Loss { ns: self.ns.max(stats::mean(longest.into_values()).unwrap_or(0.0)), ..self }
+        let in_turns = stats::mean(longest.into_values()).unwrap_or(0.0);
+        Loss { ns: self.ns.max(in_turns), with_waiting: in_turns > self.ns, ..self }
     }
 
     /// The saving per step, for a title.
@@ -84,6 +88,7 @@ impl Loss<'_> {
         let share = self.ns / step_ns;
         if share >= self.least_share {
             let mut finding = Finding { ranks: self.affected(), ..describe(self) };
+            finding.lines.extend(self.with_waiting.then_some(Line::Waiting(WaitCause::Other)));
             finding.figures.insert("step_ratio".into(), share.min(1.0));
             finding.advice = self.unmeasured().into_iter().fold(finding.advice, Text::then);
             return Outcome::priced(self.job, self.ns, finding);
