@@ -76,6 +76,10 @@ table! {
         dur_ns: Ns => dur_us / 1e3,
         /// The `id` of the host call that launched it.
         launch_id: Option<u32>,
+        /// The `id` of the framework operator that asked for it; known in GPU traces.
+        operator_id: Option<u32>,
+        /// The size of a copy or fill; known in GPU traces.
+        bytes: Option<i64>,
     }
 }
 

@@ -49,6 +49,12 @@ table! {
         input_shapes: Sym as Term,
         /// The Python call stack, one frame a line, innermost first.
         stack: Sym as Frames,
+        /// The type of each input, where the operator records it.
+        input_dtypes: Sym as Term,
+        /// The arguments that are no tensors, such as strides, by position and split by `;`.
+        input_values: Sym as Name,
+        /// The autograd sequence number, which a forward operator shares with its backward one.
+        sequence: Option<i64>,
     }
 }
 

@@ -24,6 +24,7 @@ impl Profile {
             &mut collectives.launch_id,
             &mut collectives.operator_id,
             &mut self.detail.tasks.launch_id,
+            &mut self.detail.tasks.operator_id,
         ];
         columns.into_iter().flatten()
     }
@@ -109,6 +110,7 @@ pub struct Meta {
     pub folder: String,
     /// The pipeline stage, recorded or derived.
     pub stage: Option<u32>,
+    pub platform: Platform,
     pub chip: Chip,
     pub framework: Option<Framework>,
     pub settings: CaptureSettings,
@@ -120,6 +122,18 @@ pub struct Meta {
     /// For each kind of data that the rank has, the file or folder that it came from.
     #[custom(Path)]
     pub sources: BTreeMap<DataKind, String>,
+}
+
+impl Meta {
+    /// A GPU has none of Ascend's counters and settings.
+    pub fn is_gpu(&self) -> bool {
+        self.platform != Platform::Ascend
+    }
+}
+
+words! {
+    /// The software stack that drove the device.
+    Platform { Ascend = "ascend", Cuda = "cuda", Rocm = "rocm", }
 }
 
 words! {

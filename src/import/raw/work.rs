@@ -108,6 +108,7 @@ impl Work {
                 start_ns,
                 dur_ns: mark.time - start_ns,
                 launch_id: on_host.map(|on_host| on_host.id),
+                ..Task::default()
             });
         }
     }

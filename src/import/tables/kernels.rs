@@ -183,7 +183,7 @@ pub fn read_tasks(slices: &[&File], reading: &mut Reading) -> Profile {
                     task_type: reading.intern(&row.text(task_type)),
                     stream: row.id(stream),
                     task: row.id(task),
-                    launch_id: None,
+                    ..Task::default()
                 });
             }
             Ok(())

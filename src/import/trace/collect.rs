@@ -241,7 +241,7 @@ impl Collected {
             task: args.task.id(),
             start_ns,
             dur_ns,
-            launch_id: None,
+            ..Task::default()
         };
         let (track, model, context) = (self.track(event), args.model.id(), args.context.id());
         self.tasks.push(DeviceTask { track, task, connection: connection(args), model, context });

@@ -5,7 +5,7 @@ mod collectives;
 mod event;
 mod lanes;
 mod launches;
-mod stream;
+pub mod stream;
 
 use std::mem::take;
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
@@ -12,6 +13,7 @@ use crate::import::json;
 use crate::model::{Notice, Text};
 use crate::text;
 
+const EVENTS_KEY: &str = "\"traceEvents\"";
 const WINDOW_BYTES: u64 = 1 << 20;
 /// Far above an event with the deepest call stack.
 const MOST_EVENT_BYTES: usize = 16_000_000;
@@ -19,7 +21,25 @@ const MOST_EVENT_BYTES: usize = 16_000_000;
 const MOST_BROKEN_PLACES: u32 = 100_000;
 
 /// Why an event was refused, if it was.
-type Verdict = Result<(), fn() -> Text>;
+pub type Verdict = Result<(), fn() -> Text>;
+
+/// Takes the events of one dialect of trace.
+pub trait EventSink {
+    type Event<'a>: Deserialize<'a>;
+
+    fn add(&mut self, event: &Self::Event<'_>) -> Verdict;
+
+    /// The object around the events, as JSON in which they are an empty list. It is not called for a bare array.
+    fn enclosing(&mut self, _json: &str) {}
+}
+
+impl<F: FnMut(&Event) -> Verdict> EventSink for F {
+    type Event<'a> = Event<'a>;
+
+    fn add(&mut self, event: &Event) -> Verdict {
+        self(event)
+    }
+}
 
 struct Window {
     input: Box<dyn Reader>,
@@ -31,7 +51,8 @@ struct Window {
     position: usize,
     /// The offset in the file of the window's first byte.
     origin: u64,
-    is_in_object: bool,
+    /// What precedes the events in an enclosing object.
+    opening: Option<String>,
     failure: Option<io::Error>,
 }
 
@@ -79,9 +100,15 @@ impl Window {
         self.refill();
         self.position = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
         if self.seek(|byte| !byte.is_ascii_whitespace())? == b'{' {
-            self.position += memchr::memmem::find(self.rest(), b"\"traceEvents\"")?;
+            let key = loop {
+                match memchr::memmem::find(self.rest(), EVENTS_KEY.as_bytes()) {
+                    Some(key) => break key,
+                    None => self.refill().then_some(())?,
+                }
+            };
+            self.opening = Some(self.text[self.position..][..key].to_owned());
+            self.position += key;
             self.seek(|byte| byte == b'[')?;
-            self.is_in_object = true;
         }
         (self.rest()[0] == b'[').then(|| self.position += 1)
     }
@@ -91,8 +118,22 @@ impl Window {
         self.position += 1;
         match self.seek(is_content) {
             None => true,
-            Some(next) => self.is_in_object && matches!(next, b'"' | b'}'),
+            Some(next) => self.opening.is_some() && matches!(next, b'"' | b'}'),
         }
+    }
+
+    /// The enclosing object, once the events are read. What follows them is lost with the end of the file.
+    fn enclosing(&mut self, is_whole: bool) -> Option<String> {
+        let opening = self.opening.take()?;
+        while is_whole && self.refill() {}
+        let closing = if is_whole { &self.text[self.position..] } else { "" };
+        let comma = if closing.starts_with('"') { "," } else { "" };
+        let whole = format!("{opening}{EVENTS_KEY}:[]{comma}{closing}");
+        Some(if serde_json::from_str::<IgnoredAny>(&whole).is_ok() {
+            whole
+        } else {
+            format!("{opening}{EVENTS_KEY}:[]}}")
+        })
     }
 
     /// Moves from a broken event to the next `{` that follows `},`.
@@ -113,6 +154,11 @@ fn is_content(byte: u8) -> bool {
 
 /// Calls `read` with every complete event; it says why if it refuses one. Returns what was wrong with the file.
 pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Verdict) -> Vec<Notice> {
+    read_into(file, &mut read)
+}
+
+/// Gives `sink` every complete event. Returns what was wrong with the file.
+pub fn read_into(file: &File, sink: &mut impl EventSink) -> Vec<Notice> {
     let mut window = match file.open() {
         Ok(input) => Window {
             input,
@@ -120,18 +166,19 @@ pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Verdict) -> Vec<N
             pending: Vec::new(),
             position: 0,
             origin: 0,
-            is_in_object: false,
+            opening: None,
             failure: None,
         },
         Err(error) => return vec![damage::unreadable(file, error)],
     };
     let mut set_aside = SetAside::default();
     let ending = match window.enter_array() {
-        Some(()) => read_array(&mut window, &mut read, &mut set_aside).err().map(|at| damage::truncated(file, at)),
+        Some(()) => read_array(&mut window, sink, &mut set_aside).err().map(|at| damage::truncated(file, at)),
         None => {
             Some(damage::wrong_content(file, text!("it is not a list of trace events.", "内容不是 Trace 事件列表。")))
         }
     };
+    window.enclosing(ending.is_none()).into_iter().for_each(|json| sink.enclosing(&json));
     // A file that is refused was not cut off.
     let ending = ending.filter(|_| window.failure.as_ref().is_none_or(|error| error.kind() != ErrorKind::FileTooLarge));
     let failure = window.failure.map(|error| damage::unreadable(file, error));
@@ -139,15 +186,11 @@ pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Verdict) -> Vec<N
 }
 
 /// Fails with the offset after which no event is complete.
-fn read_array(
-    window: &mut Window,
-    read: &mut impl FnMut(&Event) -> Verdict,
-    set_aside: &mut SetAside,
-) -> Result<(), u64> {
+fn read_array(window: &mut Window, sink: &mut impl EventSink, set_aside: &mut SetAside) -> Result<(), u64> {
     let mut broken_places = 0;
     while window.seek(is_content).ok_or(window.offset())? != b']' {
         let offset = window.offset();
-        let (length, outcome) = read_event(&window.text[window.position..], read).ok_or(offset)?;
+        let (length, outcome) = read_event(&window.text[window.position..], sink).ok_or(offset)?;
         match length {
             Ok(length) => window.position += length,
             // A number that the window cuts short is reported as invalid, at the window's last column.
@@ -168,13 +211,13 @@ fn read_array(
     window.leave_array().then_some(()).ok_or(offset)
 }
 
-/// The length of the first value in `text`, and what `read` made of it.
+/// The length of the first value in `text`, and what `sink` made of it.
 // A browser optimises a function between calls, so the work must not be inlined into a loop that is entered once.
 #[inline(never)]
-fn read_event(text: &str, read: &mut impl FnMut(&Event) -> Verdict) -> Option<(serde_json::Result<usize>, Verdict)> {
-    let mut events = Deserializer::from_str(text).into_iter::<Event>();
+fn read_event<S: EventSink>(text: &str, sink: &mut S) -> Option<(serde_json::Result<usize>, Verdict)> {
+    let mut events = Deserializer::from_str(text).into_iter::<S::Event<'_>>();
     if let Ok(event) = &events.next()? {
-        return Some((Ok(events.byte_offset()), read(event)));
+        return Some((Ok(events.byte_offset()), sink.add(event)));
     }
     let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let length = values.next()?.map(|_| values.byte_offset());

@@ -127,6 +127,7 @@ impl Recorder<'_> {
                 start_ns: plane.now_ns,
                 dur_ns,
                 launch_id,
+                ..Task::default()
             });
         }
         self.profile.detail.comm_tasks.push(CommTask {

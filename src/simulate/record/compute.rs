@@ -87,7 +87,7 @@ impl Recorder<'_> {
         let counter_row = detail.counters.push(counters(planned.work.operator().core, dur_ns));
         detail.kernels.push(Kernel { task, start_ns, dur_ns, launch_id, operator_id, counter_row, ..kernel });
         let Kernel { name, core: task_type, stream, .. } = kernel;
-        detail.tasks.push(Task { name, task_type, stream, task, start_ns, dur_ns, launch_id });
+        detail.tasks.push(Task { name, task_type, stream, task, start_ns, dur_ns, launch_id, ..Task::default() });
     }
 }
 
