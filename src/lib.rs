@@ -34,6 +34,7 @@ pub mod export;
 pub mod files;
 pub mod import;
 pub mod model;
+pub mod paging;
 pub mod rules;
 pub mod session;
 #[cfg(not(target_arch = "wasm32"))]

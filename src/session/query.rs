@@ -1,11 +1,11 @@
 //! SQL and paged tables over the opened job.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use super::Session;
 use crate::model::{Detail, Rank, Report, Text};
-use crate::sql::{self, Arrangement, Cancel, Database, QueryError, Rows, TableInfo, View};
+use crate::paging::{Arrangement, PagedTable};
+use crate::sql::{self, Cancel, Database, QueryError, Rows, TableInfo};
 
 impl Database for Session {
     fn ranks(&self) -> &[Rank] {
@@ -37,21 +37,22 @@ impl Session {
     }
 
     /// Filters and sorts a table. Keep the view, and take rows from it with [`Session::window`].
-    pub fn view_table(&self, table: &str, arrangement: &Arrangement, cancel: Cancel) -> Result<View, QueryError> {
-        View::of_table(self, table, arrangement, cancel)
+    pub fn view_table(&self, table: &str, arrangement: &Arrangement, cancel: Cancel) -> Result<PagedTable, QueryError> {
+        PagedTable::of_table(self, table, arrangement, cancel)
     }
 
     /// Filters and sorts a query's answer.
-    pub fn view_rows(&self, rows: Arc<Rows>, arrangement: &Arrangement, cancel: Cancel) -> Result<View, QueryError> {
-        View::of_rows(self, rows, arrangement, cancel)
+    pub fn view_rows(
+        &self,
+        rows: Arc<Rows>,
+        arrangement: &Arrangement,
+        cancel: Cancel,
+    ) -> Result<PagedTable, QueryError> {
+        PagedTable::of_rows(self, rows, arrangement, cancel)
     }
 
     /// Up to `count` rows of a view from `start` on.
-    pub fn window(&self, view: &View, start: usize, count: usize) -> Result<Rows, QueryError> {
+    pub fn window(&self, view: &PagedTable, start: usize, count: usize) -> Result<Rows, QueryError> {
         view.window(self, start, count)
-    }
-
-    pub fn write_view_csv(&self, view: &View, out: impl Write) -> Result<(), QueryError> {
-        view.write_csv(self, out)
     }
 }

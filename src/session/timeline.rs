@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{DetailError, Session};
 use crate::model::{Detail, Ns, Rank, Text};
 use crate::timeline::{
-    self, Clock, Details, Found, Frame, Lane, LaneInfo, Match, OVERLAP_KEY, Peer, Pixels, Place, Search, Shown,
+    self, Clock, Details, Frame, Lane, LaneInfo, Match, OVERLAP_KEY, Peer, Pixels, Place, Search, SearchTally, Shown,
     SliceId, Source, Totals, TotalsBuilder, Track,
 };
 
@@ -17,7 +17,7 @@ use crate::timeline::{
 const INDEX_BUDGET_BYTES: usize = 384 << 20;
 /// When a frame has made this much index, it leaves further ranks to the next, so that they appear one after another.
 const INDEX_BYTES_PER_FRAME: usize = 2 << 20;
-const MOST_ROWS_PER_FRAME: usize = 1_000;
+const MAX_ROWS_PER_FRAME: usize = 1_000;
 
 #[derive(Debug, Serialize)]
 pub struct Outline {
@@ -52,14 +52,14 @@ pub struct FrameRequest {
 
 /// A folded rank needs only its overlap lane, which is a small part of the whole.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+enum IndexedLanes {
     Overlap,
     Rest,
 }
 
-impl Part {
-    fn of_lane(key: &str) -> Part {
-        if key == OVERLAP_KEY { Part::Overlap } else { Part::Rest }
+impl IndexedLanes {
+    fn of_lane(key: &str) -> IndexedLanes {
+        if key == OVERLAP_KEY { IndexedLanes::Overlap } else { IndexedLanes::Rest }
     }
 }
 
@@ -72,7 +72,7 @@ struct Index {
 /// The indexes of one session. They are void once it is analysed again.
 pub struct Indexes {
     /// The most recently used is last.
-    kept: IndexMap<(u32, Part), Arc<Index>>,
+    kept: IndexMap<(u32, IndexedLanes), Arc<Index>>,
     budget: usize,
 }
 
@@ -91,14 +91,14 @@ impl Indexes {
         self.kept.values().map(|index| index.bytes).sum()
     }
 
-    fn get(&mut self, key: (u32, Part)) -> Option<Arc<Index>> {
+    fn get(&mut self, key: (u32, IndexedLanes)) -> Option<Arc<Index>> {
         let (position, last) = (self.kept.get_index_of(&key)?, self.kept.len() - 1);
         self.kept.move_index(position, last);
         Some(self.kept[last].clone())
     }
 
     /// Those that are in use stay, even beyond the budget.
-    fn insert(&mut self, key: (u32, Part), index: Arc<Index>) {
+    fn insert(&mut self, key: (u32, IndexedLanes), index: Arc<Index>) {
         let mut bytes = self.heap_bytes() + index.bytes;
         self.kept.retain(|_, other| {
             let stays = bytes <= self.budget || Arc::strong_count(other) > 1;
@@ -142,16 +142,16 @@ impl<'a> Timeline<'a> {
 
     /// The lanes below a rank's overlap lane.
     pub fn lanes(&mut self, rank: u32) -> Option<RankLanes> {
-        let index = self.index(self.rank(rank)?, Part::Rest);
+        let index = self.index(self.rank(rank)?, IndexedLanes::Rest);
         let lanes = index.lanes.iter().map(|lane| lane.info.clone()).collect();
         Some(RankLanes { lanes, problem: index.problem.clone() })
     }
 
     pub fn frame(&mut self, request: &FrameRequest) -> Frame {
-        let rows = &request.rows[..request.rows.len().min(MOST_ROWS_PER_FRAME)];
+        let rows = &request.rows[..request.rows.len().min(MAX_ROWS_PER_FRAME)];
         // Held from the start, so that no index of this frame makes room for another.
         let mut in_use: Vec<_> =
-            rows.iter().filter_map(|(rank, key, _)| self.indexes.get((*rank, Part::of_lane(key)))).collect();
+            rows.iter().filter_map(|(rank, key, _)| self.indexes.get((*rank, IndexedLanes::of_lane(key)))).collect();
         let (mut frame, mut made_bytes) = (Frame::default(), 0);
         for rows in rows.chunk_by(|left, right| (left.0, &left.1) == (right.0, &right.1)) {
             let (id, key, _) = &rows[0];
@@ -159,12 +159,12 @@ impl<'a> Timeline<'a> {
                 rows.iter().for_each(|_| frame.add_empty_row());
                 continue;
             };
-            let is_new = !self.indexes.kept.contains_key(&(*id, Part::of_lane(key)));
+            let is_new = !self.indexes.kept.contains_key(&(*id, IndexedLanes::of_lane(key)));
             if is_new && made_bytes >= INDEX_BYTES_PER_FRAME {
                 rows.iter().for_each(|_| frame.add_pending_row());
                 continue;
             }
-            let index = self.index(rank, Part::of_lane(key));
+            let index = self.index(rank, IndexedLanes::of_lane(key));
             made_bytes += if is_new { index.bytes } else { 0 };
             let shown = self.shown(rank, &index);
             let pixels =
@@ -183,7 +183,8 @@ impl<'a> Timeline<'a> {
     /// `None` if there is no such slice.
     pub fn details(&mut self, id: SliceId) -> Option<Details> {
         let rank = self.rank(id.rank)?;
-        let index = self.index(rank, if id.source == Source::Overlap { Part::Overlap } else { Part::Rest });
+        let index =
+            self.index(rank, if id.source == Source::Overlap { IndexedLanes::Overlap } else { IndexedLanes::Rest });
         let needs_detail = id.source != Source::Overlap && index.problem.is_none();
         let detail = if needs_detail { self.detail(rank).0 } else { Arc::default() };
         let mut details = timeline::details(self.shown(rank, &index), &detail, id.source, id.row)?;
@@ -200,14 +201,33 @@ impl<'a> Timeline<'a> {
     /// The slice that a table row or a finding means. Its times count from the origin on the rank's own clock.
     pub fn locate(&mut self, rank: u32, from: f64, to: f64) -> Option<Place> {
         let (rank, own) = (self.rank(rank)?, Clock { zero: self.origin });
-        let index = self.index(rank, Part::Rest);
+        let index = self.index(rank, IndexedLanes::Rest);
         timeline::locate(self.shown(rank, &index), own.recorded(from), own.recorded(to))
     }
 
+    /// The host call that is most like a range, whose times are as for [`locate`](Self::locate).
+    pub fn closest_host_call(&mut self, rank: u32, from: f64, to: f64) -> Option<Place> {
+        let (rank, own) = (self.rank(rank)?, Clock { zero: self.origin });
+        let index = self.index(rank, IndexedLanes::Rest);
+        timeline::closest_host_call(self.shown(rank, &index), own.recorded(from), own.recorded(to))
+    }
+
+    /// The slice after or before this one in its row.
+    pub fn neighbour(&mut self, id: SliceId, backward: bool) -> Option<Place> {
+        let (rank, place) = (self.rank(id.rank)?, self.details(id)?.place);
+        let index = self.index(rank, IndexedLanes::of_lane(&place.lane));
+        timeline::neighbour(self.shown(rank, &index), &place, backward)
+    }
+
+    /// Why a folded rank shows no more than its collectives, as in a summary bundle.
+    pub fn problem(&mut self, rank: u32) -> Option<Text> {
+        self.index(self.rank(rank)?, IndexedLanes::Overlap).problem.clone()
+    }
+
     pub fn search(&mut self, ranks: &[u32], search: &Search) -> Option<Match> {
-        let (session, mut found) = (self.session, Found::default());
+        let (session, mut found) = (self.session, SearchTally::default());
         for rank in session.job.ranks.iter().filter(|rank| ranks.contains(&rank.id)) {
-            let index = self.index(rank, Part::Rest);
+            let index = self.index(rank, IndexedLanes::Rest);
             search.look_in(self.shown(rank, &index), &mut found);
         }
         search.conclude(found)
@@ -218,7 +238,7 @@ impl<'a> Timeline<'a> {
         let mut totals = TotalsBuilder::default();
         for (rank, key) in lanes.iter().unique().filter(|_| from < to) {
             let Some(rank) = self.rank(*rank) else { continue };
-            let index = self.index(rank, Part::of_lane(key));
+            let index = self.index(rank, IndexedLanes::of_lane(key));
             let shown = self.shown(rank, &index);
             if let Some(lane) = shown.lane(key) {
                 totals.add(shown, lane, from, to);
@@ -247,12 +267,12 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn index(&mut self, rank: &Rank, part: Part) -> Arc<Index> {
+    fn index(&mut self, rank: &Rank, part: IndexedLanes) -> Arc<Index> {
         self.indexes.get((rank.id, part)).unwrap_or_else(|| {
             let (detail, problem) = self.detail(rank);
             let lanes = match part {
-                Part::Overlap => vec![timeline::overlap(rank, &detail.kernels)],
-                Part::Rest => timeline::lanes(rank, &detail),
+                IndexedLanes::Overlap => vec![timeline::overlap(rank, &detail.kernels)],
+                IndexedLanes::Rest => timeline::lanes(rank, &detail),
             };
             let bytes = lanes.iter().flat_map(|lane| &lane.tracks).map(Track::heap_bytes).sum();
             let index = Arc::new(Index { lanes, problem, bytes });

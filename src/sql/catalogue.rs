@@ -8,7 +8,7 @@ use super::rows::Row;
 use super::{Database, built};
 use crate::model::*;
 
-pub(super) struct Table {
+pub(crate) struct Table {
     pub name: &'static str,
     pub doc: &'static str,
     /// Without the leading `rank` of a table that is read rank by rank.
@@ -17,7 +17,7 @@ pub(super) struct Table {
 }
 
 /// Where a table's rows are.
-pub(super) enum Read {
+pub(crate) enum Read {
     Summary(fn(&Rank) -> &dyn Columns),
     Detail(fn(&Detail) -> &dyn Columns),
     /// The kernels, followed by whatever counters the job has.

@@ -16,18 +16,18 @@ use crate::model::Cell;
 /// Rows between two questions to the cancel callback.
 pub(super) const ROWS_PER_POLL: usize = 2048;
 
-pub(super) fn poll(cancel: Cancel) -> Result<()> {
+pub(crate) fn poll(cancel: Cancel) -> Result<()> {
     if cancel() { Err(QueryError::Cancelled) } else { Ok(()) }
 }
 
 /// A number as someone typed it.
-pub(super) fn number(text: &str) -> Option<Cell<'static>> {
+pub(crate) fn number(text: &str) -> Option<Cell<'static>> {
     let float = || text.parse().ok().filter(|value: &f64| value.is_finite()).map(Cell::Float);
     text.parse().ok().map(Cell::Int).or_else(float)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Comparison {
+pub(crate) enum Comparison {
     Eq,
     Ne,
     Lt,
@@ -61,7 +61,7 @@ impl Comparison {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Test {
+pub(crate) enum Test {
     Compare(Comparison, Cell<'static>),
     /// Sorted, so a NULL among them comes first.
     In(Vec<Cell<'static>>),
@@ -114,13 +114,13 @@ impl Test {
 }
 
 #[derive(Clone)]
-pub(super) struct ColumnTest {
+pub(crate) struct ColumnTest {
     pub column: usize,
     pub test: Rc<Test>,
 }
 
 /// The rows of a part that meet every clause. A clause is met if any of its tests passes.
-pub(super) fn matching_rows<'t>(
+pub(crate) fn matching_rows<'t>(
     part: &Part,
     clauses: impl IntoIterator<Item = &'t [ColumnTest]>,
     cancel: Cancel,
@@ -150,7 +150,7 @@ pub(super) fn matching_rows<'t>(
 
 /// A `LIKE` pattern. ASCII letters match in either case.
 #[derive(Debug, PartialEq)]
-pub(super) struct Pattern(Vec<Piece>);
+pub(crate) struct Pattern(Vec<Piece>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Piece {
@@ -179,6 +179,10 @@ impl Pattern {
             });
         }
         Ok(Pattern(pieces))
+    }
+
+    pub fn exactly(text: &str) -> Pattern {
+        Pattern(text.chars().map(Piece::Exactly).collect())
     }
 
     pub fn containing(text: &str) -> Pattern {

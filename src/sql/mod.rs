@@ -1,4 +1,4 @@
-//! A read-only gluesql database over the model's columns, and paging through its tables.
+//! A read-only gluesql database over the model's columns.
 //!
 //! A query is parsed (`parse`), checked against an allow-list and typed (`bind`), and then written as a gluesql plan
 //! that uses only what gluesql answers correctly (`engine`). The answer is SQLite's, or a refusal.
@@ -19,7 +19,6 @@ mod relation;
 mod rows;
 mod statistics;
 mod tree;
-mod view;
 
 use std::sync::Arc;
 
@@ -28,7 +27,13 @@ pub use error::QueryError;
 pub use examples::{Example, examples};
 pub use reference::table_reference;
 pub use rows::{Heading, Rows};
-pub use view::{Arrangement, ColumnFilter, FilterOp, View};
+
+/// Reading and testing a table's rows without a query, for [`paging`](crate::paging).
+pub(crate) mod scan {
+    pub(crate) use super::filter::{ColumnTest, Comparison, Pattern, Test, matching_rows, number, poll};
+    pub(crate) use super::relation::Relation;
+    pub(crate) use super::rows::{owned, write_csv_rows};
+}
 
 use crate::model::{Detail, Rank, Report, Text};
 use engine::Engine;

@@ -10,7 +10,7 @@ use super::rows::{Heading, Row, Rows, borrowed};
 use crate::model::{Cell, Columns, Detail, Kernels, Rank};
 
 #[derive(Clone)]
-pub(super) enum Relation {
+pub(crate) enum Relation {
     Table(&'static Table, Arc<[Heading]>),
     Rows(Arc<Rows>),
 }
@@ -81,7 +81,7 @@ impl Relation {
     }
 }
 
-pub(super) struct Part<'a> {
+pub(crate) struct Part<'a> {
     /// If there is one, it is column 0.
     rank: Option<u32>,
     content: Content<'a>,

@@ -66,7 +66,7 @@ fn unique_names(columns: &[Heading]) -> Vec<String> {
     columns.iter().map(unique).collect()
 }
 
-pub(super) fn owned(cell: Cell<'_>) -> Cell<'static> {
+pub(crate) fn owned(cell: Cell<'_>) -> Cell<'static> {
     match cell {
         Cell::Null => Cell::Null,
         Cell::Int(value) => Cell::Int(value),
@@ -83,11 +83,11 @@ pub(super) fn borrowed<'a>(cell: &'a Cell<'_>) -> Cell<'a> {
     }
 }
 
-pub(super) fn write_csv_header(columns: &[Heading], out: impl Write) -> io::Result<()> {
+fn write_csv_header(columns: &[Heading], out: impl Write) -> io::Result<()> {
     write_csv_rows(&[columns.iter().map(|heading| Cell::Text(heading.name.clone().into())).collect()], out)
 }
 
-pub(super) fn write_csv_rows(rows: &[Row], out: impl Write) -> io::Result<()> {
+pub(crate) fn write_csv_rows(rows: &[Row], out: impl Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     for row in rows {
         writer.write_record(row.iter().map(csv_field)).map_err(|error| match error.into_kind() {

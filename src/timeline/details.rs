@@ -9,8 +9,8 @@ use crate::model::*;
 
 /// Columns that the page shows in another form, or that mean nothing to a reader.
 const UNLISTED: [&str; 8] = ["name", "start_ns", "end_ns", "dur_us", "stack", "id", "launch_id", "operator_id"];
-const MOST_LAUNCHED: usize = 32;
-const MOST_CALLERS: usize = 200;
+const MAX_LAUNCHED: usize = 32;
+const MAX_CALLERS: usize = 200;
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -141,7 +141,7 @@ fn stack(shown: Shown, detail: &Detail, call: &Place) -> Vec<String> {
     let end = call_row.start_ns.saturating_add(call_row.dur_ns);
     let above = shown.lane(&call.lane).into_iter().flat_map(|lane| lane.tracks[..=call.depth].iter().rev());
     let callers = above.filter_map(|track| track.at(call_row.start_ns)).filter(|caller| caller.end >= end);
-    let callers = callers.take(MOST_CALLERS).collect_vec();
+    let callers = callers.take(MAX_CALLERS).collect_vec();
     let strings = &shown.rank.strings;
     // An operator that another one calls has no stack of its own.
     let mut operators = callers.iter().filter(|caller| caller.shade == Shade::Framework);
@@ -163,6 +163,6 @@ fn launched(shown: Shown, detail: &Detail, id: u32) -> Vec<Place> {
     let rows = links.into_iter().flat_map(|(source, calls, starts)| {
         calls.iter().positions(move |&call| call == Some(id)).map(move |row| (source, row as u32, starts[row]))
     });
-    let places = rows.filter_map(|(source, row, start)| shown.find(source, row, start)).take(MOST_LAUNCHED);
+    let places = rows.filter_map(|(source, row, start)| shown.find(source, row, start)).take(MAX_LAUNCHED);
     places.sorted_by_key(|place| place.id).dedup().collect()
 }

@@ -6,8 +6,8 @@ use super::{Pixels, Run, Shade, Source, Track};
 use crate::model::Rank;
 
 /// A narrower run has no room for a name.
-const LEAST_LABELLED_PIXELS: usize = 24;
-const MOST_LABEL_CHARACTERS: usize = 200;
+const MIN_LABELLED_PIXELS: usize = 24;
+const MAX_LABEL_CHARACTERS: usize = 200;
 /// In place of a row's number of runs: its rank is not indexed yet.
 const PENDING: u32 = u32::MAX;
 
@@ -56,10 +56,10 @@ impl Frame {
     }
 
     fn label(&mut self, pixels: &Range<u32>, text: impl FnOnce() -> String) -> u32 {
-        if pixels.len() < LEAST_LABELLED_PIXELS {
+        if pixels.len() < MIN_LABELLED_PIXELS {
             return 0;
         }
-        self.labels.push(text().chars().take(MOST_LABEL_CHARACTERS).collect());
+        self.labels.push(text().chars().take(MAX_LABEL_CHARACTERS).collect());
         self.labels.len() as u32
     }
 

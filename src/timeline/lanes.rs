@@ -10,7 +10,7 @@ use crate::model::{Detail, GroupId, Kernels, Layer, MemorySample, Ns, Rank, Sym,
 
 /// A kernel table and a trace may round the start of one kernel differently.
 const SAME_START_NS: Ns = 1_000;
-const MOST_KERNELS_AT_ONCE: usize = 64;
+const MAX_KERNELS_AT_ONCE: usize = 64;
 /// Memory counters are in kB, which `u32` holds for any device.
 const BYTES_PER_READING: i64 = 1_000;
 
@@ -24,10 +24,10 @@ pub enum LaneKind {
     Group,
     GraphComm,
     Dpu,
+    Thread,
     Allocated,
     Reserved,
     Frequency,
-    Thread,
     Plane,
     /// A stream that ran no kernel.
     ControlStream,
@@ -152,7 +152,7 @@ fn streams(rank: &Rank, detail: &Detail) -> Vec<Lane> {
 /// Whether the kernel table has this task too.
 fn is_kernel(task: &Task, kernels: &Kernels) -> bool {
     let first = kernels.start_ns.partition_point(|&start| start < task.start_ns.saturating_sub(SAME_START_NS));
-    let rows = (first..kernels.len()).take(MOST_KERNELS_AT_ONCE);
+    let rows = (first..kernels.len()).take(MAX_KERNELS_AT_ONCE);
     let mut near = rows.take_while(|&row| kernels.start_ns[row] <= task.start_ns.saturating_add(SAME_START_NS));
     near.any(|row| match (kernels.stream[row].zip(task.stream), kernels.task[row].zip(task.task)) {
         (Some((ours, theirs)), _) if ours != theirs => false,

@@ -19,7 +19,7 @@ pub use frame::Frame;
 pub use lanes::{Lane, LaneInfo, LaneKind, extent, lanes};
 pub use nest::nest;
 pub use overlap::{OVERLAP_KEY, overlap};
-pub use search::{Found, Match, Search, locate};
+pub use search::{Match, Search, SearchTally, closest_host_call, locate, neighbour};
 pub use totals::{Total, Totals, TotalsBuilder};
 pub use track::{Pixels, Run, Track};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Shown, SliceId, Source, containing};
+use super::{LaneKind, Place, Shown, Slice, SliceId, Source, containing};
 use crate::model::Ns;
 
 /// A duration comes back from a table as microseconds in a float.
@@ -20,7 +20,7 @@ pub struct Search {
 
 /// The matches so far, of the ranks that were searched.
 #[derive(Debug, Default)]
-pub struct Found {
+pub struct SearchTally {
     pub total: usize,
     /// How many lie before the place searched from, and whether that place is itself one.
     before: usize,
@@ -39,12 +39,17 @@ pub struct Match {
 }
 
 impl Search {
-    pub fn look_in(&self, shown: Shown, found: &mut Found) {
-        let names = containing(&shown.rank.strings, &[&self.text.to_lowercase()]);
+    pub fn look_in(&self, shown: Shown, found: &mut SearchTally) {
+        let wanted = self.text.to_lowercase();
+        let names = containing(&shown.rank.strings, &[&wanted]);
+        let is_match = |slice: &&Slice| match slice.source {
+            Source::Step => slice.label(shown.rank).to_lowercase().contains(&wanted),
+            _ => names.contains(&slice.name),
+        };
         let cursor = (self.time, self.slice);
         let precedes = |left: (f64, Option<SliceId>), right| if self.backward { left > right } else { left < right };
         for (lane, depth, track) in shown.tracks() {
-            for slice in track.slices().iter().filter(|slice| names.contains(&slice.name)) {
+            for slice in track.slices().iter().filter(is_match) {
                 let id = SliceId { rank: shown.rank.id, source: slice.source, row: slice.row };
                 let here = (shown.clock.shown(slice.start), Some(id));
                 found.total += 1;
@@ -58,7 +63,7 @@ impl Search {
         }
     }
 
-    pub fn conclude(&self, found: Found) -> Option<Match> {
+    pub fn conclude(&self, found: SearchTally) -> Option<Match> {
         let position = match (found.nearest.is_some(), self.backward) {
             (true, false) => found.before + usize::from(found.is_on_match) + 1,
             (true, true) => found.before,
@@ -81,4 +86,25 @@ pub fn locate(shown: Shown, from: Ns, to: Ns) -> Option<Place> {
         let (op, row) = collectives.find(|(op, _)| op.start_ns >= from && op.start_ns + op.dur_ns == to)?;
         shown.find(Source::Collective, row, op.start_ns)
     })
+}
+
+/// The host call whose time is most like `from..to`: the one that explains a gap of the device.
+pub fn closest_host_call(shown: Shown, from: Ns, to: Ns) -> Option<Place> {
+    let likeness = |slice: &Slice| {
+        let shared = slice.end.min(to).saturating_sub(slice.start.max(from));
+        shared as f64 / slice.reach().max(to).saturating_sub(slice.start.min(from)) as f64
+    };
+    let tracks = shown.tracks().filter(|(lane, ..)| lane.info.kind == LaneKind::Thread);
+    let calls = tracks.flat_map(|(lane, depth, track)| track.within(from, to).iter().map(move |it| (lane, depth, it)));
+    let (lane, depth, slice) = calls.max_by(|left, right| likeness(left.2).total_cmp(&likeness(right.2)))?;
+    Some(shown.place(lane, depth, slice))
+}
+
+/// The slice just after or before `place` in its row, however small.
+pub fn neighbour(shown: Shown, place: &Place, backward: bool) -> Option<Place> {
+    let lane = shown.lane(&place.lane)?;
+    let slices = lane.tracks.get(place.depth)?.slices();
+    let own = slices.partition_point(|slice| shown.clock.shown(slice.start) < place.start);
+    let next = if backward { own.checked_sub(1)? } else { own + 1 };
+    Some(shown.place(lane, place.depth, slices.get(next)?))
 }

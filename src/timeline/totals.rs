@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::{Lane, LaneKind, Shade, Shown};
 use crate::model::Ns;
 
-const MOST_NAMES: usize = 1_000;
+const MAX_NAMES: usize = 1_000;
 
 /// Of the parts of some slices that lie in the range, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -50,7 +50,7 @@ pub struct Totals {
 }
 
 /// A slice's part in the range, from the range's start.
-struct Part {
+struct ClippedSlice {
     start: Ns,
     end: Ns,
     lane: u32,
@@ -60,7 +60,7 @@ struct Part {
 /// Collects lanes one at a time, so that their indexes need not be in memory together.
 #[derive(Default)]
 pub struct TotalsBuilder {
-    parts: Vec<Part>,
+    parts: Vec<ClippedSlice>,
     lanes: Vec<(u32, String, Total)>,
     names: IndexSet<String>,
     overlaps: Vec<(u32, Vec<(Shade, f64)>)>,
@@ -81,7 +81,7 @@ impl TotalsBuilder {
             for (slice, start, end) in clipped {
                 let name =
                     numbers.entry(slice.name).or_insert_with(|| self.names.insert_full(slice.label(shown.rank)).0);
-                self.parts.push(Part { start, end, lane: self.lanes.len() as u32, name: *name as u32 });
+                self.parts.push(ClippedSlice { start, end, lane: self.lanes.len() as u32, name: *name as u32 });
             }
             self.lanes.push((shown.rank.id, lane.info.key.clone(), Total::default()));
         }
@@ -99,8 +99,8 @@ impl TotalsBuilder {
         }
         lanes.retain(|(.., total)| total.count > 0);
         names.sort_by_key(|(_, total)| Reverse(total.sum as Ns));
-        let unlisted_names = names.len().saturating_sub(MOST_NAMES);
-        names.truncate(MOST_NAMES);
+        let unlisted_names = names.len().saturating_sub(MAX_NAMES);
+        names.truncate(MAX_NAMES);
         Totals { all, lanes, names, unlisted_names, overlaps }
     }
 }

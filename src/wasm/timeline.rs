@@ -27,6 +27,18 @@ impl WasmSession {
         to_js(&self.timeline().locate(rank, from, to))
     }
 
+    pub fn timeline_closest_host_call(&mut self, rank: u32, from: f64, to: f64) -> Answer {
+        to_js(&self.timeline().closest_host_call(rank, from, to))
+    }
+
+    pub fn timeline_neighbour(&mut self, id: JsValue, backward: bool) -> Answer {
+        to_js(&self.timeline().neighbour(from_js(id)?, backward))
+    }
+
+    pub fn timeline_problem(&mut self, rank: u32) -> Answer {
+        to_js(&self.timeline().problem(rank))
+    }
+
     pub fn timeline_search(&mut self, ranks: JsValue, search: JsValue) -> Answer {
         to_js(&self.timeline().search(&from_js::<Vec<u32>>(ranks)?, &from_js(search)?))
     }

@@ -14,12 +14,18 @@ export function threeDigits(value: number): string {
   return value.toFixed(size >= 9.995 ? 1 : 2);
 }
 
+/** A count, or a mean of counts: `8`, `1,200` or `2.50`. */
+export function amount(value: number): string {
+  return Number.isInteger(value) ? count(value) : threeDigits(value).replace(/\.0+$/, '');
+}
+
 export function duration(us: number | null): string {
   if (us === null) return UNKNOWN;
   if (Math.abs(us) >= 999.5e3) return `${threeDigits(us / 1e6)} s`;
   return Math.abs(us) >= 999.5 ? `${threeDigits(us / 1e3)} ms` : `${threeDigits(us)} µs`;
 }
 
+/** In powers of 1,000, as everywhere on the page. */
 export function bytes(size: number | null): string {
   if (size === null) return UNKNOWN;
   if (Math.abs(size) >= 999.5e6) return `${threeDigits(size / 1e9)} GB`;
@@ -57,7 +63,7 @@ export function figure(name: string, value: number): string {
   return Number.isInteger(value) ? count(value) : measurement(value);
 }
 
-const MOST_RUNS = 8;
+const MAX_RUNS = 8;
 
 /** `0–3, 8, 9`, from ascending ranks. */
 export function rankList(ranks: number[]): string {
@@ -67,9 +73,9 @@ export function rankList(ranks: number[]): string {
     if (last && last[1] + 1 === rank) last[1] = rank;
     else runs.push([rank, rank]);
   }
-  const listed = runs.slice(0, MOST_RUNS).map(([first, last]) => {
+  const listed = runs.slice(0, MAX_RUNS).map(([first, last]) => {
     if (first === last) return `${first}`;
     return last - first === 1 ? `${first}, ${last}` : `${first}–${last}`;
   });
-  return listed.join(', ') + (runs.length > MOST_RUNS ? ', …' : '');
+  return listed.join(', ') + (runs.length > MAX_RUNS ? ', …' : '');
 }

@@ -16,7 +16,7 @@ test('a long table draws only the rows in view, and scrolls to its last', async 
 test('order and filter are in the address, Back undoes them, and the CSV follows them', async ({ page }) => {
   await openKernels(page, 300);
   await showView(page, 'Operators');
-  await expect(firstRow(page)).toContainText('1700000000000000125');
+  await expect(firstRow(page)).toContainText('0.000 ms');
   await kernels(page).getByRole('button', { name: 'dur_us' }).click();
   await expect(firstRow(page)).toContainText('kernel_299');
   expect(page.url()).toContain('sort=-dur_us');

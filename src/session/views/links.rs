@@ -1,6 +1,6 @@
 //! The Communication view's map of who sends to whom.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use crate::analysis::stats::ratio;
 use crate::model::LOCAL;
 
 /// The most cells along an axis of the map. With more ranks, a cell stands for a block of them.
-const MOST_CELLS: usize = 32;
+const MAX_CELLS: usize = 32;
 /// The time of less traffic than this is all latency, and would make a sound link look slow.
-const LEAST_TIMED_BYTES: f64 = 1e6;
+const MIN_TIMED_BYTES: f64 = 1e6;
 
 /// Which part of the map to draw.
 #[derive(Debug, Default, Deserialize)]
@@ -45,6 +45,8 @@ pub struct LinkCell {
     pub bytes: f64,
     /// That of the slowest pair, so that one slow link shows in any block; `None` for too little traffic.
     pub gbps: Option<f64>,
+    /// Whether the report calls one of its links slow.
+    pub is_slow: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,7 +57,7 @@ struct Traffic {
 
 impl Traffic {
     fn gbps(self) -> Option<f64> {
-        ratio(self.bytes, self.ns).filter(|_| self.bytes >= LEAST_TIMED_BYTES)
+        ratio(self.bytes, self.ns).filter(|_| self.bytes >= MIN_TIMED_BYTES)
     }
 }
 
@@ -83,7 +85,16 @@ impl Session {
         }
         let ranks: Vec<u32> = pairs.keys().flat_map(|&(rank, peer)| [rank, peer]).unique().sorted().collect();
         let (senders, receivers) = (blocks(&ranks, request.senders), blocks(&ranks, request.receivers));
-        LinkMap { transports, cells: cells(&pairs, &senders, &receivers), senders, receivers, unplaced }
+        let cells = cells(&pairs, &self.slow_pairs(wanted), &senders, &receivers);
+        LinkMap { transports, cells, senders, receivers, unplaced }
+    }
+
+    /// The senders and receivers of the links that a finding is about.
+    fn slow_pairs(&self, transport: Option<&str>) -> BTreeSet<(u32, u32)> {
+        let is_reported = self.report().findings.iter().any(|finding| finding.rule == "slow-link");
+        let slow = self.job.cluster.diagnosis.links.slow.iter();
+        let shown = slow.filter(|link| is_reported && transport.is_none_or(|wanted| wanted == link.transport));
+        shown.filter_map(|link| Some((link.rank, link.peer?))).collect()
     }
 }
 
@@ -91,18 +102,25 @@ fn blocks(ranks: &[u32], window: Option<(u32, u32)>) -> Vec<(u32, u32)> {
     let (first, last) = window.unwrap_or((0, u32::MAX));
     let shown: Vec<u32> = ranks.iter().copied().filter(|rank| (first..=last).contains(rank)).collect();
     // A power of two keeps the ranks of a host together.
-    let size = shown.len().div_ceil(MOST_CELLS).next_power_of_two();
+    let size = shown.len().div_ceil(MAX_CELLS).next_power_of_two();
     shown.chunks(size).map(|block| (block[0], block[block.len() - 1])).collect()
 }
 
-fn cells(pairs: &BTreeMap<(u32, u32), Traffic>, senders: &[(u32, u32)], receivers: &[(u32, u32)]) -> Vec<LinkCell> {
+fn cells(
+    pairs: &BTreeMap<(u32, u32), Traffic>,
+    slow: &BTreeSet<(u32, u32)>,
+    senders: &[(u32, u32)],
+    receivers: &[(u32, u32)],
+) -> Vec<LinkCell> {
     let block_of =
         |blocks: &[(u32, u32)], rank| blocks.iter().position(|&(first, last)| (first..=last).contains(&rank));
     let mut cells: BTreeMap<(usize, usize), LinkCell> = BTreeMap::new();
     for (&(sender, receiver), traffic) in pairs {
         let Some((row, column)) = block_of(senders, sender).zip(block_of(receivers, receiver)) else { continue };
-        let cell = cells.entry((row, column)).or_insert(LinkCell { row, column, bytes: 0.0, gbps: None });
+        let cell =
+            cells.entry((row, column)).or_insert(LinkCell { row, column, bytes: 0.0, gbps: None, is_slow: false });
         cell.bytes += traffic.bytes;
+        cell.is_slow |= slow.contains(&(sender, receiver));
         cell.gbps = cell.gbps.into_iter().chain(traffic.gbps()).reduce(f64::min);
     }
     cells.into_values().collect()

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use npulens::Session;
 use npulens::model::*;
-use npulens::sql::{Arrangement, Database, QueryError, Rows, View};
+use npulens::paging::{Arrangement, PagedTable};
+use npulens::sql::{Database, QueryError, Rows};
 
 use crate::support::EPOCH;
 
@@ -90,8 +91,8 @@ impl Job {
         npulens::sql::query(self, sql, &|| false)
     }
 
-    pub fn view(&self, table: &str, arrangement: &Arrangement) -> Result<View, QueryError> {
-        View::of_table(self, table, arrangement, &|| false)
+    pub fn view(&self, table: &str, arrangement: &Arrangement) -> Result<PagedTable, QueryError> {
+        PagedTable::of_table(self, table, arrangement, &|| false)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use npulens::model::{Cell, Kind};
-use npulens::sql::{Arrangement, Rows};
+use npulens::paging::Arrangement;
+use npulens::sql::Rows;
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 

@@ -2,20 +2,28 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use npulens::model::{Cell, Kind};
-use npulens::sql::{Arrangement, ColumnFilter, FilterOp, Heading, QueryError, Rows, View};
+use npulens::paging::{Arrangement, Condition, ConditionOp, PagedTable, SearchWord, Sort};
+use npulens::sql::{self, Heading, QueryError, Rows};
 use serde_json::json;
 
 use super::fixture::{Job, session};
 use super::oracle::Oracle;
 use crate::support::EPOCH;
 
-fn showing(columns: &[&str]) -> Arrangement {
-    Arrangement { columns: columns.iter().map(|&name| name.to_owned()).collect(), ..Arrangement::default() }
+/// The position of a column of `kernels`.
+fn position(column: &str) -> usize {
+    let kernels = sql::schema(&Job::new(2, 1)).into_iter().find(|table| table.name == "kernels").unwrap();
+    kernels.columns.iter().position(|it| it.name == column).unwrap()
 }
 
-fn filter(column: &str, op: FilterOp, value: &str) -> Vec<ColumnFilter> {
-    vec![ColumnFilter { column: column.to_owned(), op, value: value.to_owned() }]
+fn showing(columns: &[&str]) -> Arrangement {
+    Arrangement { columns: columns.iter().copied().map(position).collect(), ..Arrangement::default() }
+}
+
+fn condition(column: &str, op: ConditionOp, value: Option<&str>) -> Vec<Condition> {
+    vec![Condition { column: position(column), op, value: value.map(str::to_owned) }]
 }
 
 /// Reads the kernels in windows of 7 and compares them with SQLite's rows for `clauses`.
@@ -25,7 +33,7 @@ fn assert_pages_as(job: &Job, arrangement: &Arrangement, clauses: &str) {
     let windows = (0..view.len()).step_by(7).flat_map(|start| view.window(job, start, 7).unwrap().rows);
     let rows = Rows { columns: view.columns(), rows: windows.collect() };
     assert!(!rows.is_empty(), "{clauses}");
-    let sql = format!("SELECT {} FROM kernels {clauses}", arrangement.columns.join(", "));
+    let sql = format!("SELECT {} FROM kernels {clauses}", rows.columns.iter().map(|it| &it.name).join(", "));
     assert_eq!(Oracle::of(job).difference(&sql, &rows, true), None);
 }
 
@@ -34,46 +42,55 @@ fn every_type_sorts_with_nulls_last_and_stable_ties() {
     let job = Job::new(2, 20);
     for column in ["name", "step", "aiv_time_us", "hf32", "start_ns", "rank"] {
         for (descending, word) in [(false, "ASC"), (true, "DESC")] {
-            let sorted = Arrangement { sort: Some(column.to_owned()), descending, ..showing(&["rank", "task"]) };
+            let sort = Some(Sort { column: position(column), descending });
+            let sorted = Arrangement { sort, ..showing(&["rank", "task"]) };
             assert_pages_as(&job, &sorted, &format!("ORDER BY {column} {word} NULLS LAST, rank, task"));
         }
     }
 }
 
 #[test]
-fn filters_read_their_value_as_the_columns_type() {
+fn conditions_read_their_value_as_the_columns_type() {
+    use ConditionOp::*;
     let job = Job::new(2, 20);
-    for (filters, condition) in [
-        (filter("blocks", FilterOp::Gt, " 2.5"), "blocks > 2.5"),
-        (filter("dur_us", FilterOp::Le, "2"), "dur_us <= 2"),
-        (filter("name", FilterOp::Eq, "Add"), "name = 'Add'"),
-        (filter("name", FilterOp::Contains, "%"), "INSTR(name, '%')"),
-        (filter("hf32", FilterOp::Ne, "TRUE"), "NOT hf32"),
-        ([filter("step", FilterOp::Ge, "0"), filter("step", FilterOp::Lt, "2")].concat(), "step IN (0, 1)"),
+    for (conditions, clause) in [
+        (condition("blocks", Gt, Some("2.5")), "blocks > 2.5"),
+        (condition("dur_us", Le, Some("2")), "dur_us <= 2"),
+        (condition("name", Eq, Some("aDD")), "LOWER(name) = 'add'"),
+        (condition("name", Ne, Some("aDD")), "LOWER(name) != 'add'"),
+        (condition("name", Contains, Some("%")), "INSTR(name, '%')"),
+        (condition("step", Eq, None), "step IS NULL"),
+        (condition("step", Ne, None), "step IS NOT NULL"),
+        (condition("hf32", Ne, Some("true")), "NOT hf32"),
+        ([condition("step", Ge, Some("0")), condition("step", Lt, Some("2"))].concat(), "step IN (0, 1)"),
     ] {
-        assert_pages_as(&job, &Arrangement { filters, ..showing(&["rank", "task"]) }, &format!("WHERE {condition}"));
+        assert_pages_as(&job, &Arrangement { conditions, ..showing(&["rank", "task"]) }, &format!("WHERE {clause}"));
     }
-    let nonsense = Arrangement { filters: filter("dur_us", FilterOp::Gt, "long"), ..Arrangement::default() };
+    let nonsense = Arrangement { conditions: condition("dur_us", Gt, Some("long")), ..Arrangement::default() };
     assert!(matches!(job.view("kernels", &nonsense), Err(QueryError::Refused(text)) if text.en.contains("dur_us")));
+    let beyond = Arrangement { columns: vec![999], ..Arrangement::default() };
+    assert!(matches!(job.view("kernels", &beyond), Err(QueryError::Refused(_))));
 }
 
 #[test]
 fn each_word_of_a_search_is_in_some_shown_column() {
-    let search = Arrangement { search: " MUL 3 ".to_owned(), ..showing(&["rank", "name", "op_type"]) };
+    let words = [("MUL", None), ("3", Some(3.0))].map(|(text, number)| SearchWord { text: text.into(), number });
+    let search = Arrangement { words: words.into(), ..showing(&["rank", "name", "op_type"]) };
     assert_pages_as(&Job::new(2, 20), &search, "WHERE rank = 3 AND (name LIKE '%mul%' OR op_type LIKE '%mul%')");
 }
 
 #[test]
 fn a_view_fetches_only_the_ranks_that_it_shows() {
     let job = Job::new(2, 20);
-    job.view("kernels", &Arrangement { filters: filter("rank", FilterOp::Eq, "1"), ..showing(&[]) }).unwrap();
+    job.view("kernels", &Arrangement { conditions: condition("rank", ConditionOp::Eq, Some("1")), ..showing(&[]) })
+        .unwrap();
     assert_eq!(job.fetched.take(), [1]);
     let view = job.view("kernels", &showing(&[])).unwrap();
     job.fetched.take();
     assert_eq!(view.window(&job, 50, 100).unwrap().len(), 10);
     assert!(view.window(&job, usize::MAX, usize::MAX).unwrap().is_empty());
     assert_eq!(job.fetched.take(), [3]);
-    assert!(matches!(View::of_table(&job, "kernels", &showing(&[]), &|| true), Err(QueryError::Cancelled)));
+    assert!(matches!(PagedTable::of_table(&job, "kernels", &showing(&[]), &|| true), Err(QueryError::Cancelled)));
 }
 
 #[test]
@@ -83,15 +100,17 @@ fn a_view_of_rows_that_are_gone_is_an_error() {
 }
 
 #[test]
-fn a_kept_result_sorts_and_downloads() {
+fn the_second_of_two_columns_of_one_name_sorts_and_downloads_in_pieces() {
     let session = session(5);
-    let rows = Arc::new(session.query("SELECT rank, COUNT(*) AS n FROM kernels GROUP BY rank").unwrap());
-    let sorted = Arrangement { sort: Some("rank".to_owned()), descending: true, ..Arrangement::default() };
+    let rows = Arc::new(session.query("SELECT COUNT(*) AS n, rank AS n FROM kernels GROUP BY rank").unwrap());
+    let sorted = Arrangement { sort: Some(Sort { column: 1, descending: true }), ..Arrangement::default() };
     let view = session.view_rows(rows, &sorted, &|| false).unwrap();
-    assert_eq!(session.window(&view, 1, 1).unwrap().get(0, "rank"), Some(&Cell::Int(1)));
+    assert_eq!(session.window(&view, 1, 1).unwrap().rows, [[Cell::Int(5), Cell::Int(1)]]);
     let mut csv = Vec::new();
-    session.write_view_csv(&view, &mut csv).unwrap();
-    assert_eq!(String::from_utf8(csv).unwrap(), "rank,n\n3,5\n1,5\n0,5\n");
+    for start in [0, 2] {
+        view.write_csv(&session, start, 2, &mut csv).unwrap();
+    }
+    assert_eq!(String::from_utf8(csv).unwrap(), "n,n\n5,3\n5,1\n5,0\n");
 }
 
 fn one_row(cells: Vec<(&str, Kind, Cell<'static>)>) -> Rows {

@@ -86,3 +86,23 @@ fn a_table_row_leads_to_its_own_slice() {
     assert_eq!(timeline.locate(0, 0.0, 20e3).unwrap().shade, Shade::Waiting);
     assert_eq!(timeline.locate(0, 45e3, 50e3), None);
 }
+
+#[test]
+fn the_neighbour_of_a_slice_is_the_next_in_its_row() {
+    let (session, mut indexes) = (session(), Indexes::default());
+    let mut timeline = session.timeline(&mut indexes);
+    let mut next = |row, backward| timeline.neighbour(id(Source::Kernel, row), backward).map(|place| place.id);
+    assert_eq!(next(0, false), Some(id(Source::Kernel, 2)));
+    assert_eq!(next(2, true), Some(id(Source::Kernel, 0)));
+    assert_eq!((next(0, true), next(2, false)), (None, None));
+}
+
+#[test]
+fn a_range_leads_to_the_host_call_that_is_most_like_it() {
+    let (session, mut indexes) = (session(), Indexes::default());
+    let mut timeline = session.timeline(&mut indexes);
+    let mut closest = |from: f64, to: f64| timeline.closest_host_call(0, from * 1e3, to * 1e3).map(|place| place.name);
+    assert_eq!(closest(2.0, 3.5).as_deref(), Some("launch"));
+    assert_eq!(closest(2.0, 8.0).as_deref(), Some("aten::mm"));
+    assert_eq!(closest(45.0, 50.0), None);
+}

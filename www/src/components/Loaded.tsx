@@ -1,4 +1,6 @@
+import { signal } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { say, t } from '../i18n';
 import type { Answer } from '../job/useCall';
 import type { Failure } from '../worker/failure';
@@ -17,15 +19,37 @@ export function Loaded<T>({ answer, children }: { answer: Answer<T>; children(da
   return <>{children(answer.data)}</>;
 }
 
-export function FailureBanner({ failure, retry }: { failure: Failure; retry?(): void }) {
-  const action = retry && (
-    <button type="button" onClick={retry}>
+interface FailureProps {
+  failure: Failure;
+  retry?(): void;
+  action?: ComponentChildren;
+}
+
+/** The failures on the page. One cause, such as a worker that ended, fails every panel that was waiting. */
+const showing = signal<{ current: FailureProps }[]>([]);
+
+/** Only the first with a message is drawn, and its button tries all of them again. */
+export function FailureBanner(props: FailureProps) {
+  const own = useRef(props);
+  own.current = props;
+  const { message } = props.failure;
+  useLayoutEffect(() => {
+    showing.value = [...showing.peek(), own];
+    return () => {
+      showing.value = showing.peek().filter((other) => other !== own);
+    };
+  }, [message.en]);
+  const alike = showing.value.filter((other) => other.current.failure.message.en === message.en);
+  if (alike.length > 0 && alike[0] !== own) return null;
+  const retries = alike.flatMap((other) => other.current.retry ?? []);
+  const again = retries.length > 0 && (
+    <button type="button" onClick={() => retries.map((retry) => retry())}>
       {t('Try again', '重试')}
     </button>
   );
   return (
-    <Banner tone="error" action={action}>
-      {say(failure.message)}
+    <Banner tone="error" action={[again, props.action]}>
+      {say(message)}
     </Banner>
   );
 }

@@ -1,28 +1,42 @@
 /** Choosing the rank and the step that a view is about. */
 
+import { signal } from '@preact/signals';
+import { useLayoutEffect } from 'preact/hooks';
 import { t } from '../i18n';
 import { rankIds, selectedRank, selectedStep } from '../job/scope';
 import { openJob } from '../job/state';
 import { navigate } from '../route';
 import { Select } from './Select';
 
-/** `all` is the name of choosing none, where that is allowed. */
-function choices(numbers: number[], all: string | null): [string, string][] {
+/** A view has one Rank selector, so its tables offer theirs only while there is no other. */
+const rankSelects = signal(0);
+
+/** `all` is the name of choosing none. */
+function choices(numbers: number[], all: string): [string, string][] {
   const each = numbers.map((number): [string, string] => [`${number}`, `${number}`]);
-  return all !== null && numbers.length > 1 ? [['', all], ...each] : each;
+  return numbers.length > 1 ? [['', all], ...each] : each;
 }
 
-/** With `shown`, the view is about exactly one rank. */
+function Ranks({ all = t('All', '全部') }: { all?: string }) {
+  const ranks = choices(rankIds(), all);
+  return <Select label="Rank" value={selectedRank() ?? ''} choices={ranks} onChange={(rank) => navigate({ rank })} />;
+}
+
+/** `shown` is the rank that the view's panels show, where they can show only one. */
 export function RankSelect({ shown }: { shown?: number }) {
-  const ranks = choices(rankIds(), shown === undefined ? t('All', '全部') : null);
-  return (
-    <Select
-      label="Rank"
-      value={shown ?? selectedRank() ?? ''}
-      choices={ranks}
-      onChange={(rank) => navigate({ rank })}
-    />
-  );
+  useLayoutEffect(() => {
+    rankSelects.value++;
+    return () => rankSelects.value--;
+  }, []);
+  if (shown === undefined || selectedRank() !== null) return <Ranks />;
+  return <Ranks all={t(`All (charts: rank ${shown})`, `全部（图表：Rank ${shown}）`)} />;
+}
+
+export function TableRankSelect() {
+  if (rankSelects.value === 0) return <Ranks />;
+  const rank = selectedRank();
+  if (rankIds().length < 2) return null;
+  return <span class="muted">{rank === null ? t('All ranks', '全部 Rank') : `Rank ${rank}`}</span>;
 }
 
 export function StepSelect({ all = t('All', '全部') }: { all?: string }) {

@@ -17,5 +17,4 @@ export async function attempt(action: () => Promise<unknown>) {
 export function showFailure(thrown: unknown) {
   if (thrown === CANCELLED) return;
   actionFailure.value = toFailure(thrown);
-  scrollTo({ top: 0 });
 }

@@ -1,12 +1,9 @@
 /** Opening files. */
 
-import { LOCAL_KEYS, navigate, route } from '../route';
+import { navigate, startAfresh } from '../route';
 import type { DroppedFile } from '../worker/calls';
 import { failure } from '../worker/failure';
 import { job, type Loader, load, type Opened } from './state';
-
-/** Kept when the first files arrive, so that dropping them again after a reload restores the view. */
-export const VIEW_KEYS = ['view', 'rank', 'step', 'q', ...Object.keys(LOCAL_KEYS)];
 
 /** `run` is the id of one of several runs among the files; by default the newest opens. */
 export async function readFiles(
@@ -38,8 +35,9 @@ async function totalSize(files: DroppedFile[]): Promise<number> {
 export function openChosen(open: (loader: Loader) => Promise<Opened>) {
   return load(async (loader) => {
     const opened = await open(loader);
-    const stale = Object.keys(route.value).filter((key) => job.value || !VIEW_KEYS.includes(key));
-    if (stale.length > 0) navigate(Object.fromEntries(stale.map((key) => [key, null])), { replace: true });
+    // The first files keep the address, so that dropping them again after a reload restores the view.
+    if (job.value) startAfresh();
+    else navigate({ url: null, link: null }, { replace: true });
     return opened;
   });
 }

@@ -1,7 +1,10 @@
 /** Tables and query results, which stay in the worker and are fetched a page at a time. */
 
 import { download } from '../download';
+import { t } from '../i18n';
+import { CANCELLED } from '../worker/failure';
 import { openJob } from './state';
+import { runTask } from './tasks';
 
 /** An integer too large for a number, such as `start_ns`, comes as text. */
 export type Cell = string | number | boolean | null;
@@ -11,20 +14,31 @@ export interface Column {
   kind: 'int' | 'float' | 'text' | 'bool';
 }
 
+/** Columns are given by position, because a query may give two of them one name. */
 export interface Condition {
-  column: string;
-  op: 'eq' | 'ne' | 'lt' | 'le' | 'gt' | 'ge';
-  value: string;
+  column: number;
+  op: 'eq' | 'ne' | 'lt' | 'le' | 'gt' | 'ge' | 'contains';
+  /** `null` is the unknown value. */
+  value: string | null;
+}
+
+export interface Sort {
+  column: number;
+  descending: boolean;
+}
+
+/** Part of a text, or equal to a number. */
+export interface SearchWord {
+  text: string;
+  number: number | null;
 }
 
 export interface Arrangement {
   /** Which to show, in order; by default all. */
-  columns?: string[];
-  sort?: string;
-  descending?: boolean;
-  /** Words that a row must hold. */
-  search?: string;
-  filters?: Condition[];
+  columns?: number[];
+  sort?: Sort | null;
+  words?: SearchWord[];
+  conditions?: Condition[];
 }
 
 export type Origin = { table: string } | { query: string };
@@ -51,7 +65,7 @@ export interface TableSchema {
 declare module '../worker/calls' {
   interface Calls {
     page(source: Source, offset: number, count: number, cancelToken: string): Page;
-    csv(source: Source): Uint8Array<ArrayBuffer>;
+    csv(source: Source, offset: number, count: number, cancelToken: string): Uint8Array<ArrayBuffer>;
     schema(): TableSchema[];
   }
 }
@@ -68,6 +82,24 @@ export async function runQuery(query: string, abort: AbortSignal, force = false)
   return page.window.columns;
 }
 
-export async function downloadCsv(source: Source, name: string) {
-  download(`${name}.csv`, await openJob().engine.call('csv', source), 'text/csv');
+const FIRST_PIECE_ROWS = 2000;
+const PIECE_BYTES = 8e6;
+
+/** The file is made in pieces, each handed to the browser at once, which keeps large ones on disk. */
+export function downloadCsv(source: Source, name: string) {
+  const [{ engine }, file] = [openJob(), `${name}.csv`];
+  const label = () => t(`Saving ${file}…`, `正在保存 ${file}…`);
+  return runTask(JSON.stringify(source), label, async (abort, report) => {
+    const { total } = await fetchPage(source, 0, 0, abort);
+    // Without the mark, Excel takes the file for the system's code page.
+    const pieces = [new Blob(['\ufeff'])];
+    for (let [offset, rows] = [0, FIRST_PIECE_ROWS]; offset < total; report(offset / total)) {
+      const piece = await engine.cancellable(abort, false, (token) => engine.call('csv', source, offset, rows, token));
+      pieces.push(new Blob([piece]));
+      offset += rows;
+      rows = Math.ceil(rows * Math.min(PIECE_BYTES / piece.length, 4));
+    }
+    if (abort.aborted) throw CANCELLED;
+    download(file, new Blob(pieces), 'text/csv');
+  });
 }

@@ -2,9 +2,9 @@
 
 import { computed, effect, untracked } from '@preact/signals';
 import { t } from '../i18n';
-import { readFiles, VIEW_KEYS } from '../job/open';
+import { readFiles } from '../job/open';
 import { type Loader, load, type Opened } from '../job/state';
-import { navigate, route } from '../route';
+import { navigate, route, SCOPE_KEYS } from '../route';
 import './calls';
 import { takeEmbeddedBundle } from './embedded';
 import { fetchFile } from './remote';
@@ -36,13 +36,13 @@ async function openLink(link: string, { engine }: Loader): Promise<Opened> {
 }
 
 /**
- * People paste an address after `#url=` as it is, and a signed one has `&`, `+` and `%` of its own. It runs up to the
- * first key of a view, and the fragment is then rewritten with it encoded.
+ * People paste an address after `#url=` as it is, and a signed one has `&`, `+` and `%` of its own. It runs up to
+ * `view`, `rank` or `step`, and the fragment is then rewritten with it encoded.
  */
 function addressOf(parsed: string | undefined): string | undefined {
   const pasted = BARE_ADDRESS.exec(location.hash)?.[1];
   if (!pasted) return parsed;
-  const [url = '', ...keys] = pasted.split(new RegExp(`&(?=(?:${VIEW_KEYS.join('|')})=)`));
+  const [url = '', ...keys] = pasted.split(new RegExp(`&(?=(?:${SCOPE_KEYS.join('|')})=)`));
   if (url !== parsed) {
     const strays = Object.fromEntries(Object.keys(route.peek()).map((key) => [key, null]));
     const view = Object.fromEntries(new URLSearchParams(keys.join('&')));

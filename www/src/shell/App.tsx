@@ -7,7 +7,7 @@ import { DropZone } from './DropZone';
 import { Header } from './Header';
 import { Landing } from './Landing';
 import { Pickers } from './Pickers';
-import { ActionFailure, FillProgress, LoadProgress, OpenFailure } from './Status';
+import { ActionFailure, FillProgress, LoadProgress, OpenFailure, TaskProgress } from './Status';
 import { ViewHost } from './ViewHost';
 import './shell.css';
 
@@ -25,14 +25,17 @@ export function App() {
     <>
       <Header />
       <main>
-        <LoadProgress />
+        <div class="in-sight">
+          <LoadProgress />
+          <OpenFailure />
+          <ActionFailure />
+        </div>
         <FillProgress />
-        <OpenFailure />
-        <ActionFailure />
         {job.value?.engine.reopening.value && (
           <Banner>{t('The analysis was restarted. Reading the files again…', '分析已重启，正在重新读取文件…')}</Banner>
         )}
         {job.value ? <ViewHost /> : <Landing />}
+        <TaskProgress />
         <Pickers />
         <DropZone />
       </main>

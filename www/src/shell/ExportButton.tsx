@@ -1,8 +1,7 @@
-import { useState } from 'preact/hooks';
 import { download } from '../download';
 import { t } from '../i18n';
-import { attempt } from '../job/actions';
 import { openJob } from '../job/state';
+import { isRunning, runTask } from '../job/tasks';
 
 declare module '../worker/calls' {
   interface Calls {
@@ -10,28 +9,27 @@ declare module '../worker/calls' {
   }
 }
 
-/** Downloads what `npulens export` writes. While it runs, the button cancels it. */
+/** Downloads what `npulens export` writes. */
 export function ExportButton() {
-  const [running, setRunning] = useState<AbortController | null>(null);
-  const start = async () => {
-    const { engine } = openJob();
-    const controller = new AbortController();
-    setRunning(controller);
-    await attempt(async () =>
-      download(
-        'npulens-export.zip',
-        await engine.cancellable(controller.signal, true, (token) => engine.call('export_zip', token)),
-      ),
+  const start = () =>
+    runTask(
+      'export',
+      () => t('Exporting…', '正在导出…'),
+      async (abort) => {
+        const { engine } = openJob();
+        download(
+          'npulens-export.zip',
+          await engine.cancellable(abort, true, (token) => engine.call('export_zip', token)),
+        );
+      },
     );
-    setRunning(null);
-  };
   const hint = t(
     "A zip of each rank's tables and trace, in the vendor's formats",
     '各 Rank 的表格和 trace，采用官方格式，打包为 zip',
   );
   return (
-    <button type="button" title={hint} onClick={() => (running ? running.abort() : start())}>
-      {running ? t('Cancel export', '取消导出') : t('Export', '导出')}
+    <button type="button" title={hint} aria-disabled={isRunning('export')} onClick={start}>
+      {t('Export', '导出')}
     </button>
   );
 }

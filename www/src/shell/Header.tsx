@@ -1,6 +1,6 @@
 import { switchLang, t } from '../i18n';
 import { job } from '../job/state';
-import { href, toView } from '../route';
+import { backToView, href } from '../route';
 import { ShareButton } from '../share/ShareButton';
 import { switchTheme, theme } from '../theme';
 import { ExportButton } from './ExportButton';
@@ -57,7 +57,7 @@ function ViewLinks() {
   return (
     <nav class="views" aria-label={t('Views', '视图')}>
       {VIEWS.map((view) => (
-        <a key={view.id} href={href(toView(view.id))} aria-current={view === currentView() ? 'page' : undefined}>
+        <a key={view.id} href={href(backToView(view.id))} aria-current={view === currentView() ? 'page' : undefined}>
           {view.name()}
         </a>
       ))}

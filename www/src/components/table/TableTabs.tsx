@@ -1,14 +1,15 @@
 /** A view's tables, one tab each. */
 
 import { t } from '../../i18n';
-import { type Condition, runQuery, type TableSchema } from '../../job/rows';
+import { runQuery, type TableSchema } from '../../job/rows';
 import { selectedRank, selectedStep } from '../../job/scope';
 import { useAnswer, useCall } from '../../job/useCall';
 import { navigate, route } from '../../route';
 import { Loaded } from '../Loaded';
 import { type DataKind, Missing } from '../Missing';
-import { RankSelect, StepSelect } from '../Scope';
-import { NoMatch, WorkerTable } from './WorkerTable';
+import { StepSelect, TableRankSelect } from '../Scope';
+import { NoMatch } from './Table';
+import { WorkerTable } from './WorkerTable';
 
 interface Tab {
   table: string;
@@ -22,10 +23,10 @@ interface Tab {
 /** Columns that say most about a row; they come first, so that a laptop shows them without scrolling. */
 const LEADING = ['rank', 'step', 'op_type', 'name', 'dur_us', 'wait_us', 'transfer_us', 'last_rank', 'input_shapes'];
 
-function readingOrder(columns: TableSchema['columns']) {
-  if (!columns.some(({ name }) => name === 'name')) return columns;
-  const place = (name: string) => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
-  return columns.toSorted((left, right) => place(left.name) - place(right.name));
+function readingOrder(columns: TableSchema['columns']): number[] {
+  const names = columns.map(({ name }) => name);
+  const leading = names.includes('name') ? LEADING.map((name) => names.indexOf(name)).filter((at) => at >= 0) : [];
+  return [...new Set([...leading, ...names.keys()])];
 }
 
 export function TableTabs({ tabs }: { tabs: Tab[] }) {
@@ -64,7 +65,7 @@ function Tabs({ tabs, schema }: { tabs: Tab[]; schema: TableSchema[] }) {
       {current.summary ? (
         <Summary key={current.id} {...current.summary} />
       ) : (
-        <Table key={current.id} table={current.table} needs={current.needs} />
+        <DataTable key={current.id} table={current.table} needs={current.needs} />
       )}
     </>
   );
@@ -78,16 +79,13 @@ function Summary({ id, query }: { id: string; query: string }) {
   );
 }
 
-function Table({ table, needs }: { table: TableSchema; needs?: DataKind }) {
+function DataTable({ table, needs }: { table: TableSchema; needs?: DataKind }) {
   if (needs && table.rows === 0) return <Missing kind={needs} />;
   const hasSteps = table.columns.some((column) => column.name === 'step');
   const [rank, step] = [selectedRank(), hasSteps ? selectedStep() : null];
-  const scope = Object.entries({ rank, step }).flatMap(([column, value]): Condition[] =>
-    value === null ? [] : [{ column, op: 'eq', value: `${value}` }],
-  );
   const controls = (
     <>
-      <RankSelect />
+      <TableRankSelect />
       {hasSteps && <StepSelect />}
     </>
   );
@@ -95,8 +93,9 @@ function Table({ table, needs }: { table: TableSchema; needs?: DataKind }) {
     <WorkerTable
       name={table.name}
       from={{ table: table.name }}
-      columns={readingOrder(table.columns)}
-      scope={scope}
+      columns={table.columns}
+      order={readingOrder(table.columns)}
+      scope={{ rank, step }}
       controls={controls}
       empty={needs && step === null ? <Missing kind={needs} rank={rank} /> : <NoMatch />}
     />

@@ -1,16 +1,11 @@
 import { t } from '../../i18n';
 import type { Cell } from '../../job/rows';
-import { openJob } from '../../job/state';
 import { showInTimeline } from '../../route';
+import { fromOrigin } from './cells';
 import type { GridColumn } from './Grid';
 
 export function timelineColumn(): GridColumn {
-  return { header: <span class="hidden-text">{t('Timeline', '时间线')}</span>, width: 44, sortable: false };
-}
-
-function fromOrigin(time: Cell | undefined): number | null {
-  const digits = String(time);
-  return /^-?\d+$/.test(digits) ? Number(BigInt(digits) - BigInt(openJob().summary.origin_ns)) : null;
+  return { header: <span class="hidden-text">{t('Timeline', '时间线')}</span>, width: 44 };
 }
 
 /** Leads from a row with a rank and a start to its place on the timeline. */

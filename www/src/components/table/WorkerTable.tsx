@@ -1,28 +1,21 @@
-/** A table or query result that stays in the worker. Its order and filter are in the address. */
+/** A table or query result that stays in the worker. */
 
 import type { ComponentChildren } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
-import { measurement, UNKNOWN } from '../../format';
+import { useMemo } from 'preact/hooks';
+import { UNKNOWN } from '../../format';
 import { t } from '../../i18n';
-import { attempt } from '../../job/actions';
-import {
-  type Arrangement,
-  type Cell,
-  type Column,
-  type Condition,
-  downloadCsv,
-  fetchPage,
-  type Origin,
-  type Page,
-} from '../../job/rows';
+import { type Cell, type Column, type Condition, downloadCsv, fetchPage, type Origin, type Page } from '../../job/rows';
+import { openJob } from '../../job/state';
 import { useAnswer } from '../../job/useCall';
-import { navigate, route } from '../../route';
-import { Empty } from '../Empty';
+import { cellWords, meaning } from '../../words';
 import { Loaded } from '../Loaded';
-import { routeArrangement, sortParam } from './arrangement';
-import { Grid, type GridColumn, type Sort } from './Grid';
+import { type TableState, useTableState } from './arrangement';
+import { cellText, momentOf } from './cells';
+import type { FilterColumn } from './filter';
+import { Grid, type GridColumn } from './Grid';
+import { Table } from './Table';
 import { TimelineButton, timelineColumn } from './TimelineButton';
-import { Toolbar } from './Toolbar';
+import { unitOfColumn } from './units';
 import { fittingWidth } from './width';
 
 /** Two of these are fetched at a time, so that the rows in view never straddle a fetch. */
@@ -35,69 +28,62 @@ interface Props {
   /** Also names the CSV file. */
   name: string;
   from: Origin;
+  /** All that it has, in its own order. */
   columns: Described[];
-  /** Conditions besides the filter's. */
-  scope?: Condition[];
+  /** Their positions in the order to show them in. */
+  order?: number[];
+  /** The value that these columns must have, besides what the filter asks. */
+  scope?: Record<string, number | null>;
   controls?: ComponentChildren;
   /** Stands in for a table that has no rows even unfiltered. */
   empty: ComponentChildren;
 }
 
-export function WorkerTable({ name, from, columns, scope = [], controls, empty }: Props) {
-  const { filter = '' } = route.value;
-  const names = columns.map((column) => column.name);
-  const source = { from, arrangement: { ...routeArrangement(names, scope), columns: 'table' in from ? names : [] } };
-  const identity = JSON.stringify(source);
-  const [scrolled, setScrolled] = useState({ identity, first: 0 });
-  const first = scrolled.identity === identity ? scrolled.first : 0;
-  const offset = first - (first % PAGE_ROWS);
-  const answer = useAnswer((abort) => fetchPage(source, offset, 2 * PAGE_ROWS, abort), [source, offset]);
-  const rows = (page: Page) => (
-    <Rows
-      name={name}
-      columns={columns}
-      page={page}
-      arrangement={source.arrangement}
-      first={first}
-      onScroll={(row) => setScrolled({ identity, first: row })}
-      busy={answer.pending}
-    />
+export function WorkerTable({ name, from, columns, order = [...columns.keys()], scope = {}, controls, empty }: Props) {
+  const shown = order.map((position) => columns[position] as Described);
+  const keys = shown.map((column) => column.name);
+  const state = useTableState({ prefix: '', columns: shown.map(filterColumn), keys, content: [from, scope] });
+  const inSource = <T extends { column: number }>(part: T) => ({ ...part, column: order[part.column] ?? 0 });
+  const narrowed = Object.entries(scope).flatMap(([key, value]): Condition[] =>
+    value === null || !keys.includes(key) ? [] : [{ column: keys.indexOf(key), op: 'eq', value: `${value}` }],
   );
+  const arrangement = {
+    columns: order,
+    sort: state.sort && inSource(state.sort),
+    words: state.filter.words,
+    conditions: [...narrowed, ...state.filter.conditions].map(inSource),
+  };
+  const source = { from, arrangement };
+  const offset = state.first - (state.first % PAGE_ROWS);
+  const answer = useAnswer((abort) => fetchPage(source, offset, 2 * PAGE_ROWS, abort), [source, offset]);
+  // While a wider filter is on its way, the last answer's lack of rows says nothing.
+  const page = answer.pending && answer.data?.total === 0 ? undefined : answer.data;
+  const save = () => downloadCsv(source, name);
   return (
-    <>
-      <Toolbar
-        filter={filter}
-        placeholder={t('Filter: words, or column>10', '筛选：关键词或 列名>10')}
-        onFilter={(text) => navigate({ filter: text }, { replace: true })}
-        count={answer.data?.total}
-        onDownload={() => attempt(() => downloadCsv(source, name))}
-      >
-        {controls}
-      </Toolbar>
-      <Loaded answer={answer}>{(page) => (page.total > 0 ? rows(page) : filter ? <NoMatch /> : empty)}</Loaded>
-    </>
+    <Table state={state} count={page?.total} controls={controls} empty={empty} onDownload={save}>
+      <Loaded answer={{ ...answer, data: page }}>
+        {(rows) => <Rows name={name} columns={shown} page={rows} state={state} busy={answer.pending} />}
+      </Loaded>
+    </Table>
   );
 }
 
-export function NoMatch() {
-  return (
-    <Empty title={t('No rows match', '没有匹配的行')}>
-      {t('Try another rank, step or filter.', '请更换 Rank、step 或筛选条件。')}
-    </Empty>
-  );
+function filterColumn({ name, kind }: Column): FilterColumn {
+  if (kind === 'text') return { names: [name], holds: 'text', words: cellWords(name) };
+  if (kind === 'bool') return { names: [name], holds: 'truths' };
+  const originNs = kind === 'int' && /(start|end)_ns\b/i.test(name) ? BigInt(openJob().summary.origin_ns) : undefined;
+  return { names: [name], holds: 'numbers', unit: unitOfColumn(name), originNs };
 }
 
 interface RowsProps {
   name: string;
   columns: Described[];
   page: Page;
-  arrangement: Arrangement;
-  first: number;
-  onScroll(first: number): void;
+  state: TableState;
   busy: boolean;
 }
 
-function Rows({ name, columns, page, arrangement, first, onScroll, busy }: RowsProps) {
+function Rows({ name, columns, page, state, busy }: RowsProps) {
   const names = columns.map((column) => column.name);
   const { rows } = page.window;
   // Columns widen to fit what scrolls into view, but never narrow again.
@@ -105,48 +91,56 @@ function Rows({ name, columns, page, arrangement, first, onScroll, busy }: RowsP
   const own = useMemo(
     () =>
       columns.map((column, index): GridColumn => {
-        const texts = rows.map((row) => cellText(row[index] ?? null, column));
-        widths[index] = Math.max(widths[index] ?? 0, fittingWidth(column.name, texts));
-        return {
-          header: column.name,
-          hint: column.doc,
-          numeric: column.kind === 'int' || column.kind === 'float',
-          width: widths[index],
-        };
+        const header = unitOfColumn(column.name) === 'KiB' ? `${column.name} (KiB)` : column.name;
+        const cells = rows.map((row) => row[index] ?? null);
+        const texts = cells.map((cell) => cellText(cell, column));
+        widths[index] = Math.max(widths[index] ?? 0, fittingWidth(header, texts));
+        const numeric = column.kind === 'int' || column.kind === 'float';
+        return { header, hint: hintOf(column, cells), numeric, width: widths[index] };
       }),
-    [page],
+    [page, t('en', 'zh')],
   );
-  const lead = names.includes('rank') && names.includes('start_ns') ? [timelineColumn()] : [];
+  const leads = names.includes('rank') && names.includes('start_ns');
   const cells = (index: number) => {
     const row = rows[index - page.offset];
-    if (!row) return [...lead, ...own].map(() => '');
-    const button = <TimelineButton value={(wanted) => row[names.indexOf(wanted)]} />;
-    return [...lead.map(() => button), ...columns.map((column, at) => cellContent(row[at] ?? null, column))];
+    return columns.map((column, at) => row && cellContent(row[at] ?? null, column));
   };
-  const { sort, descending = false } = arrangement;
-  const onSort = (next: Sort | null) =>
-    navigate({ sort: next && sortParam(names[next.column - lead.length] ?? '', next.descending) });
+  const button = (index: number) => (
+    <TimelineButton value={(wanted) => rows[index - page.offset]?.[names.indexOf(wanted)]} />
+  );
+  const lead = leads ? { ...timelineColumn(), cell: button } : undefined;
   return (
     <Grid
       label={name}
-      columns={[...lead, ...own]}
+      columns={own}
+      lead={lead}
       count={page.total}
-      first={first}
       visible={VISIBLE_ROWS}
-      onScroll={onScroll}
       cells={cells}
+      state={state}
       busy={busy}
-      sort={sort === undefined ? null : { column: names.indexOf(sort) + lead.length, descending }}
-      onSort={onSort}
     />
   );
 }
 
-function cellText(cell: Cell, { kind }: Column): string {
-  if (cell === null) return UNKNOWN;
-  return typeof cell === 'number' && (kind === 'float' || !Number.isInteger(cell)) ? measurement(cell) : String(cell);
+function hintOf(column: Described, cells: Cell[]): string {
+  const moments = t(
+    "Shown from the job's first event. The CSV and SQL have the nanoseconds as recorded.",
+    '显示为距作业首个事件的时间。CSV 和 SQL 中是记录的纳秒值。',
+  );
+  return [
+    column.doc && meaning(column.doc),
+    cells.some((cell) => momentOf(cell, column) !== null) && moments,
+    unitOfColumn(column.name) === 'KiB' && t('1 KiB is 1,024 bytes.', '1 KiB 为 1,024 字节。'),
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
+/** A cell that shows something else than SQL has says that too. */
 function cellContent(cell: Cell, column: Column) {
-  return cell === null ? <span class="muted">{UNKNOWN}</span> : cellText(cell, column);
+  if (cell === null) return <span class="muted">{UNKNOWN}</span>;
+  const text = cellText(cell, column);
+  const differs = momentOf(cell, column) !== null || (typeof cell === 'string' && text !== cell);
+  return differs ? <span title={String(cell)}>{text}</span> : text;
 }

@@ -1,6 +1,6 @@
 /** Columns in the page's units. */
 
-import { bytes, count, duration, percent } from '../../format';
+import { amount, bytes, duration, percent } from '../../format';
 import type { ListColumn } from './ListTable';
 
 function measure(format: (value: number) => string, unit?: string) {
@@ -16,7 +16,7 @@ function measure(format: (value: number) => string, unit?: string) {
 export const durationColumn = measure(duration, 'µs');
 export const bytesColumn = measure(bytes, 'B');
 export const percentColumn = measure(percent);
-export const countColumn = measure(count);
+export const countColumn = measure(amount);
 
 /** Leaves out the columns in which no row has a value. */
 export function filled<Row>(columns: ListColumn<Row>[], rows: Row[]): ListColumn<Row>[] {

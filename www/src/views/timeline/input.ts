@@ -12,7 +12,7 @@ export const ZOOM_STEP = 1.4;
 const PAN_STEP = 0.12;
 const ZOOM_PER_WHEEL_PX = 0.004;
 const WHEEL_LINE_PX = 30;
-const LEAST_DRAG_PX = 4;
+const MIN_DRAG_PX = 4;
 
 interface Point {
   x: number;
@@ -49,7 +49,7 @@ export function listenToPointer(canvas: HTMLCanvasElement, timeline: Timeline, s
     const point = pointOf(event);
     timeline.pointer.value = point;
     if (!press) return;
-    press.moved ||= Math.hypot(point.x - press.start.x, point.y - press.start.y) >= LEAST_DRAG_PX;
+    press.moved ||= Math.hypot(point.x - press.start.x, point.y - press.start.y) >= MIN_DRAG_PX;
     if (!press.moved) return;
     if (press.pans) view.pan(press.last.x - point.x);
     else timeline.dragged.value = rangeBetween(timeline, press.time, press.start.y, point);

@@ -8,7 +8,7 @@ const ROW_PX = 18;
 const TALL_ROW_PX = 24;
 const LANE_PADDING_PX = 2;
 /** Pinned lanes that need more than this scroll with the rest, which they would otherwise hide. */
-const MOST_STICKY_PX = 220;
+const MAX_STICKY_PX = 220;
 
 export const OVERLAP: LaneInfo = { key: 'overlap', kind: 'overlap', name: '', rows: 1, peak: null };
 
@@ -44,7 +44,7 @@ export function layOut(ranks: number[], open: number[], pins: LaneId[], known: M
     const lane = [OVERLAP, ...lanesOf(rank)].find((lane) => lane.key === key);
     if (lane) add(rank, lane, true);
   }
-  const stickyHeight = top - RULER_PX <= MOST_STICKY_PX ? top : RULER_PX;
+  const stickyHeight = top - RULER_PX <= MAX_STICKY_PX ? top : RULER_PX;
   const pinned = new Set(pins.map(laneText));
   for (const rank of ranks) {
     add(rank, OVERLAP, false);

@@ -14,7 +14,7 @@ import { Viewport } from './viewport';
 const ADDRESS_DELAY_MS = 200;
 /** Of the ranks that a finding names, so many are opened. */
 const SIDE_BY_SIDE = 2;
-const MOST_MARKS = 20;
+const MAX_MARKS = 20;
 
 export interface Range {
   span: Span;
@@ -164,7 +164,7 @@ export class Timeline {
   toggleMark() {
     const time = this.view.timeAt(this.pointer.value?.x ?? this.view.size.value.width / 2);
     const marks = toggled(address.marks.value, this.selectedSpan ?? [time, time], spanText);
-    this.update({ mark: marks.slice(-MOST_MARKS).map(spanText).join(',') });
+    this.update({ mark: marks.slice(-MAX_MARKS).map(spanText).join(',') });
   }
 
   #fetchLanes(rank: number) {

@@ -11,10 +11,10 @@ import { moment, reading } from './words';
 
 type Pen = CanvasRenderingContext2D;
 
-const LEAST_TICK_PX = 110;
+const MIN_TICK_PX = 110;
 /** A slice this wide is set apart from the next by a gap. Narrower ones of one colour are drawn as one. */
-const LEAST_SEPARATE_PX = 4;
-const LEAST_LABELLED_PX = 28;
+const MIN_SEPARATE_PX = 4;
+const MIN_LABELLED_PX = 28;
 const LABEL_PADDING_PX = 4;
 const NARROWEST_LETTER_PX = 3;
 
@@ -54,7 +54,7 @@ function write(pen: Pen, color: string, text: string, x: number, y: number) {
 
 function paintRuler(pen: Pen, view: Viewport) {
   const [[from, to], { width, height }, colors] = [view.span.value, view.size.value, palette.value];
-  const least = Math.max((view.length * LEAST_TICK_PX) / width, 1);
+  const least = Math.max((view.length * MIN_TICK_PX) / width, 1);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((times) => times * power >= least) ?? 10);
   for (let tick = 0; tick <= view.length / step; tick++) {
@@ -83,7 +83,7 @@ function paintRow(pen: Pen, view: Viewport, frame: Frame, band: Placed, depth: n
   frame.forEachRun(band.id, depth, (first, past, shade, source, _row, label) => {
     const left = xOf(first);
     const right = Math.max(xOf(past), left + 1);
-    const isSeparate = right - left >= LEAST_SEPARATE_PX && source !== 'overlap';
+    const isSeparate = right - left >= MIN_SEPARATE_PX && source !== 'overlap';
     if (shade !== held.shade || left > held.right || isSeparate) {
       flush();
       held.left = left;
@@ -91,7 +91,7 @@ function paintRow(pen: Pen, view: Viewport, frame: Frame, band: Placed, depth: n
     }
     held.right = isSeparate ? right - 1 : right;
     const colors = shades[shade];
-    if (label === undefined || !colors || right - left < LEAST_LABELLED_PX) return;
+    if (label === undefined || !colors || right - left < MIN_LABELLED_PX) return;
     flush();
     const room = right - left - 2 * LABEL_PADDING_PX;
     const namesShade = source === 'overlap' && pen.measureText(colors.label).width <= room;

@@ -10,7 +10,7 @@ const WHOLE_MARGIN = 0.01;
 /** What is shown around a moment, as a share of the job. */
 const MOMENT_SHARE = 0.01;
 /** A slice narrower than this is zoomed in on, until the view is so many times its length. */
-const LEAST_PIXELS = 3;
+const MIN_PIXELS = 3;
 const ROOMY_TIMES = 20;
 
 export class Viewport {
@@ -66,7 +66,7 @@ export class Viewport {
   /** Moves no more than it must for the span to be seen. */
   reveal([from, to]: Span) {
     const [middle, [shownFrom, shownTo]] = [(from + to) / 2, this.span.value];
-    const isTiny = from < to && this.xOf(to) - this.xOf(from) < LEAST_PIXELS;
+    const isTiny = from < to && this.xOf(to) - this.xOf(from) < MIN_PIXELS;
     const length = isTiny ? (to - from) * ROOMY_TIMES : this.length;
     if (to - from > length) this.fit([from, to]);
     else if (isTiny || from < shownFrom || to > shownTo) this.show([middle - length / 2, middle + length / 2]);
