@@ -4,6 +4,7 @@ mod bench;
 mod example;
 mod setup;
 mod site;
+mod wheel;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -21,8 +22,10 @@ enum Task {
     Serve(Build),
     /// Write the site to www/dist
     Site(Build),
-    /// Write the site and www/npulens-site.zip, for any web server
+    /// Write the site, optimised as a whole, and www/npulens-site.zip, for any web server
     Zip(Build),
+    /// Write a wheel and an archive of the command line to target/wheels
+    Wheel,
     /// Check format, lints and types, then run the Rust and browser tests
     Test,
     Bench(bench::Options),
@@ -36,8 +39,8 @@ struct Build {
 }
 
 impl Build {
-    fn profile(&self) -> Profile {
-        if self.dev { Profile::Dev } else { Profile::Optimised }
+    fn profile(&self, usual: Profile) -> Profile {
+        if self.dev { Profile::Dev } else { usual }
     }
 }
 
@@ -50,9 +53,10 @@ fn main() -> ExitCode {
 
 fn task() -> Result<()> {
     match Task::parse() {
-        Task::Serve(build) => serve(build.profile()),
-        Task::Site(build) => site::build(build.profile()),
-        Task::Zip(build) => site::zip(build.profile()),
+        Task::Serve(build) => serve(build.profile(Profile::Optimised)),
+        Task::Site(build) => site::build(build.profile(Profile::Optimised)),
+        Task::Zip(build) => site::zip(build.profile(Profile::Published)),
+        Task::Wheel => wheel::build(),
         Task::Test => test(),
         Task::Bench(options) => bench::bench(options),
     }
@@ -72,7 +76,9 @@ fn test() -> Result<()> {
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     // The fuzz targets are a workspace of their own.
     run(cargo().args(["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]))?;
-    run(cargo().args(["clippy", "--manifest-path", "fuzz/Cargo.toml", "--", "-D", "warnings"]))?;
+    let mut lint_fuzzer = cargo();
+    lint_fuzzer.args(["clippy", "--manifest-path", "fuzz/Cargo.toml", "--target-dir"]).arg(site::target());
+    run(lint_fuzzer.args(["--", "-D", "warnings"]))?;
     for package in ["npulens", "baselines"] {
         let arguments = ["clippy", "-p", package, "--lib", "--target", setup::WASM_TARGET, "--", "-D", "warnings"];
         run(setup::wasm_cargo()?.args(arguments))?;

@@ -19,13 +19,15 @@ const STACK_BYTES: u32 = 8 << 20;
 pub enum Profile {
     Dev,
     Optimised,
+    /// Optimised across crates too, which takes minutes longer.
+    Published,
 }
 
 pub fn build(profile: Profile) -> Result<()> {
     setup::npm_packages()?;
     bind(&compile("npulens", profile)?)?;
     let archive = www().join("generated/public/example.tgz");
-    if matches!(profile, Profile::Optimised) || !archive.exists() {
+    if !matches!(profile, Profile::Dev) || !archive.exists() {
         example::write(&archive)?;
     }
     run(npm().args(["run", "--silent", "build"]))?;
@@ -61,6 +63,7 @@ pub fn compile(package: &str, profile: Profile) -> Result<PathBuf> {
     let (name, folder) = match profile {
         Profile::Dev => ("dev", "debug"),
         Profile::Optimised => ("wasm", "wasm"),
+        Profile::Published => ("wasm-published", "wasm-published"),
     };
     let target = target();
     let mut cargo = setup::wasm_cargo()?;

@@ -49,7 +49,7 @@ struct Bench {
 
 pub fn bench(options: Options) -> Result<()> {
     let (profile, cargo_profile, output) =
-        if options.dev { (Profile::Dev, "dev", "debug") } else { (Profile::Optimised, "release", "release") };
+        if options.dev { (Profile::Dev, "dev", "debug") } else { (Profile::Published, "release", "release") };
     let rows = if options.rows.is_empty() { Row::value_variants().to_vec() } else { options.rows.clone() };
     let npulens = site::target().join(output).join(format!("npulens{}", std::env::consts::EXE_SUFFIX));
     let bench = Bench { options, npulens, folder: site::target().join("bench") };
