@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{Layer, MemorySamples, Ns, Sym, Text, table, words};
+use super::{Layer, MemorySamples, Ns, Statistics, Sym, Text, table, words};
 use crate::text;
 
 /// What explains one device: idle time, kernels and memory.
@@ -22,6 +22,8 @@ pub struct DeviceDigest {
     /// By falling total time.
     pub kernel_groups: KernelGroups,
     pub savings: KernelSavings,
+    /// The profiler's own totals by kernel type, by falling time; kept only where there are no kernels.
+    pub totals: Statistics,
     pub memory: MemoryDigest,
 }
 
@@ -41,6 +43,8 @@ pub struct Seen {
     pub framework_calls: bool,
     /// Calls of CANN's own layers.
     pub cann_calls: bool,
+    /// The profiler's totals of CANN's calls, without the calls themselves.
+    pub cann_totals: bool,
     pub python_calls: bool,
     pub gc_pauses: bool,
     /// Device work that names the host call which launched it.
@@ -62,11 +66,9 @@ pub struct Switches {
     pub launch_blocking: bool,
     /// `ASCEND_GLOBAL_LOG_LEVEL` is 0 (debug) or 1 (info).
     pub verbose_log: bool,
-    /// `TASK_QUEUE_ENABLE=0`.
-    pub task_queue_off: bool,
     /// `ACLNN_CACHE_LIMIT` is set below its default.
     pub small_operator_cache: bool,
-    /// `PYTORCH_NPU_ALLOC_CONF` has `expandable_segments:True`.
+    /// The allocator's variable has `expandable_segments:True`.
     pub expandable_segments: bool,
 }
 
@@ -85,6 +87,7 @@ words! {
         Copy = "copy",
         Queued = "queued",
         Setup = "setup",
+        HostCommunication = "host-communication",
     }
 }
 
@@ -102,6 +105,7 @@ impl IdleCause {
             IdleCause::Profiler => text!("The profiler", "Profiler 自身"),
             IdleCause::Copy => text!("Memory copies", "内存拷贝"),
             IdleCause::Queued => text!("Launched, not yet started", "已下发未执行"),
+            IdleCause::HostCommunication => text!("Communication on the host", "Host 侧通信"),
             IdleCause::Setup => text!("Set-up and tear-down", "初始化与收尾"),
         }
     }
@@ -113,8 +117,8 @@ table! {
     IdleTime in IdleTimes {
         /// The step.
         step: Option<i32>,
-        /// `launch`, `sync`, `compile`, `gc`, `data`, `allocate`, `pause`, `profiler`, `copy`, `queued`, `setup` or
-        /// `unknown`.
+        /// `launch`, `sync`, `compile`, `gc`, `data`, `allocate`, `pause`, `profiler`, `copy`, `queued`, `setup`,
+        /// `host-communication` or `unknown`.
         cause: IdleCause,
         /// The idle time.
         idle_ns: Ns => idle_us / 1e3,

@@ -27,7 +27,8 @@ impl Text {
 
     /// This text followed by further sentences.
     pub fn then(self, next: Text) -> Text {
-        Text { en: format!("{} {}", self.en, next.en), zh: self.zh + &next.zh }
+        let space = if self.en.is_empty() || next.en.is_empty() { "" } else { " " };
+        Text { en: self.en + space + &next.en, zh: self.zh + &next.zh }
     }
 }
 

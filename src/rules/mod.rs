@@ -1,5 +1,6 @@
 //! One file per rule: its thresholds, its test, its evidence query and its words in both languages.
 
+pub mod advice;
 mod claims;
 mod cluster;
 pub mod device;
@@ -73,6 +74,7 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     let mut findings = kept.into_iter().map(|(_, finding)| finding).collect_vec();
     let weight = |finding: &Finding| finding.weight_us().unwrap_or(f64::NEG_INFINITY);
     findings.sort_by(|left, right| weight(right).total_cmp(&weight(left)).then(right.severity.cmp(&left.severity)));
+    device::mention_profiler_overhead(job, &mut findings);
     notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     let budget = claims::lines(&job.budget.job, &findings);

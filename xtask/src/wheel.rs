@@ -37,8 +37,9 @@ fn maturin() -> Result<PathBuf> {
     let scripts = environment.join(if cfg!(windows) { "Scripts" } else { "bin" });
     let maturin = scripts.join(format!("maturin{EXE_SUFFIX}"));
     if !maturin.exists() {
-        run(Command::new("python3").args(["-m", "venv"]).arg(&environment))
-            .context("Python's venv module is missing. Run this, or your system's equivalent: sudo apt-get install python3-venv")?;
+        run(Command::new("python3").args(["-m", "venv"]).arg(&environment)).context(
+            "Python's venv module is missing. Run this, or your system's equivalent: sudo apt-get install python3-venv",
+        )?;
         run(Command::new(scripts.join("pip")).args(["install", "--quiet", MATURIN]))?;
     }
     Ok(maturin)

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{HostCalls, HostTotal, HostTotals, Layer, Sym};
 
-const MOST_ROWS: usize = 300;
+const MAX_ROWS: usize = 300;
 
 pub(super) fn of(calls: &HostCalls) -> HostTotals {
     let mut totals: FxHashMap<(Layer, Sym), HostTotal> = FxHashMap::default();
@@ -17,5 +17,5 @@ pub(super) fn of(calls: &HostCalls) -> HostTotals {
         total.calls += 1;
         total.total_ns = total.total_ns.saturating_add(call.dur_ns);
     }
-    totals.into_values().sorted_by_key(|row| (Reverse(row.total_ns), row.layer, row.name)).take(MOST_ROWS).collect()
+    totals.into_values().sorted_by_key(|row| (Reverse(row.total_ns), row.layer, row.name)).take(MAX_ROWS).collect()
 }

@@ -5,22 +5,33 @@ pub mod idle;
 pub mod kernels;
 mod memory;
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
 use crate::analysis::stats;
-use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Meta, Rank, Seen, Switches};
+use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Meta, Rank, Seen, Statistics, Switches};
 
 const DEFAULT_OPERATOR_CACHE: u32 = 10_000;
+const ALLOCATOR_VARIABLES: [&str; 3] = ["PYTORCH_NPU_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"];
 
 pub(super) fn digest(rank: &mut Rank, detail: &Detail) -> DeviceDigest {
     let mut digest = DeviceDigest {
         seen: seen_on_host(rank, detail),
         switches: switches(&rank.meta),
         host_totals: host_totals::of(&detail.host_calls),
+        totals: kernel_totals(rank, detail),
         memory: memory::digest(rank, detail),
         ..DeviceDigest::default()
     };
     idle::explain(rank, detail, &mut digest);
     kernels::explain(rank, detail, &mut digest);
     digest
+}
+
+fn kernel_totals(rank: &Rank, detail: &Detail) -> Statistics {
+    let rows = detail.statistics.iter().filter(|row| detail.kernels.is_empty() && &rank.strings[row.kind] == "kernel");
+    rows.sorted_by_key(|row| Reverse(row.total_ns)).collect()
 }
 
 fn seen_on_host(rank: &Rank, detail: &Detail) -> Seen {
@@ -42,9 +53,10 @@ fn switches(meta: &Meta) -> Switches {
     Switches {
         launch_blocking: value("ASCEND_LAUNCH_BLOCKING") == "1",
         verbose_log: matches!(value("ASCEND_GLOBAL_LOG_LEVEL"), "0" | "1"),
-        task_queue_off: value("TASK_QUEUE_ENABLE") == "0",
         small_operator_cache: value("ACLNN_CACHE_LIMIT").parse().is_ok_and(|limit: u32| limit < DEFAULT_OPERATOR_CACHE),
-        expandable_segments: value("PYTORCH_NPU_ALLOC_CONF").replace(' ', "").contains("expandable_segments:True"),
+        expandable_segments: ALLOCATOR_VARIABLES
+            .iter()
+            .any(|name| value(name).replace(' ', "").split(',').any(|option| option == "expandable_segments:True")),
     }
 }
 

@@ -1,10 +1,15 @@
+use itertools::Itertools;
+
 use super::shared::kernels::{self, Subject};
-use super::shared::price::{Loss, judge};
+use super::shared::price::{Loss, MIN_COMMON_SHARE, judge};
+use super::shared::{on_ascend, totals};
 use crate::analysis::Job;
-use crate::analysis::device::kernels::AI_CPU_SAVING;
-use crate::model::{Finding, Text, Waste, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::analysis::device::kernels::{AI_CPU_SAVING, falls_back};
+use crate::model::{Finding, Rank, Statistic, Text, Waste, format_percent};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
+
+const ACTIONS: &[advice::Action] = &[advice::USE_SUPPORTED_TYPES, advice::AVOID_MASK_INDEXING];
 
 pub const RULE: Rule = Rule {
     id: "ai-cpu",
@@ -23,7 +28,26 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(kernels::loss(job, Waste::AiCpu, |seen| seen.core_types), missing, describe)
+    on_ascend(job, || match totals::without_kernels(job) {
+        Some(rank) => by_totals(job, rank),
+        None => judge(kernels::loss(job, Waste::AiCpu, |seen| seen.core_types), missing, describe),
+    })
+}
+
+fn by_totals(job: &Job, rank: &Rank) -> Outcome {
+    let counts = |row: &Statistic| falls_back(&rank.strings[row.category], &rank.strings[row.name]);
+    let rows = rank.digest.device.totals.iter().filter(counts).collect_vec();
+    totals::conclude(job, rank, &rows, MIN_COMMON_SHARE, |share| {
+        let name = &rank.strings[rows[0].name];
+        Finding {
+            title: text!(
+                "Operators that fall back to the AI CPU, mainly {name}, take {share} of the kernel time",
+                "回退到 AI CPU 的算子（主要是 {name}）占算子总耗时的 {share}"
+            ),
+            advice: advice::actions(job, ACTIONS),
+            ..Finding::default()
+        }
+    })
 }
 
 fn missing() -> Text {
@@ -43,12 +67,10 @@ fn describe(loss: &Loss) -> Finding {
             "回退到 AI CPU 的算子每个 step 耗时 {time}"
         ),
         advice: text!(
-            "The costliest is {example}{types}. An operator falls back when the AI Core has no kernel for its data \
-             type, typically float64 or int64: cast to float32 or int32 first. Replace indexing by a mask with \
-             torch.where or masked_fill.",
-            "耗时最多的是 {example}{types}。AI Core 不支持某数据类型（常见为 float64、int64）时算子会回退：请先转换为 float32 或 int32；\
-             掩码索引可改用 torch.where 或 masked_fill。"
-        ),
+            "The costliest is {example}{types}. An operator falls back when the AI Core has no kernel for its data type.",
+            "耗时最多的是 {example}{types}。AI Core 不支持某数据类型时，算子会回退到 AI CPU。"
+        )
+        .then(loss.advise(ACTIONS)),
         ..finding
     }
 }

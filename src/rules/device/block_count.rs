@@ -1,9 +1,10 @@
 use super::shared::kernels::{self, Subject};
+use super::shared::on_ascend;
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{BOUND_RATIO, PARTIAL_SAVING, TUNABLE_NS};
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -25,7 +26,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(kernels::loss(job, Waste::Blocks, |seen| seen.blocks), missing, describe)
+    on_ascend(job, || judge(kernels::loss(job, Waste::Blocks, |seen| seen.blocks), missing, describe))
 }
 
 fn missing() -> Text {
@@ -38,16 +39,17 @@ fn missing() -> Text {
 fn describe(loss: &Loss) -> Finding {
     let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::Blocks);
     let (blocks, cores) = (top.measured.unwrap_or_default(), top.expected.unwrap_or_default());
+    let name = &loss.worst.strings[top.op_type];
     Finding {
         title: text!(
-            "Kernels that leave cores without a block take {time} a step",
-            "未能用满所有核的算子每个 step 耗时 {time}"
+            "{name} and other kernels that leave cores without a block take {time} a step",
+            "{name} 等未能用满所有核的算子每个 step 耗时 {time}"
         ),
         advice: text!(
-            "The costliest is {example}, with a block count of {blocks} on {cores} cores. Choose a batch or tile size that \
-             divides evenly among the cores; in a custom operator, set the block count to the core count.",
-            "耗时最多的是 {example}，Block 数为 {blocks}，核数为 {cores}。请选择能被核数均分的 batch 或切分大小；自定义算子可将 Block 数设为核数。"
-        ),
+            "The costliest is {example}, with a block count of {blocks} on {cores} cores.",
+            "耗时最多的是 {example}，Block 数为 {blocks}，核数为 {cores}。"
+        )
+        .then(loss.advise(&[advice::SPREAD_OVER_CORES, advice::ONE_BLOCK_PER_CORE])),
         ..finding
     }
 }

@@ -1,9 +1,10 @@
 use super::shared::kernels::{self, Subject};
+use super::shared::on_ascend;
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::CLOCK_TOLERANCE;
 use crate::model::{Finding, Text, Waste, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -23,7 +24,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(kernels::loss(job, Waste::Clock, |seen| seen.clock), missing, describe)
+    on_ascend(job, || judge(kernels::loss(job, Waste::Clock, |seen| seen.clock), missing, describe))
 }
 
 fn missing() -> Text {
@@ -42,10 +43,10 @@ fn describe(loss: &Loss) -> Finding {
             "AI Core 在负载下从 {rated} MHz 降频到 {mhz} MHz"
         ),
         advice: text!(
-            "Kernels run at a lowered clock for {time} a step. Check temperature and power with npu-smi info, then the \
-             server's cooling and power cap.",
-            "每个 step 有 {time} 的算子在降频状态下执行。请用 npu-smi info 查看温度和功耗，并检查服务器散热与功率限制。"
-        ),
+            "Kernels run at a lowered clock for {time} a step.",
+            "每个 step 有 {time} 的算子在降频状态下执行。"
+        )
+        .then(loss.advise(&[advice::CHECK_CARD])),
         ..finding
     }
 }

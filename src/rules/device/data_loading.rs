@@ -3,8 +3,8 @@ use super::shared::kernels::{self, Subject};
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::FETCH_NS;
-use crate::model::{Finding, IdleCause, Rank, Text, Waste, format_duration};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::model::{Finding, IdleCause, Rank, Waste, format_duration};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
 fn run(job: &Job) -> Outcome {
     let measure = |rank: &Rank| {
         let recorded = rank.digest.device.seen.framework_calls || on_device(rank) > 0.0;
-        Some(idle::lost(rank, IdleCause::Data, recorded)? + on_device(rank))
+        Some(idle::lost(job, rank, IdleCause::Data, recorded)? + on_device(rank))
     };
     judge(weigh(job, measure).map(|loss| loss.in_turns(IdleCause::Data)), idle::no_framework_calls, describe)
 }
@@ -38,20 +38,13 @@ fn on_device(rank: &Rank) -> f64 {
 fn describe(loss: &Loss) -> Finding {
     let (rank, time) = (loss.worst, loss.time());
     let title = text!("The device waits {time} a step for input data", "Device 每个 step 等待输入数据 {time}");
+    let remedy = loss.advise(&[advice::MORE_LOADER_WORKERS, advice::READ_LOCAL_DATA]);
     if on_device(rank) > idle::sum(rank, IdleCause::Data, |row| row.idle_ns) {
-        let advice = text!(
-            "GetNext finds the device's input queue empty. Raise num_parallel_workers and the prefetch size of the \
-             dataset, and read from local storage.",
-            "GetNext 执行时 Device 侧的数据队列为空。请增大数据集的 num_parallel_workers 和预取数量，并从本地存储读取数据。"
-        );
+        let advice = text!("GetNext finds the device's input queue empty.", "GetNext 执行时 Device 侧的数据队列为空。")
+            .then(remedy);
         return Finding { title, advice, ..Subject::of_kind(rank, Waste::DataWait).finding };
     }
-    let remedy = text!(
-        "Raise the DataLoader's num_workers and prefetch_factor, set pin_memory=True and persistent_workers=True, and read \
-         unpacked data from local storage.",
-        "请增大 DataLoader 的 num_workers 和 prefetch_factor，设置 pin_memory=True、persistent_workers=True，并从本地存储读取已解压的数据。"
-    );
-    let remedy = idle::outside_steps(rank, IdleCause::Data).into_iter().fold(remedy, Text::then);
+    let remedy = idle::outside_steps(rank, IdleCause::Data).then(remedy);
     Finding {
         title,
         advice: idle::after_culprit(rank, IdleCause::Data, remedy),

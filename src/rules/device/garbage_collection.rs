@@ -1,8 +1,9 @@
 use super::shared::idle;
+use super::shared::on_ascend;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, Text};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -20,8 +21,8 @@ pub const RULE: Rule = Rule {
 fn run(job: &Job) -> Outcome {
     // One rank's pauses show that they were recorded; the others simply had none.
     let recorded = job.ranks.iter().any(|rank| rank.digest.device.seen.gc_pauses);
-    let measure = |rank: &Rank| idle::lost(rank, IdleCause::Gc, recorded && rank.digest.host_call_count > 0);
-    judge(weigh(job, measure).map(|loss| loss.in_turns(IdleCause::Gc)), missing, describe)
+    let measure = |rank: &Rank| idle::lost(job, rank, IdleCause::Gc, recorded && rank.digest.host_call_count > 0);
+    on_ascend(job, || judge(weigh(job, measure).map(|loss| loss.in_turns(IdleCause::Gc)), missing, describe))
 }
 
 fn missing() -> Text {
@@ -38,12 +39,7 @@ fn describe(loss: &Loss) -> Finding {
             "Python's garbage collector stalls the device for {time} a step",
             "Python 垃圾回收使 Device 每个 step 停顿 {time}"
         ),
-        advice: text!(
-            "Call gc.freeze() after set-up. Then call gc.disable(), and gc.collect() on all ranks in the same step every few \
-             hundred steps (Megatron: --manual-gc), so that ranks do not pause in turn.",
-            "初始化完成后调用 gc.freeze()；再用 gc.disable() 关闭自动回收，每隔数百个 step 在所有卡的同一 step 调用 gc.collect()\
-             （Megatron：--manual-gc），避免各卡轮流停顿。"
-        ),
+        advice: loss.advise(&[advice::FREEZE_GARBAGE, advice::COLLECT_IN_STEP]),
         ..idle::finding(loss.worst, IdleCause::Gc)
     }
 }

@@ -3,7 +3,7 @@ use super::shared::{idle, kernels};
 use crate::analysis::Job;
 use crate::analysis::device::idle::LONG_GAP_NS;
 use crate::model::{Finding, IdleCause, Rank, Text, format_duration};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -52,22 +52,16 @@ fn describe(loss: &Loss) -> Finding {
     Finding {
         variant: (!confirmed).then(|| "unconfirmed".into()),
         title,
-        advice: idle::outside_steps(rank, cause).into_iter().chain([remedy(rank)]).fold(measured, Text::then),
+        advice: measured.then(idle::outside_steps(rank, cause)).then(remedy(loss)),
         ..idle::finding(rank, cause)
     }
 }
 
-fn remedy(rank: &Rank) -> Text {
+fn remedy(loss: &Loss) -> Text {
+    let rank = loss.worst;
     match idle::main_call(rank, IdleCause::Pause).and_then(|call| rank.strings.get(call.source)) {
-        Some(line) => text!(
-            "The host spends the costliest pauses in {line}. Move that work to a background thread or out of the step.",
-            "耗时最多的停顿中 Host 在执行 {line}。请将这部分工作移到后台线程或移出 step。"
-        ),
-        None => text!(
-            "The usual causes are garbage collection, data loading, logging and checkpoints. Capture with \
-             ProfilerActivity.CPU, with_stack=True and gc_detect_threshold to see which, and move it out of the step.",
-            "常见原因有垃圾回收、数据加载、日志和 checkpoint。请开启 ProfilerActivity.CPU、with_stack=True 和 gc_detect_threshold \
-             重新采集以定位，再将其移出 step。"
-        ),
+        Some(line) => text!("The host spends the costliest pauses in {line}.", "耗时最多的停顿中 Host 在执行 {line}。")
+            .then(loss.advise(&[advice::MOVE_WORK_OUT_OF_STEP, advice::TIME_KERNELS_ALONE])),
+        None => loss.advise(&[advice::TIME_KERNELS_ALONE, advice::CAPTURE_HOST_CALLS, advice::OVERLAP_SCHEDULING]),
     }
 }

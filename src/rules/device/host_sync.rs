@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, figures};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
 fn run(job: &Job) -> Outcome {
     let measure = |rank: &Rank| {
         let seen = rank.digest.device.seen;
-        idle::lost(rank, IdleCause::Sync, seen.cann_calls || seen.framework_calls)
+        idle::lost(job, rank, IdleCause::Sync, seen.cann_calls || seen.framework_calls)
     };
     judge(weigh(job, measure), idle::no_cann_calls, describe)
 }
@@ -31,28 +31,26 @@ fn describe(loss: &Loss) -> Finding {
     let (rank, time) = (loss.worst, loss.time());
     let gaps = idle::sum(rank, IdleCause::Sync, |row| row.gaps.into());
     let after_most_kernels = gaps * 2.0 >= rank.digest.kernel_count as f64;
-    let (variant, remedy) = if rank.digest.device.switches.launch_blocking {
-        let remedy = text!(
-            "ASCEND_LAUNCH_BLOCKING=1 makes the host wait for every kernel. It is meant for debugging: unset it.",
-            "ASCEND_LAUNCH_BLOCKING=1 使 Host 等待每个算子执行完成，仅用于调试：请取消该设置。"
+    let (variant, seen, actions) = if rank.digest.device.switches.launch_blocking {
+        let seen = text!(
+            "ASCEND_LAUNCH_BLOCKING=1, which is meant for debugging, makes the host wait for every kernel.",
+            "ASCEND_LAUNCH_BLOCKING=1 仅用于调试，它使 Host 等待每个算子执行完成。"
         );
-        ("launch-blocking", remedy)
+        ("launch-blocking", seen, &[advice::UNSET_LAUNCH_BLOCKING][..])
     } else if after_most_kernels {
-        let remedy = text!(
-            "The host waits after most kernels. Unset ASCEND_LAUNCH_BLOCKING if it is set, and take synchronize() out of \
-             hooks and timing loops.",
-            "Host 在大多数算子之后都会等待。如设置了 ASCEND_LAUNCH_BLOCKING 请取消，并去掉 hook 和计时循环中的 synchronize()。"
-        );
-        ("launch-blocking", remedy)
+        let seen = text!("The host waits after most kernels.", "Host 在大多数算子之后都会等待。");
+        ("launch-blocking", seen, &[advice::DROP_SYNCHRONISE_CALLS, advice::TIME_KERNELS_ALONE][..])
     } else {
-        let remedy = text!(
-            "Each wait empties the device's queue. Keep values on the device instead of calling .item(), .cpu() or \
-             nonzero(), log every N steps, and copy with non_blocking=True.",
-            "每次同步都会排空 Device 的任务队列。请将数值留在 Device 上，避免 .item()、.cpu()、nonzero()，改为每 N 个 step 打印一次，\
-             拷贝时使用 non_blocking=True。"
-        );
-        ("calls", remedy)
+        let seen = text!("Each wait empties the device's queue.", "每次同步都会排空 Device 的任务队列。");
+        let actions = &[
+            advice::OVERLAP_SCHEDULING,
+            advice::KEEP_VALUES_ON_DEVICE,
+            advice::COPY_ASYNCHRONOUSLY,
+            advice::TIME_KERNELS_ALONE,
+        ];
+        ("calls", seen, &actions[..])
     };
+    let remedy = seen.then(loss.advise(actions));
     Finding {
         variant: Some(variant.into()),
         figures: figures([("gaps_per_step", gaps / rank.steps.len() as f64)]),

@@ -2,7 +2,7 @@ use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
 use crate::model::{Finding, IdleCause, Rank, Text};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -16,7 +16,11 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(weigh(job, |rank: &Rank| idle::lost(rank, IdleCause::Copy, rank.digest.task_count > 0)), missing, describe)
+    judge(
+        weigh(job, |rank: &Rank| idle::lost(job, rank, IdleCause::Copy, rank.digest.task_count > 0)),
+        missing,
+        describe,
+    )
 }
 
 fn missing() -> Text {
@@ -30,11 +34,7 @@ fn describe(loss: &Loss) -> Finding {
     let time = loss.time();
     Finding {
         title: text!("Kernels wait {time} a step for memory copies", "算子每个 step 等待内存拷贝 {time}"),
-        advice: text!(
-            "Copy from pinned memory with non_blocking=True on a stream of its own, one step ahead, and keep tensors that \
-             every step needs on the device.",
-            "请使用锁页内存和 non_blocking=True，在独立的流上提前一个 step 拷贝；每个 step 都要用的张量应常驻 Device。"
-        ),
+        advice: loss.advise(&[advice::COPY_ASYNCHRONOUSLY, advice::KEEP_TENSORS_RESIDENT, advice::TIME_KERNELS_ALONE]),
         ..idle::finding(loss.worst, IdleCause::Copy)
     }
 }

@@ -1,10 +1,10 @@
-use super::shared::memory::{self, Excess, LEAST_BYTES};
+use super::shared::memory::{self, Excess, MIN_BYTES};
 use crate::analysis::Job;
 use crate::model::{Finding, Pool, Rank, Severity, format_bytes, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
-const LEAST_SHARE: f64 = 0.25;
+const MIN_SHARE: f64 = 0.25;
 
 pub const RULE: Rule = Rule {
     id: "memory-fragmentation",
@@ -13,8 +13,8 @@ pub const RULE: Rule = Rule {
         format!(
             "The pool's reserved peak exceeds its allocated peak by at least {} and {} of the reserved peak. Low; medium if \
              the pool still grew during the capture.",
-            format_bytes(LEAST_BYTES),
-            format_percent(LEAST_SHARE)
+            format_bytes(MIN_BYTES),
+            format_percent(MIN_SHARE)
         )
     },
     why: "Memory that the pool holds in pieces too small to reuse is lost to tensors.",
@@ -28,26 +28,25 @@ fn run(job: &Job) -> Outcome {
         let whole_bytes = pool.peak_reserved_bytes? as f64;
         Some(Excess { bytes: (whole_bytes - pool.peak_allocated_bytes as f64).max(0.0), whole_bytes })
     };
-    let matters = |excess: Excess| excess.bytes >= LEAST_BYTES && excess.share() >= LEAST_SHARE;
+    let matters = |excess: Excess| excess.bytes >= MIN_BYTES && excess.share() >= MIN_SHARE;
     let amount = text!("Reserved beyond the allocated peak", "预留量超出分配峰值的部分");
     memory::judge(job, amount, measure, matters, describe).unwrap_or_else(|| Outcome::skipped(memory::no_memory()))
 }
 
-fn describe(rank: &Rank, pool: Pool, excess: Excess) -> Finding {
+fn describe(job: &Job, rank: &Rank, pool: Pool, excess: Excess) -> Finding {
     let (unused, reserved) = (format_bytes(excess.bytes), format_bytes(excess.whole_bytes));
     let advice = if rank.digest.device.switches.expandable_segments {
         text!(
-            "expandable_segments is already on, so the rest is likely left from an earlier peak or held for other streams. \
-             Call torch_npu.npu.empty_cache() once after set-up, and set MULTI_STREAM_MEMORY_REUSE=2.",
-            "已开启 expandable_segments，多出的部分很可能来自更早的峰值或被其他流占用。可在初始化后调用一次 \
-             torch_npu.npu.empty_cache()，并设置 MULTI_STREAM_MEMORY_REUSE=2。"
+            "expandable_segments is already on, so the rest is likely left from an earlier peak or held for other streams.",
+            "已开启 expandable_segments，多出的部分很可能来自更早的峰值或被其他流占用。"
         )
+        .then(advice::actions(job, &[advice::RELEASE_CACHE_ONCE, advice::RECORD_SNAPSHOT]))
     } else {
         text!(
-            "Free blocks of the wrong sizes cannot be joined, so the job can run out of memory with room to spare. Set \
-             PYTORCH_NPU_ALLOC_CONF=expandable_segments:True.",
-            "大小不合适的空闲块无法合并，任务可能在仍有余量时 OOM。请设置 PYTORCH_NPU_ALLOC_CONF=expandable_segments:True。"
+            "Free blocks of the wrong sizes cannot be joined, so the job can run out of memory with room to spare.",
+            "大小不合适的空闲块无法合并，任务可能在仍有余量时 OOM。"
         )
+        .then(advice::actions(job, &[advice::EXPANDABLE_SEGMENTS, advice::PAD_TO_FIXED_SHAPES]))
     };
     Finding {
         title: text!(

@@ -1,10 +1,10 @@
-use super::shared::memory::{self, Excess, LEAST_BYTES};
+use super::shared::memory::{self, Excess, MIN_BYTES};
 use crate::analysis::Job;
 use crate::model::{Finding, Focus, Ns, Pool, Rank, Severity, Text, format_bytes, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
-const LEAST_SHARE: f64 = 0.2;
+const MIN_SHARE: f64 = 0.2;
 /// How much of the timeline is shown on either side of the peak.
 const AROUND_PEAK_NS: Ns = 1_000_000;
 
@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
         format!(
             "The allocated peak stands at least {} and {} of itself above the level that holds for nine tenths of the \
              time and of the samples. Always low.",
-            format_bytes(LEAST_BYTES),
-            format_percent(LEAST_SHARE)
+            format_bytes(MIN_BYTES),
+            format_percent(MIN_SHARE)
         )
     },
     why: "The peak decides what fits, however briefly it lasts.",
@@ -30,12 +30,12 @@ fn run(job: &Job) -> Outcome {
         let whole_bytes = pool.peak_allocated_bytes as f64;
         Some(Excess { bytes: whole_bytes - pool.usual_allocated_bytes as f64, whole_bytes })
     };
-    let matters = |excess: Excess| excess.bytes >= LEAST_BYTES && excess.share() >= LEAST_SHARE;
+    let matters = |excess: Excess| excess.bytes >= MIN_BYTES && excess.share() >= MIN_SHARE;
     let amount = text!("The peak above the usual level", "峰值高出常态的部分");
     memory::judge(job, amount, measure, matters, describe).unwrap_or_else(|| Outcome::skipped(memory::no_memory()))
 }
 
-fn describe(rank: &Rank, pool: Pool, excess: Excess) -> Finding {
+fn describe(job: &Job, rank: &Rank, pool: Pool, excess: Excess) -> Finding {
     let (spike, peak) = (format_bytes(excess.bytes), format_bytes(excess.whole_bytes));
     let owners = &rank.digest.device.memory.owners;
     let largest = owners.iter().find(|owner| !owner.name.is_none()).map(|owner| {
@@ -45,10 +45,8 @@ fn describe(rank: &Rank, pool: Pool, excess: Excess) -> Finding {
             "峰值时刻占用最多的算子是 {name}（{size}）。"
         )
     });
-    let remedy = text!(
-        "If memory limits the batch size, run the operators at the peak in chunks, in place or in a 16-bit type.",
-        "若显存限制了 batch size，可将峰值处的算子分块执行、原地计算或改用 16 位类型。"
-    );
+    let remedy = text!("This matters if memory limits the batch size.", "若显存限制了 batch size，则值得处理。")
+        .then(advice::actions(job, &[advice::SHRINK_PEAK_OPERATORS]));
     let mut finding = memory::on_components(rank, Severity::Low);
     if !owners.is_empty() {
         finding.evidence = format!(

@@ -8,6 +8,7 @@ mod compilation;
 mod data_loading;
 mod format_conversion;
 mod garbage_collection;
+mod host_communication;
 mod host_pause;
 mod host_sync;
 mod launch_bound;
@@ -16,6 +17,7 @@ mod memory_fragmentation;
 mod memory_leak;
 mod memory_outside_pool;
 mod memory_spike;
+mod profiler_overhead;
 mod queued_gaps;
 mod shared;
 mod sync_batch_norm;
@@ -24,6 +26,8 @@ mod unaligned_shapes;
 mod underused_cores;
 mod unexplained_idle;
 mod unfused_sequence;
+
+pub(super) use profiler_overhead::mention_profiler_overhead;
 
 use super::Rule;
 
@@ -34,6 +38,7 @@ pub const RULES: &[Rule] = &[
     garbage_collection::RULE,
     data_loading::RULE,
     allocation_stalls::RULE,
+    host_communication::RULE,
     host_pause::RULE,
     memory_copies::RULE,
     queued_gaps::RULE,

@@ -1,9 +1,9 @@
 use super::shared::idle;
-use super::shared::price::{LEAST_COMMON_SHARE, Loss, judge, weigh};
+use super::shared::price::{Loss, MIN_COMMON_SHARE, judge, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::idle::SHORT_GAP_NS;
 use crate::model::{Finding, IdleCause, Rank, format_duration, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
             "Work that was already launched starts {} or more after the device fell idle, for at least {} of the step. \
          Variants: `l2-counters` (the capture read L2 cache counters); `dependencies`.",
             format_duration(SHORT_GAP_NS as f64),
-            format_percent(LEAST_COMMON_SHARE)
+            format_percent(MIN_COMMON_SHARE)
         )
     },
     why: "The host has done its part, so faster launching would not help.",
@@ -46,12 +46,8 @@ fn describe(loss: &Loss) -> Finding {
         ("l2-counters", title, advice)
     } else {
         let title = text!("Launched kernels start late by {time} a step", "已下发的算子每个 step 延迟启动 {time}");
-        let advice = text!(
-            "The host is not the cause. Look on the timeline for event waits between streams and drop the wait_stream() \
-             and wait_event() calls that are not needed; check with npu-smi info that no other process shares the device.",
-            "原因不在 Host。请在时间线上查看流间的 event 等待，去掉不必要的 wait_stream()、wait_event()；并用 npu-smi info \
-             确认没有其他进程占用该卡。"
-        );
+        let advice = text!("The host is not the cause.", "原因不在 Host。")
+            .then(loss.advise(&[advice::DROP_STREAM_WAITS, advice::CHECK_CARD_SHARING]));
         ("dependencies", title, advice)
     };
     Finding { variant: Some(variant.into()), title, advice, ..idle::finding(loss.worst, IdleCause::Queued) }

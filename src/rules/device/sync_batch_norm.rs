@@ -3,7 +3,7 @@ use super::shared::kernels::{self, Subject};
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::model::{Finding, Waste};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -24,11 +24,8 @@ fn describe(loss: &Loss) -> Finding {
     let Subject { time, finding, .. } = Subject::of_kind(loss.worst, Waste::SyncBatchNorm);
     Finding {
         title: text!("SyncBatchNorm's collectives take {time} a step", "SyncBatchNorm 的通信每个 step 耗时 {time}"),
-        advice: text!(
-            "Each such layer makes all ranks meet. If one rank's batch is large enough for its own statistics, drop \
-             convert_sync_batchnorm and use plain BatchNorm.",
-            "每个 SyncBatchNorm 层都要求所有卡同步。若单卡 batch 足以估计统计量，请去掉 convert_sync_batchnorm，改用普通 BatchNorm。"
-        ),
+        advice: text!("Each such layer makes all ranks meet.", "每个 SyncBatchNorm 层都要求所有卡同步。")
+            .then(loss.advise(&[advice::USE_PLAIN_BATCH_NORM])),
         ..finding
     }
 }

@@ -3,7 +3,7 @@ use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::PARTIAL_SAVING;
 use crate::model::{Finding, Waste, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -29,11 +29,8 @@ fn describe(loss: &Loss) -> Finding {
     let Subject { example, time, finding, .. } = Subject::of_kind(loss.worst, Waste::Cast);
     Finding {
         title: text!("Casting between data types takes {time} a step", "数据类型转换（Cast）每个 step 耗时 {time}"),
-        advice: text!(
-            "The costliest is {example}. Keep weights and activations in one 16-bit type instead of leaving it to \
-             autocast, create constants in that type, and drop the .float() calls that accuracy does not need.",
-            "耗时最多的是 {example}。请将权重和激活统一为一种 16 位类型而不是依赖 autocast，常量直接以该类型创建，并去掉对精度无益的 .float()。"
-        ),
+        advice: text!("The costliest is {example}.", "耗时最多的是 {example}。")
+            .then(loss.advise(&[advice::KEEP_ONE_TYPE, advice::DROP_UPCASTS])),
         ..finding
     }
 }

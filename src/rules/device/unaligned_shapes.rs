@@ -1,11 +1,12 @@
 use super::shared::kernels::{self, Subject};
+use super::shared::on_ascend;
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{
     ALIGNED_PEAK_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, ROW_ALIGNMENT_BYTES, TUNABLE_NS,
 };
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -28,7 +29,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(kernels::loss(job, Waste::Unaligned, |seen| seen.shapes), missing, describe)
+    on_ascend(job, || judge(kernels::loss(job, Waste::Unaligned, |seen| seen.shapes), missing, describe))
 }
 
 fn missing() -> Text {
@@ -48,11 +49,10 @@ fn describe(loss: &Loss) -> Finding {
         ),
         advice: text!(
             "Multiplications whose rows are not a multiple of {ROW_ALIGNMENT_BYTES} bytes (256 16-bit values) and that run slowly take {time} \
-             a step. Pad that dimension: the hidden size, or the vocabulary (Megatron: --make-vocab-size-divisible-by \
-             256). If it stays slow and the dimension is very long, multiply it in slices.",
-            "内轴不是 {ROW_ALIGNMENT_BYTES} 字节（256 个 16 位数）整数倍且执行偏慢的矩阵乘每个 step 耗时 {time}。请补齐该维度，如 hidden size 或词表\
-             （Megatron：--make-vocab-size-divisible-by 256）；若补齐后仍慢且该维度很长，可分块相乘。"
-        ),
+             a step.",
+            "内轴不是 {ROW_ALIGNMENT_BYTES} 字节（256 个 16 位数）整数倍且执行偏慢的矩阵乘每个 step 耗时 {time}。"
+        )
+        .then(loss.advise(&[advice::PAD_DIMENSION])),
         ..finding
     }
 }

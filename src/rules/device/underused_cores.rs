@@ -1,14 +1,15 @@
 use super::shared::kernels::{self, Subject};
+use super::shared::on_ascend;
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{BOUND_RATIO, PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO};
 use crate::model::{Finding, Text, Waste, format_duration, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
     id: "underused-cores",
-    name: || text!("Kernels that no pipe bounds", "流水利用率低的算子"),
+    name: || text!("Low pipe utilisation", "流水利用率低的算子"),
     test: || {
         format!(
             "Kernels of {} or more whose busiest pipe works for less than {} of the time. The saving is {} of what they would \
@@ -26,7 +27,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    judge(kernels::loss(job, Waste::Underused, |seen| seen.pipe_ratios), missing, describe)
+    on_ascend(job, || judge(kernels::loss(job, Waste::Underused, |seen| seen.pipe_ratios), missing, describe))
 }
 
 fn missing() -> Text {
@@ -42,10 +43,10 @@ fn describe(loss: &Loss) -> Finding {
     Finding {
         title: text!("Kernels that keep no pipe busy take {time} a step", "各流水均未用满的算子每个 step 耗时 {time}"),
         advice: text!(
-            "The costliest is {example}, whose busiest pipe works for {busy} of the time. Try a newer CANN, tune the \
-             tiling with AOE in graph mode, or change the shape; in a custom operator, turn on double buffering.",
-            "耗时最多的是 {example}，其最忙的流水也只占 {busy}。可尝试升级 CANN、在图模式下用 AOE 调优切分，或调整 shape；自定义算子请开启 double buffer。"
-        ),
+            "The costliest is {example}, whose busiest pipe works for {busy} of the time.",
+            "耗时最多的是 {example}，其最忙的流水也只占 {busy}。"
+        )
+        .then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::DOUBLE_BUFFER])),
         ..finding
     }
 }

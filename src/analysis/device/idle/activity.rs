@@ -2,20 +2,24 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Work;
+use super::DeviceTask;
 use crate::analysis::intervals::Union;
 use crate::model::{Detail, HostCalls, IdleCause, Layer, Ns, Seen, Strings, Tasks};
 
 /// Where activities coincide, the first of these is the cause: a collection can interrupt a loader, and so on.
-const PRECEDENCE: [IdleCause; 7] = [
+const PRECEDENCE: [IdleCause; 8] = [
     IdleCause::Gc,
     IdleCause::Profiler,
     IdleCause::Data,
+    IdleCause::HostCommunication,
     IdleCause::Compile,
     IdleCause::Allocate,
     IdleCause::Copy,
     IdleCause::Sync,
 ];
+
+/// The prefixes of the ranges in which PyTorch's process groups communicate on the host.
+const HOST_BACKENDS: [&str; 3] = ["gloo:", "mpi:", "ucc:"];
 
 /// How many calls of one activity are looked at to name the one behind a gap.
 const CALLS_PER_GAP: usize = 32;
@@ -51,7 +55,7 @@ impl Activity {
 }
 
 /// The activities of a rank, in order of precedence.
-pub(super) fn find(strings: &Strings, detail: &Detail, work: &[Work], seen: Seen) -> Vec<Activity> {
+pub(super) fn find(strings: &Strings, detail: &Detail, work: &[DeviceTask], seen: Seen) -> Vec<Activity> {
     let calls = &detail.host_calls;
     let threads = launching_threads(calls, work);
     let mut causes = FxHashMap::default();
@@ -59,8 +63,9 @@ pub(super) fn find(strings: &Strings, detail: &Detail, work: &[Work], seen: Seen
     for (call, row) in calls.iter().zip(0..) {
         let classify = || cause_of(call.layer, &strings[call.name], seen);
         let Some(cause) = *causes.entry((call.layer, call.name)).or_insert_with(classify) else { continue };
-        // A collection holds the interpreter lock, so it stops every thread.
-        if cause == IdleCause::Gc || threads.as_ref().is_none_or(|threads| threads.contains(&call.thread)) {
+        // A collection stops every thread, and gloo works on threads of its own while its caller waits.
+        let on_any_thread = matches!(cause, IdleCause::Gc | IdleCause::HostCommunication);
+        if on_any_thread || threads.as_ref().is_none_or(|threads| threads.contains(&call.thread)) {
             let span = Span { start: call.start_ns, end: call.start_ns.saturating_add(call.dur_ns), call: row };
             spans.entry(cause).or_default().push(span);
         }
@@ -87,7 +92,7 @@ pub(super) fn outermost(mut spans: Vec<Span>) -> Vec<Span> {
 }
 
 /// The threads that device work comes from, where all are known. Watchdogs and prefetchers hold nothing up.
-fn launching_threads(calls: &HostCalls, work: &[Work]) -> Option<FxHashSet<u32>> {
+fn launching_threads(calls: &HostCalls, work: &[DeviceTask]) -> Option<FxHashSet<u32>> {
     let ids = work.iter().flat_map(|work| [work.launch_id, work.operator_id]).flatten();
     let threads = ids.filter_map(|id| calls.thread.get(id as usize).copied());
     work.iter().any(|work| work.operator_id.is_some()).then(|| threads.collect())
@@ -99,6 +104,11 @@ fn copies(strings: &Strings, tasks: &Tasks) -> Union {
         |sym| *known.entry(sym).or_insert_with(|| ["MEMCPY", "PCIE_DMA"].iter().any(|it| strings[sym].contains(it)));
     let copies = tasks.iter().filter(|task| is_copy(task.task_type) || is_copy(task.name));
     copies.map(|task| (task.start_ns, task.start_ns.saturating_add(task.dur_ns))).collect()
+}
+
+/// `name` is in lower case.
+pub(super) fn is_compiling(name: &str) -> bool {
+    name.contains("compile") && !name.contains("compiled")
 }
 
 fn cause_of(layer: Layer, name: &str, seen: Seen) -> Option<IdleCause> {
@@ -113,9 +123,12 @@ fn cause_of(layer: Layer, name: &str, seen: Seen) -> Option<IdleCause> {
         Layer::Python if has(&["dataloader.py"]) && name.ends_with(": __next__") => Some(IdleCause::Data),
         Layer::Python => None,
         _ if has(&["dataloader"]) => Some(IdleCause::Data),
+        _ if HOST_BACKENDS.iter().any(|backend| name.starts_with(backend)) => Some(IdleCause::HostCommunication),
         Layer::Mark => None,
-        _ if has(&["compile"]) && !has(&["compiled"]) => Some(IdleCause::Compile),
-        _ if has(&["malloc", "aclrtfree", "devfree", "mapmem", "empty_cache"]) => Some(IdleCause::Allocate),
+        _ if is_compiling(&name) => Some(IdleCause::Compile),
+        _ if has(&["malloc", "hostalloc", "aclrtfree", "cudafree", "hipfree", "devfree", "mapmem", "empty_cache"]) => {
+            Some(IdleCause::Allocate)
+        }
         _ if has(&["synchronize"]) || is(&["aclrtmemcpy", "memcopysync"]) => Some(IdleCause::Sync),
         // Without CANN's calls, the operators that always wait for a result stand in for them.
         _ if !seen.cann_calls && is(&["aten::_local_scalar_dense", "aten::nonzero"]) => Some(IdleCause::Sync),

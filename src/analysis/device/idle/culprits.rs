@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::activity::{Span, outermost};
-use super::split::{Gap, Part};
+use super::split::{Gap, GapShare};
 use crate::model::{HostCalls, IdleCall, IdleCalls, IdleCause, Layer, Ns, Strings, Sym};
 
 const CALLS_PER_CAUSE: usize = 5;
@@ -46,7 +46,7 @@ impl<'a> Culprits<'a> {
         Culprits { calls, operators, tallies: FxHashMap::default() }
     }
 
-    pub fn add(&mut self, gap: Gap, part: Part) {
+    pub fn add(&mut self, gap: Gap, part: GapShare) {
         let row = |id: Option<u32>| id.map(|id| id as usize).filter(|&row| row < self.calls.len());
         let Some(call) = row(part.call).filter(|_| part.cause != IdleCause::Unknown) else { return };
         // The launch thread compiles on behalf of the operator whose kernel comes next.

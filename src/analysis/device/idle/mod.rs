@@ -1,6 +1,7 @@
 //! Idle time by cause. For each gap: had the next work been launched, and if not, what was the host doing?
 
 mod activity;
+mod compile_totals;
 mod culprits;
 mod split;
 
@@ -12,7 +13,7 @@ use crate::analysis::intervals::Union;
 use crate::model::{Detail, DeviceDigest, IdleCause, IdleGap, IdleTime, Ns, Rank, Step, Sym};
 use culprits::Culprits;
 use itertools::Itertools;
-use split::{Gap, Part, Splitter};
+use split::{Gap, GapShare, Splitter};
 
 /// Below this, a gap is the ordinary hand-over from one kernel to the next.
 pub const SHORT_GAP_NS: Ns = 10_000;
@@ -24,7 +25,7 @@ const GAPS_PER_CAUSE: usize = 5;
 
 /// A kernel or a collective.
 #[derive(Clone, Copy)]
-struct Work {
+struct DeviceTask {
     start: Ns,
     end: Ns,
     step: Option<i32>,
@@ -35,7 +36,7 @@ struct Work {
 
 /// Walks the gaps of one rank.
 struct Walk<'a> {
-    work: &'a [Work],
+    work: &'a [DeviceTask],
     busy: Union,
     splitter: Splitter<'a>,
     culprits: Culprits<'a>,
@@ -67,16 +68,19 @@ pub(super) fn explain(rank: &mut Rank, detail: &Detail, digest: &mut DeviceDiges
     let longest = walk.longest.into_values().flatten();
     digest.idle_gaps = longest.sorted_by_key(|gap| (Reverse(gap.idle_ns), gap.start_ns, gap.cause)).collect();
     digest.idle_calls = walk.culprits.finish(&mut rank.strings);
+    if !digest.seen.cann_calls {
+        compile_totals::attribute(&rank.strings, &detail.statistics, digest);
+    }
 }
 
 /// By start. Without kernels there is none, as the gaps between collectives are not idle time.
-fn work_of(rank: &Rank, detail: &Detail) -> Vec<Work> {
+fn work_of(rank: &Rank, detail: &Detail) -> Vec<DeviceTask> {
     if detail.kernels.is_empty() {
         return Vec::new();
     }
     let work = |start: Ns, dur_ns: Ns, step, name, launch_id, operator_id| {
         let end = start.saturating_add(dur_ns);
-        Work { start, end, step, name, launch_id, operator_id }
+        DeviceTask { start, end, step, name, launch_id, operator_id }
     };
     let (kernels, collectives) = (detail.kernels.iter(), rank.collectives.iter());
     let kernels = kernels.map(|it| work(it.start_ns, it.dur_ns, it.step, it.name, it.launch_id, it.operator_id));
@@ -86,7 +90,7 @@ fn work_of(rank: &Rank, detail: &Detail) -> Vec<Work> {
 }
 
 /// The steps in time order, each with its start where its work is known.
-fn placed_steps(rank: &Rank, work: &[Work]) -> Vec<(Step, Option<Ns>)> {
+fn placed_steps(rank: &Rank, work: &[DeviceTask]) -> Vec<(Step, Option<Ns>)> {
     let mut starts = FxHashMap::default();
     for work in work {
         starts.entry(work.step).or_insert(work.start);
@@ -107,8 +111,8 @@ impl Walk<'_> {
             return self.window(step.step, previous_end, start, |_| true);
         }
         // The profiler starts up here too, so only what a host call names is the job's own.
-        let is_named =
-            |cause| matches!(cause, IdleCause::Data | IdleCause::Gc | IdleCause::Compile | IdleCause::Allocate);
+        use IdleCause::{Allocate, Compile, Data, Gc, HostCommunication};
+        let is_named = |cause| matches!(cause, Data | Gc | Compile | Allocate | HostCommunication);
         // What the device ran before was not recorded. It would have hidden as much as it lags at this step's end.
         let Some(lag_ns) = self.lag_before(start.saturating_add(step.span_ns)) else { return Vec::new() };
         let prepared_from = start.saturating_sub(step.preparing_ns.unwrap_or(0)).saturating_add(lag_ns);
@@ -157,10 +161,10 @@ fn count(row: &mut IdleTime, idle_ns: Ns) {
     }
 }
 
-fn keep_if_long(longest: &mut Vec<IdleGap>, step: Option<i32>, gap: Gap, part: Part) {
+fn keep_if_long(longest: &mut Vec<IdleGap>, step: Option<i32>, gap: Gap, part: GapShare) {
     let place = longest.partition_point(|kept| kept.idle_ns >= part.idle_ns);
     if place < GAPS_PER_CAUSE {
-        let (Part { cause, idle_ns, .. }, next_name) = (part, gap.next.name);
+        let (GapShare { cause, idle_ns, .. }, next_name) = (part, gap.next.name);
         longest.insert(
             place,
             IdleGap { step, cause, start_ns: gap.start, dur_ns: gap.end - gap.start, idle_ns, next_name },

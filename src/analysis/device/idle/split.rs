@@ -1,7 +1,7 @@
 //! Divides one gap among its causes.
 
 use super::activity::Activity;
-use super::{LONG_GAP_NS, Work};
+use super::{DeviceTask, LONG_GAP_NS};
 use crate::model::{HostCalls, IdleCause, Ns};
 
 /// Work starts within this time of its launch on an idle device. It also covers the error between the two clocks.
@@ -9,7 +9,7 @@ const LAUNCH_LATENCY_NS: Ns = 20_000;
 
 /// The part of a gap that has one cause.
 #[derive(Clone, Copy)]
-pub(super) struct Part {
+pub(super) struct GapShare {
     pub cause: IdleCause,
     pub idle_ns: Ns,
     /// The host call behind it.
@@ -21,7 +21,7 @@ pub(super) struct Part {
 pub(super) struct Gap {
     pub start: Ns,
     pub end: Ns,
-    pub next: Work,
+    pub next: DeviceTask,
 }
 
 pub(super) struct Splitter<'a> {
@@ -31,11 +31,11 @@ pub(super) struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Fills `parts` with at most one part per cause; they add up to the gap.
-    pub fn split(&self, gap: Gap, parts: &mut Vec<Part>) {
+    pub fn split(&self, gap: Gap, parts: &mut Vec<GapShare>) {
         parts.clear();
         let mut add = |cause, idle_ns, call| match parts.iter_mut().find(|part| part.cause == cause) {
             Some(part) => part.idle_ns += idle_ns,
-            None if idle_ns > 0 => parts.push(Part { cause, idle_ns, call }),
+            None if idle_ns > 0 => parts.push(GapShare { cause, idle_ns, call }),
             None => {}
         };
         let launched = self.launched(gap);
@@ -73,7 +73,7 @@ impl Splitter<'_> {
     }
 
     /// When the call that launched `work` returned.
-    pub fn launch_end(&self, work: &Work) -> Option<Ns> {
+    pub fn launch_end(&self, work: &DeviceTask) -> Option<Ns> {
         let call = work.launch_id.or(work.operator_id)? as usize;
         Some(self.calls.start_ns.get(call)?.saturating_add(self.calls.dur_ns[call]))
     }

@@ -13,7 +13,7 @@ pub use flops::ROW_ALIGNMENT_BYTES;
 pub use fusion::{CHAIN_OPERATORS, Sequence};
 pub use waste::{
     AI_CPU_SAVING, ALIGNED_PEAK_RATIO, BOUND_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, FETCH_NS,
-    PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO,
+    PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO, falls_back,
 };
 
 use crate::analysis::intervals::Union;

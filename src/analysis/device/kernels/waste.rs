@@ -79,6 +79,11 @@ impl Examiner<'_> {
     }
 }
 
+/// Whether a type runs on the AI CPU for want of an AI Core kernel.
+pub fn falls_back(core: &str, op_type: &str) -> bool {
+    is_ai_cpu(core) && !matches!(Role::of(op_type), Role::Communication | Role::NextBatch)
+}
+
 pub(super) fn is_ai_cpu(core: &str) -> bool {
     matches!(core, "AI_CPU" | "AICPU")
 }

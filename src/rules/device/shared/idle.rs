@@ -1,6 +1,7 @@
 //! The common parts of the findings about idle time.
 
 use super::focus;
+use crate::analysis::Job;
 use crate::model::{Finding, IdleCall, IdleCause, IdleTime, Line, Rank, Text};
 use crate::text;
 
@@ -30,8 +31,9 @@ pub fn sum(rank: &Rank, cause: IdleCause, figure: impl Fn(IdleTime) -> i64) -> f
 }
 
 /// A rank's idle time of one cause, if the calls that show it were `recorded`.
-pub fn lost(rank: &Rank, cause: IdleCause, recorded: bool) -> Option<f64> {
-    (recorded && has_kernels(rank)).then(|| sum(rank, cause, |row| row.idle_ns))
+pub fn lost(job: &Job, rank: &Rank, cause: IdleCause, recorded: bool) -> Option<f64> {
+    let per_step = job.budget.of_rank(rank.id, &Line::of_idle(cause));
+    (recorded && has_kernels(rank)).then_some(per_step * rank.steps.len() as f64)
 }
 
 /// The call behind the most idle time of a cause.
@@ -59,16 +61,12 @@ pub fn after_culprit(rank: &Rank, cause: IdleCause, advice: Text) -> Text {
     .then(advice)
 }
 
-/// Says so if most of a cause's idle time is in no step's span, where the overview does not show it.
-pub fn outside_steps(rank: &Rank, cause: IdleCause) -> Option<Text> {
+/// Says so if most of a cause's idle time is in no step's span, where the vendor's step table does not show it.
+pub fn outside_steps(rank: &Rank, cause: IdleCause) -> Text {
     let before = rank.digest.device.idle_before_steps.iter().filter(|row| row.cause == cause);
     let mostly = before.map(|row| row.idle_ns as f64).sum::<f64>() * 2.0 > sum(rank, cause, |row| row.idle_ns);
-    mostly.then(|| {
-        text!(
-            "Most of this time lies between the steps, so it comes on top of the step time.",
-            "这些时间大多位于 step 之间，未计入 step 耗时。"
-        )
-    })
+    let sentence = || text!("Most of this time lies between two steps.", "这些时间大多位于两个 step 之间。");
+    mostly.then(sentence).unwrap_or_default()
 }
 
 /// A finding whose evidence is the calls of a cause, or its longest gaps where no call is known.

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::text;
 
 /// Longer shape lists are cut short in a sentence.
-const MOST_TENSORS: usize = 2;
+const MAX_TENSORS: usize = 2;
 
 pub fn no_kernels() -> Text {
     text!(
@@ -86,6 +86,6 @@ impl Subject {
 /// `[4096,1024; 1024,3072]`, or nothing where no shapes are recorded.
 pub fn shapes(rank: &Rank, row: &KernelSaving) -> String {
     let tensors = rank.strings[row.input_shapes].split(';').filter(|shape| !shape.is_empty());
-    let listed = tensors.take(MOST_TENSORS).join("; ");
+    let listed = tensors.take(MAX_TENSORS).join("; ");
     if listed.is_empty() { listed } else { format!("[{listed}]") }
 }

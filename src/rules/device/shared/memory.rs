@@ -6,7 +6,7 @@ use crate::rules::Outcome;
 use crate::text;
 
 /// Less memory than this is not worth a change, on devices that have 32 to 64 GB.
-pub const LEAST_BYTES: f64 = 2e9;
+pub const MIN_BYTES: f64 = 2e9;
 
 /// The memory that one fault takes on one rank.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub fn judge(
     amount: Text,
     measure: impl Fn(&Rank, Pool) -> Option<Excess>,
     matters: impl Fn(Excess) -> bool,
-    describe: impl FnOnce(&Rank, Pool, Excess) -> Finding,
+    describe: impl FnOnce(&Job, &Rank, Pool, Excess) -> Finding,
 ) -> Option<Outcome> {
     let measured = job.ranks.iter().filter_map(|rank| {
         let pool = rank.digest.device.memory.pool?;
@@ -57,7 +57,7 @@ pub fn judge(
         ));
     }
     let ranks = measured.iter().filter(|&&(_, _, excess)| matters(excess)).map(|(rank, ..)| rank.id).collect();
-    Some(Outcome::fired(Finding { ranks, figures, ..describe(worst, pool, excess) }))
+    Some(Outcome::fired(Finding { ranks, figures, ..describe(job, worst, pool, excess) }))
 }
 
 /// A finding whose evidence is the peaks of a rank's components.

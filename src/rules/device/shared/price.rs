@@ -10,18 +10,19 @@ use crate::model::{
     ranks_text,
 };
 use crate::rules::Outcome;
+use crate::rules::advice::{self, Action};
 use crate::text;
 
 /// The share of the step from which a loss is a finding.
-pub const LEAST_SHARE: f64 = 0.01;
+pub const MIN_SHARE: f64 = 0.01;
 /// The same for losses of which every job has a little.
-pub const LEAST_COMMON_SHARE: f64 = 0.03;
+pub const MIN_COMMON_SHARE: f64 = 0.03;
 /// Ranks that lose at least this share of the most that any loses set the job's pace.
 const PACE_SETTING_SHARE: f64 = 0.5;
 
 /// Time that ranks lose to one cause.
 pub struct Loss<'a> {
-    job: &'a Job,
+    pub job: &'a Job,
     /// The rank that loses the most.
     pub worst: &'a Rank,
     /// The saving per step.
@@ -29,7 +30,7 @@ pub struct Loss<'a> {
     /// Each rank that has the data, with what it loses per step. Slow ranks are apart, as their loss is billed already.
     ranks: Vec<(&'a Rank, f64)>,
     slow_ranks: Vec<(&'a Rank, f64)>,
-    least_share: f64,
+    min_share: f64,
     /// Whether the loss includes waiting for ranks that lose it in other steps.
     with_waiting: bool,
 }
@@ -44,13 +45,13 @@ pub fn weigh<'a>(job: &'a Job, measure: impl Fn(&Rank) -> Option<f64>) -> Option
     let (worst, most) = most.or(slow_ranks.first().map(|&(rank, _)| (rank, 0.0)))?;
     let pace_setting = ranks.iter().map(|&(_, ns)| ns).filter(|&ns| ns >= most * PACE_SETTING_SHARE);
     let ns = stats::mean(pace_setting).unwrap_or(0.0);
-    Some(Loss { job, worst, ns, ranks, slow_ranks, least_share: LEAST_SHARE, with_waiting: false })
+    Some(Loss { job, worst, ns, ranks, slow_ranks, min_share: MIN_SHARE, with_waiting: false })
 }
 
 impl Loss<'_> {
     /// For a loss of which every job has a little.
     pub fn common(self) -> Self {
-        Loss { least_share: LEAST_COMMON_SHARE, ..self }
+        Loss { min_share: MIN_COMMON_SHARE, ..self }
     }
 
     /// For stalls that strike ranks in different steps: each step waits for the rank that stalls longest in it.
@@ -69,6 +70,11 @@ impl Loss<'_> {
         Loss { ns: self.ns.max(in_turns), with_waiting: in_turns > self.ns, ..self }
     }
 
+    /// Those of the actions that this job can take.
+    pub fn advise(&self, wanted: &[Action]) -> Text {
+        advice::actions(self.job, wanted)
+    }
+
     /// The saving per step, for a title.
     pub fn time(&self) -> String {
         format_duration(self.ns)
@@ -77,7 +83,7 @@ impl Loss<'_> {
     /// The ranks that lose enough to act on, ascending.
     pub fn affected(&self) -> Vec<u32> {
         let most = self.ranks.iter().map(|&(_, ns)| ns).fold(0.0, f64::max);
-        let least = (most * PACE_SETTING_SHARE).min(self.job.step_ns.unwrap_or(0.0) * LEAST_SHARE);
+        let least = (most * PACE_SETTING_SHARE).min(self.job.step_ns.unwrap_or(0.0) * MIN_SHARE);
         let all = self.ranks.iter().chain(&self.slow_ranks);
         all.filter(|&&(_, ns)| ns > 0.0 && ns >= least).map(|(rank, _)| rank.id).sorted().collect()
     }
@@ -86,14 +92,14 @@ impl Loss<'_> {
     pub fn conclude(&self, describe: impl FnOnce(&Self) -> Finding) -> Outcome {
         let Some(step_ns) = self.job.step_ns else { return Outcome::priced(self.job, self.ns, Finding::default()) };
         let share = self.ns / step_ns;
-        if share >= self.least_share {
+        if share >= self.min_share {
             let mut finding = Finding { ranks: self.affected(), ..describe(self) };
             finding.lines.extend(self.with_waiting.then_some(Line::Waiting(WaitCause::Other)));
             finding.figures.insert("step_ratio".into(), share.min(1.0));
             finding.advice = self.unmeasured().into_iter().fold(finding.advice, Text::then);
             return Outcome::priced(self.job, self.ns, finding);
         }
-        let slow = self.slow_ranks.iter().filter(|(_, ns)| ns / step_ns >= LEAST_COMMON_SHARE).collect_vec();
+        let slow = self.slow_ranks.iter().filter(|(_, ns)| ns / step_ns >= MIN_COMMON_SHARE).collect_vec();
         let Some(slow_ns) = stats::mean(slow.iter().map(|(_, ns)| *ns)) else {
             let percent = format_percent(share);
             let reason = text!("Costs {percent} of the step.", "占 step 耗时的 {percent}。");
