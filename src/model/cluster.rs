@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{GroupId, Ns, ParallelSizes, Sym, table};
+use super::{GroupId, Ns, ParallelSizes, Sym, table, words};
 
 /// A rank's work between its collectives, and its kernel totals.
 #[macro_rules_derive(shareable)]
@@ -21,8 +21,9 @@ pub struct WorkDigest {
     pub fused: FusedKernels,
     /// Fused kernels are left out.
     pub kernels: KernelTotals,
-    /// The time of kernels whose type and shapes do not occur in every step.
-    pub varying_ns: Ns,
+    /// The number of steps that `kernels` covers; `windows` may since have been narrowed to fewer.
+    pub totalled_steps: Option<u32>,
+    pub experts: ExpertRuns,
     pub copies: CopyTotals,
 }
 
@@ -35,6 +36,42 @@ table! {
         start_ns: Ns,
         /// When its last work ended.
         end_ns: Ns,
+        /// How long its dense kernels took, over what the same shapes typically take on this rank.
+        pace: Option<f64>,
+        /// The median of that over the types of kernel, so that no one type decides it.
+        general_pace: Option<f64>,
+        /// Equal on ranks whose matrix multiplications and attention had equal shapes; NULL without shapes.
+        shapes_hash: Option<u32>,
+        /// The same for the experts' kernels.
+        expert_shapes_hash: Option<u32>,
+    }
+}
+
+words! {
+    /// What a kernel's time depends on.
+    KernelClass {
+        /// Its shapes.
+        Dense = "dense",
+        /// The lengths of the sequences, which a cache or packing hides from its shapes.
+        Attention = "attention",
+        /// The tokens routed to this rank, which padding hides from its shapes.
+        Experts = "experts",
+    }
+}
+
+table! {
+    /// One pass through the experts that a rank holds of one layer.
+    ExpertRun in ExpertRuns {
+        /// The step's number.
+        step: Option<i32>,
+        /// The layer, from 0.
+        layer: u32,
+        /// When its first kernel started.
+        start_ns: Ns,
+        /// When its last kernel ended.
+        end_ns: Ns,
+        /// The time of its kernels.
+        time_ns: Ns,
     }
 }
 
@@ -45,6 +82,10 @@ table! {
         at_ns: Ns,
         /// How long kernels had run by then.
         busy_ns: Ns,
+        /// The part of that in attention; NULL where there is none.
+        attention_ns: Option<Ns>,
+        /// The part in the experts' kernels; NULL where there are none.
+        experts_ns: Option<Ns>,
     }
 }
 
@@ -53,6 +94,8 @@ table! {
     FusedKernel in FusedKernels {
         /// The operator's type.
         op_type: Sym as Name,
+        /// NULL where shapes are not recorded.
+        input_shapes: Sym as Term,
         /// When it started.
         start_ns: Ns,
         /// How long it ran.
@@ -73,6 +116,12 @@ table! {
         runs: u32,
         /// Their total time.
         total_ns: Ns,
+        /// What their time depends on.
+        class: Option<KernelClass>,
+        /// The time of one run without outliers, at a `pace` of 1.
+        typical_ns: Option<Ns>,
+        /// Time beyond that which a neighbouring run of the class shares, as more data causes and noise does not.
+        sustained_ns: Option<Ns>,
     }
 }
 
@@ -110,6 +159,33 @@ pub struct Joined {
     pub memberships: Vec<Membership>,
     pub blame: BlameSteps,
     pub clock: Clocks,
+    /// By row of the digest's `fused`.
+    pub fused: Vec<FusedWait>,
+    pub expert_load: ExpertLoads,
+}
+
+/// How long one run of a kernel that communicates waited for other ranks. The rest of it is transfer.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FusedWait {
+    pub wait_ns: Ns,
+    /// Whether all members were captured. Otherwise the wait is what the run took beyond the shortest like it.
+    pub matched: bool,
+}
+
+table! {
+    /// The experts that one rank holds of one layer, in one step.
+    ExpertLoad in ExpertLoads {
+        /// The step's number.
+        step: Option<i32>,
+        /// The layer, from 0.
+        layer: u32,
+        /// Time in the grouped matrix multiplications and the kernels between them, over all passes.
+        experts_ns: Ns => experts_us / 1e3,
+        /// Waiting in the dispatch or all-to-all before them; with ranks absent, a dispatch's time beyond the shortest.
+        dispatch_wait_ns: Option<Ns> => dispatch_wait_us / 1e3,
+        /// Waiting in the combine or all-to-all after them, likewise.
+        combine_wait_ns: Option<Ns> => combine_wait_us / 1e3,
+    }
 }
 
 /// A group that a rank is in, with what all ranks' files say about it.

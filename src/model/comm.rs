@@ -283,6 +283,45 @@ pub fn collective_type(name: &str) -> String {
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }
 
+/// What a kernel that communicates does. Its time is transfer and waiting, not compute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FusedRole {
+    /// Sends tokens to the ranks that hold their experts.
+    Dispatch,
+    /// Returns the experts' results.
+    Combine,
+    /// Any other kernel over the expert-parallel group.
+    Expert,
+    /// A matrix multiplication joined to a collective of the tensor-parallel group.
+    Tensor,
+    /// Drives another task's transfer from the AI CPU at the same time, so it counts for nothing.
+    Helper,
+}
+
+impl FusedRole {
+    pub fn is_expert_parallel(self) -> bool {
+        matches!(self, FusedRole::Dispatch | FusedRole::Combine | FusedRole::Expert)
+    }
+}
+
+/// The role of a kernel of this type or name, if it communicates.
+pub fn fused_role(op_type: &str) -> Option<FusedRole> {
+    // `aclnnMoeDistributeDispatch_CastAiCore_Cast` is a cast that a dispatch needed.
+    let own_type = op_type.strip_prefix("aclnn").and_then(|name| name.rsplit('_').next()).unwrap_or(op_type);
+    let lower = own_type.to_ascii_lowercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
+    let role = if has(&["dispatchffncombine", "dispatchgmmcombine", "fuseddeepmoe", "alltoall", "distributebarrier"]) {
+        FusedRole::Expert
+    } else if has(&["moedistribute", "moelowlatency", "cammoe", "notifydispatch", "dispatchnormal"]) {
+        if has(&["combine"]) { FusedRole::Combine } else { FusedRole::Dispatch }
+    } else if has(&["allreduce", "allgather", "reducescatter"]) {
+        FusedRole::Tensor
+    } else {
+        return None;
+    };
+    Some(if lower.ends_with("aicpu") || lower.ends_with("aicpukernel") { FusedRole::Helper } else { role })
+}
+
 /// Whether this type of operator joins two ranks rather than a whole group.
 pub fn is_point_to_point(op_type: &str) -> bool {
     ["send", "receive", "recv", "batchSendRecv"].iter().any(|known| known.eq_ignore_ascii_case(op_type))

@@ -42,6 +42,7 @@ pub(super) static TABLES: &[Table] = &[
     entry!("collectives", Collectives, Summary.collectives),
     built::COMM_GROUPS,
     entry!("blame", BlameSteps, Summary.joined.blame),
+    entry!("expert_load", ExpertLoads, Summary.joined.expert_load),
     entry!("clocks", Clocks, Summary.joined.clock),
     entry!("comm_tasks", CommTasks, Detail.comm_tasks),
     entry!("packets", Packets, Summary.packets),

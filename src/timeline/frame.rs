@@ -35,13 +35,13 @@ impl Frame {
         let count_at = self.words.len();
         self.words.push(0);
         for Run { pixels: whole, slice } in track.runs(pixels) {
-            let boundary = if slice.source == Source::Collective {
-                let wait = rank.collectives.wait_ns[slice.row as usize].filter(|&wait| wait > 0);
-                let waited = wait.map_or(0, |wait| pixels.before(slice.start.saturating_add(wait)));
-                waited.clamp(whole.start, whole.end)
-            } else {
-                whole.start
+            let wait = match (slice.source, slice.shade) {
+                (Source::Collective, _) => rank.collectives.wait_ns[slice.row as usize],
+                (Source::Kernel, Shade::Transfer) => super::overlap::fused_wait(rank, slice.start),
+                _ => None,
             };
+            let waited = wait.filter(|&wait| wait > 0).map_or(0, |wait| pixels.before(slice.start.saturating_add(wait)));
+            let boundary = waited.clamp(whole.start, whole.end);
             let (waiting, rest) = (whole.start..boundary, boundary..whole.end);
             let labelled = if waiting.len() > rest.len() { waiting.clone() } else { rest.clone() };
             for (part, shade) in [(waiting, Shade::Waiting), (rest, slice.shade)] {

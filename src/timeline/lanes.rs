@@ -130,9 +130,11 @@ fn task_shades(rank: &Rank) -> impl Fn(Sym) -> Shade + use<> {
 
 fn streams(rank: &Rank, detail: &Detail) -> Vec<Lane> {
     let shade = task_shades(rank);
+    let communicates = super::overlap::communicating(rank);
     let kernels = detail.kernels.iter().enumerate().map(|(row, it)| {
+        let shade = if communicates(&it) { Shade::Transfer } else { Shade::Compute };
         let name = or_else(it.name, or_else(it.op_type, it.core));
-        (it.stream, Slice::new(Source::Kernel, row, name, Shade::Compute, it.start_ns, it.dur_ns))
+        (it.stream, Slice::new(Source::Kernel, row, name, shade, it.start_ns, it.dur_ns))
     });
     let tasks = detail.tasks.iter().enumerate().filter(|(_, task)| !is_kernel(task, &detail.kernels));
     let tasks = tasks.map(|(row, it)| {

@@ -1,62 +1,101 @@
 //! What is kept of one rank's kernels and transfers.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::super::intervals::Union;
+use super::kernel_totals::{self, Computing};
 use crate::model::*;
 
-/// Kernels of rarer shapes are added up by type.
-const MOST_SHAPED_TOTALS: usize = 512;
 /// HCCL copies fastest at multiples of this many bytes.
 pub const COPY_ALIGNMENT: i64 = 512;
-/// Parts of the types of kernels that exchange tokens between experts, in lower case.
-const EXPERT_FUSIONS: [&str; 3] = ["moedistribute", "dispatchffncombine", "dispatchgmmcombine"];
-/// Parts of the types of kernels that join a collective to a multiplication.
-const OTHER_FUSIONS: [&str; 5] = ["allreduce", "allgather", "reducescatter", "alltoall", "distributebarrier"];
+/// At most this many other kernels lie between two grouped multiplications of one pass through the experts.
+const MAX_BETWEEN_EXPERT_KERNELS: usize = 3;
 
 pub(in crate::analysis) fn digest(rank: &Rank, detail: &Detail) -> WorkDigest {
-    let fused_kinds: FxHashSet<Sym> =
-        detail.kernels.iter().map(kind_of).unique().filter(|&kind| is_fused(&rank.strings[kind])).collect();
-    let communicates = |kernel: &Kernel| fused_kinds.contains(&kind_of(*kernel));
-    let computing = detail.kernels.iter().filter(|kernel| !communicates(kernel));
-    let fused: FusedKernels = (detail.kernels.iter().filter(communicates))
-        .map(|kernel| FusedKernel { op_type: kind_of(kernel), start_ns: kernel.start_ns, dur_ns: kernel.dur_ns })
-        .collect();
-    let compute: Union = computing.clone().map(|kernel| (kernel.start_ns, kernel.start_ns + kernel.dur_ns)).collect();
+    let (mut computing, fused) = divide(rank, &detail.kernels);
+    let experts = expert_runs(rank, &detail.kernels, &mut computing, &fused);
+    let union = |wanted: Option<KernelClass>| {
+        let of_class = computing.iter().filter(|run| wanted.is_none_or(|class| run.class == class));
+        let kernels = of_class.map(|run| detail.kernels.get(run.row));
+        kernels.map(|kernel| (kernel.start_ns, kernel.start_ns + kernel.dur_ns)).collect::<Union>()
+    };
+    let unions = [None, Some(KernelClass::Attention), Some(KernelClass::Experts)].map(union);
     let exchanges = (rank.collectives.iter().map(|op| (op.start_ns, op.dur_ns)))
         .chain(fused.iter().map(|kernel| (kernel.start_ns, kernel.dur_ns)))
         .map(|(start, duration)| (start, start + duration))
         .collect_vec();
-    let windows = windows(rank, detail, &compute.with(&exchanges.iter().copied().collect()));
-    let (kernels, varying_ns) = kernel_totals(computing);
+    let mut windows = windows(rank, detail, &unions[0].with(&exchanges.iter().copied().collect()));
     WorkDigest {
         recorded_stage: rank.meta.stage,
-        busy: busy_curve(&compute, &exchanges, &windows),
+        busy: busy_curve(&unions, &exchanges, &windows),
+        kernels: kernel_totals::total(&rank.strings, &detail.kernels, &computing, &mut windows),
+        totalled_steps: Some(windows.len() as u32),
         windows,
         fused,
-        kernels,
-        varying_ns,
+        experts,
         copies: copy_totals(rank, detail),
     }
 }
 
-fn kind_of(kernel: Kernel) -> Sym {
+pub(super) fn kind_of(kernel: Kernel) -> Sym {
     if kernel.op_type.is_none() { kernel.name } else { kernel.op_type }
-}
-
-fn is_fused(kind: &str) -> bool {
-    let lower = kind.to_ascii_lowercase();
-    EXPERT_FUSIONS.iter().chain(&OTHER_FUSIONS).any(|part| lower.contains(part))
 }
 
 /// Whether a fused kernel runs over the expert-parallel group rather than the tensor-parallel one.
 pub(super) fn is_expert_fusion(kind: &str) -> bool {
-    let lower = kind.to_ascii_lowercase();
-    EXPERT_FUSIONS.iter().any(|part| lower.contains(part)) || lower.contains("alltoall")
+    fused_role(kind).is_some_and(FusedRole::is_expert_parallel)
+}
+
+pub(super) fn is_all_to_all(op_type: &str) -> bool {
+    op_type.get(.."alltoall".len()).is_some_and(|start| start.eq_ignore_ascii_case("alltoall"))
+}
+
+/// The kernels that compute, and those that communicate.
+fn divide(rank: &Rank, kernels: &Kernels) -> (Vec<Computing>, FusedKernels) {
+    let mut known: FxHashMap<Sym, (Option<FusedRole>, KernelClass)> = FxHashMap::default();
+    let (mut computing, mut fused) = (Vec::with_capacity(kernels.len()), FusedKernels::default());
+    for (row, kernel) in kernels.iter().enumerate() {
+        let (op_type, Kernel { input_shapes, start_ns, dur_ns, .. }) = (kind_of(kernel), kernel);
+        let describe = || (fused_role(&rank.strings[op_type]), kernel_totals::class_of(&rank.strings[op_type]));
+        match *known.entry(op_type).or_insert_with(describe) {
+            (None, class) => computing.push(Computing { row, class }),
+            (Some(FusedRole::Helper), _) => {}
+            (Some(_), _) => fused.push(FusedKernel { op_type, input_shapes, start_ns, dur_ns }),
+        }
+    }
+    (computing, fused)
+}
+
+/// Finds each pass through the experts. The activation between its multiplications is as padded as they are, so it
+/// joins their class.
+fn expert_runs(rank: &Rank, kernels: &Kernels, computing: &mut [Computing], fused: &FusedKernels) -> ExpertRuns {
+    let all_to_alls = rank.collectives.iter().filter(|op| is_all_to_all(&rank.strings[op.op_type]));
+    let exchanges = all_to_alls.map(|op| op.start_ns).merge(fused.start_ns.iter().copied()).collect_vec();
+    let exchanges_before = |run: Computing| exchanges.partition_point(|&start| start <= kernels.start_ns[run.row]);
+    let grouped = computing.iter().positions(|run| run.class == KernelClass::Experts).collect_vec();
+    let passes = grouped.chunk_by(|&before, &after| {
+        after - before <= MAX_BETWEEN_EXPERT_KERNELS + 1
+            && exchanges_before(computing[before]) == exchanges_before(computing[after])
+    });
+    let passes = passes.map(|pass| pass[0]..=pass[pass.len() - 1]).collect_vec();
+    let mut in_step: FxHashMap<Option<i32>, u32> = FxHashMap::default();
+    let runs = passes.into_iter().map(|pass| {
+        let pass = &mut computing[pass];
+        pass.iter_mut().for_each(|run| run.class = KernelClass::Experts);
+        let (first, last) = (kernels.get(pass[0].row), kernels.get(pass[pass.len() - 1].row));
+        let count = in_step.entry(first.step).or_default();
+        ExpertRun {
+            step: first.step,
+            layer: std::mem::replace(count, *count + 1),
+            start_ns: first.start_ns,
+            end_ns: last.start_ns + last.dur_ns,
+            time_ns: pass.iter().map(|run| kernels.dur_ns[run.row]).fold(0, Ns::saturating_add),
+        }
+    });
+    runs.collect()
 }
 
 fn windows(rank: &Rank, detail: &Detail, work: &Union) -> WorkWindows {
@@ -75,13 +114,15 @@ fn windows(rank: &Rank, detail: &Detail, work: &Union) -> WorkWindows {
         let spans = work.spans();
         let first = spans.partition_point(|span| span.1 <= start);
         let inside = spans.get(first..spans.partition_point(|span| span.0 < end.min(next_start)))?;
-        Some(WorkWindow { step, start_ns: inside.first()?.0.max(start), end_ns: inside.last()?.1.min(next_start) })
+        let (start_ns, end_ns) = (inside.first()?.0.max(start), inside.last()?.1.min(next_start));
+        Some(WorkWindow { step, start_ns, end_ns, ..WorkWindow::default() })
     });
     windows.collect()
 }
 
 /// Samples the compute time at each end of an exchange or a step, and around the last and longest gap before each.
-fn busy_curve(compute: &Union, exchanges: &[(Ns, Ns)], windows: &WorkWindows) -> BusySamples {
+fn busy_curve(unions: &[Union; 3], exchanges: &[(Ns, Ns)], windows: &WorkWindows) -> BusySamples {
+    let [compute, attention, experts] = unions;
     let Some((origin, _)) = compute.extent() else { return BusySamples::default() };
     let ends = exchanges.iter().copied().chain(windows.iter().map(|window| (window.start_ns, window.end_ns)));
     let mut moments = ends.flat_map(<[Ns; 2]>::from).sorted_unstable().dedup().collect_vec();
@@ -97,43 +138,14 @@ fn busy_curve(compute: &Union, exchanges: &[(Ns, Ns)], windows: &WorkWindows) ->
     }
     moments.extend(gap_ends);
     let moments = moments.into_iter().sorted_unstable().dedup();
-    moments.map(|at_ns| BusySample { at_ns, busy_ns: compute.within(origin, at_ns) }).collect()
-}
-
-#[derive(Default)]
-struct Tally {
-    runs: u32,
-    total_ns: Ns,
-    steps: usize,
-    last_step: Option<i32>,
-}
-
-fn kernel_totals(kernels: impl Iterator<Item = Kernel>) -> (KernelTotals, Ns) {
-    let mut tallies: FxHashMap<(Sym, Sym, Sym), Tally> = FxHashMap::default();
-    let mut last_step = None;
-    let mut steps = 0;
-    for kernel in kernels {
-        let tally = tallies.entry((kind_of(kernel), kernel.input_shapes, kernel.output_shapes)).or_default();
-        tally.runs += 1;
-        tally.total_ns = tally.total_ns.saturating_add(kernel.dur_ns);
-        tally.steps += usize::from(kernel.step > tally.last_step);
-        tally.last_step = tally.last_step.max(kernel.step);
-        steps += usize::from(kernel.step > last_step);
-        last_step = last_step.max(kernel.step);
-    }
-    let varying = tallies.values().filter(|tally| tally.steps < steps);
-    let varying_ns = varying.map(|tally| tally.total_ns).fold(0, Ns::saturating_add);
-
-    let mut kept: BTreeMap<(Sym, Sym, Sym), KernelTotal> = BTreeMap::new();
-    let by_time = tallies.into_iter().sorted_by_key(|(key, tally)| (Reverse(tally.total_ns), *key));
-    for (place, (key, tally)) in by_time.enumerate() {
-        let key = if place < MOST_SHAPED_TOTALS { key } else { (key.0, Sym::NONE, Sym::NONE) };
-        let (kind, input_shapes, output_shapes) = key;
-        let total = kept.entry(key).or_insert(KernelTotal { kind, input_shapes, output_shapes, runs: 0, total_ns: 0 });
-        total.runs += tally.runs;
-        total.total_ns = total.total_ns.saturating_add(tally.total_ns);
-    }
-    (kept.into_values().collect(), varying_ns)
+    let part = |class: &Union, at_ns| class.extent().map(|_| class.within(origin, at_ns));
+    let samples = moments.map(|at_ns| BusySample {
+        at_ns,
+        busy_ns: compute.within(origin, at_ns),
+        attention_ns: part(attention, at_ns),
+        experts_ns: part(experts, at_ns),
+    });
+    samples.collect()
 }
 
 fn copy_totals(rank: &Rank, detail: &Detail) -> CopyTotals {

@@ -32,7 +32,7 @@ pub(super) fn from_totals(rank: &Rank, ops: &[Op], groups: &[JobGroup], tail: Ns
         let after = tail.clamp(0, spare);
         let start_ns = (first - (spare - after)).max(windows.last().map_or(Ns::MIN, |previous| previous.end_ns));
         let end_ns = (last + after).min(next_first).max(start_ns);
-        let window = WorkWindow { step: step.map_or(number, |step| step.step), start_ns, end_ns };
+        let window = WorkWindow { step: step.map_or(number, |step| step.step), start_ns, end_ns, ..WorkWindow::default() };
         spread(&mut busy, window.start_ns, &exchanges.pieces(window), step);
         windows.push(window);
     }
@@ -118,7 +118,7 @@ fn spread(busy: &mut BusySamples, start_ns: Ns, pieces: &[Piece], step: Option<&
 
     let mut add = |at_ns: Ns, more: Ns| {
         let busy_ns = busy.busy_ns.last().unwrap_or(&0) + more;
-        busy.push(BusySample { at_ns, busy_ns });
+        busy.push(BusySample { at_ns, busy_ns, ..BusySample::default() });
     };
     let mut cursor = start_ns;
     add(cursor, 0);

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::stats::median;
-use crate::model::{Detail, Kernels, Ns, Rank, StepMark, Sym};
+use crate::model::{Detail, Kernels, Ns, Rank, StepMark, Strings, Sym};
 
 const LEAST_STEPS: usize = 3;
 /// A loop with fewer kernels, or fewer kinds of them, is a benchmark rather than a model.
@@ -19,6 +19,9 @@ const LEAST_REGULAR_SHARE: f64 = 0.7;
 const LENGTH_TOLERANCE: f64 = 0.1;
 /// The periods must span this share of the kernels.
 const LEAST_COVERAGE: f64 = 0.6;
+/// The pause before a step is this many times that before a layer, or that between any two launches.
+const STEP_PAUSE_FACTOR: Ns = 5;
+const LAUNCH_NS: Ns = 10_000;
 /// How many kernels are tried as the first of a step.
 const MOST_MARKERS: usize = 64;
 
@@ -29,12 +32,12 @@ pub(in crate::analysis) fn infer_steps(rank: &mut Rank, detail: &Detail) {
         return;
     }
     let kernels = &detail.kernels;
-    let Some(firsts) = first_kernels(kernels) else { return };
+    let Some(firsts) = first_kernels(kernels, &rank.strings) else { return };
     let ends = |rows: std::ops::Range<usize>| rows.map(|row| kernels.start_ns[row] + kernels.dur_ns[row]).max();
     let exchanges_end = rank.collectives.iter().map(|op| op.start_ns + op.dur_ns).max();
-    for (step, (&first, &next)) in (1..).zip(firsts.iter().tuple_windows()) {
-        let start_ns = kernels.start_ns[first];
-        let next_start = kernels.start_ns.get(next).copied();
+    let starts = firsts.iter().map(|&row| (row < kernels.len()).then(|| step_start(rank, kernels, row))).collect_vec();
+    for (step, ((&first, start), (&next, next_start))) in (1..).zip(firsts.iter().zip(starts).tuple_windows()) {
+        let start_ns = start.unwrap_or(kernels.start_ns[first]);
         let end_ns = next_start.or(ends(first..next).max(exchanges_end)).unwrap_or(start_ns);
         rank.step_marks.push(StepMark { step, start_ns, end_ns, inferred: true, ..StepMark::default() });
     }
@@ -42,8 +45,21 @@ pub(in crate::analysis) fn infer_steps(rank: &mut Rank, detail: &Detail) {
     rank.steps = Default::default();
 }
 
+/// Data-parallel replicas agree on a step in a collective before its first kernel. Such a step begins there: after
+/// the longest pause since the kernel before.
+fn step_start(rank: &Rank, kernels: &Kernels, first: usize) -> Ns {
+    let (ops, start) = (&rank.collectives, kernels.start_ns[first]);
+    let previous_end = first.checked_sub(1).map(|row| kernels.start_ns[row] + kernels.dur_ns[row]);
+    let from = previous_end.map_or(0, |end| ops.start_ns.partition_point(|&other| other < end));
+    let between = (from..ops.start_ns.partition_point(|&other| other < start)).map(|row| ops.get(row));
+    let spans = between.map(|op| (op.start_ns, op.start_ns + op.dur_ns)).chain([(start, start)]);
+    let before = (Ns::MIN, previous_end.unwrap_or(Ns::MIN));
+    let pauses = [before].into_iter().chain(spans).tuple_windows();
+    pauses.max_by_key(|((_, end), (next, _))| next.saturating_sub(*end)).map_or(start, |(_, (next, _))| next)
+}
+
 /// The row at which each whole step begins, and one more for where the last ends.
-fn first_kernels(kernels: &Kernels) -> Option<Vec<usize>> {
+fn first_kernels(kernels: &Kernels, strings: &Strings) -> Option<Vec<usize>> {
     let mut rows_by_name: FxHashMap<(Sym, Sym), Vec<usize>> = FxHashMap::default();
     for (row, kernel) in kernels.iter().enumerate() {
         rows_by_name.entry((kernel.name, kernel.op_type)).or_default().push(row);
@@ -52,9 +68,18 @@ fn first_kernels(kernels: &Kernels) -> Option<Vec<usize>> {
     for rows in rows_by_name.into_values().filter(|rows| period(rows, kernels).is_some()).sorted() {
         by_count.entry(rows.len()).or_default().push(rows);
     }
-    // One kernel alone may be logging, every tenth step. A capture that is cut mid-step has one more run of some.
+    // One kernel alone may be logging, every tenth step, unless it is the embedding or follows the host's pause.
+    // A capture that is cut mid-step has one more run of some.
     let near = |count: usize| by_count.range(count..=count + 1).flat_map(|(_, markers)| markers);
-    let count = by_count.keys().copied().find(|&count| near(count).count() > 1).or(by_count.keys().copied().next())?;
+    let longest_pause = |count: usize| near(count).take(MOST_MARKERS).map(|rows| pause_before(rows, kernels)).max();
+    let opens_steps = |count: usize| {
+        let name = strings[kernels.name[by_count[&count][0][0]]].to_ascii_lowercase();
+        let finer = by_count.keys().find(|&&finer| finer > count + 1).and_then(|&finer| longest_pause(finer));
+        ["embedding", "gather"].iter().any(|part| name.contains(part))
+            || longest_pause(count).zip(finer).is_some_and(|(own, finer)| own > STEP_PAUSE_FACTOR * finer.max(LAUNCH_NS))
+    };
+    let is_step = |&count: &usize| near(count).count() > 1 || opens_steps(count);
+    let count = by_count.keys().copied().find(is_step).or(by_count.keys().copied().next())?;
     let markers = near(count).take(MOST_MARKERS).collect_vec();
     let marker = markers.iter().min_by_key(|rows| rows[0])?;
     let length = period(marker, kernels)?;

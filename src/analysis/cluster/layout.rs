@@ -92,7 +92,7 @@ struct Habits {
 }
 
 fn habits(ranks: &[Rank], groups: &[JobGroup], ops: &Ops) -> Vec<Habits> {
-    let is_all_to_all = ops.kinds.iter().map(|kind| kind.to_lowercase().starts_with("alltoall")).collect_vec();
+    let is_all_to_all = ops.kinds.iter().map(|kind| super::digest::is_all_to_all(kind)).collect_vec();
     let mut all = vec![Habits::default(); groups.len()];
     for (rank, own) in ops.by_rank.iter().enumerate() {
         for (op, group, row) in own.iter().filter_map(|op| Some((op, op.group?, op.row?))) {

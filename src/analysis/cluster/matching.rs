@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::clocks::Alignment;
 use super::digest::is_expert_fusion;
-use super::groups::JobGroup;
+use super::groups::{JobGroup, world_size};
 use super::ops::{Form, OpRef, Ops, Series};
-use crate::model::{Ns, Rank};
+use crate::model::{Hints, Ns, Rank};
 
 /// How far apart two ranks' records of one exchange may lie, after their clocks are aligned.
 pub(super) const CLOCK_TOLERANCE_NS: Ns = 200_000;
@@ -53,27 +53,30 @@ pub(super) fn collectives(groups: &[JobGroup], ops: &Ops, alignment: &Alignment)
 }
 
 /// Fused kernels name no group. They run over the expert or tensor group where one is known, else over the stage.
-pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alignment: &Alignment) -> Vec<Meeting> {
-    let all_complete =
-        groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used);
+pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alignment: &Alignment, hints: &Hints) -> Vec<Meeting> {
+    let all_complete = match world_size(ranks, hints) {
+        Some(size) => ranks.len() >= size as usize,
+        None => groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used),
+    };
     let group_by_rank = |wanted: fn(&JobGroup) -> bool| {
         let mut by_rank = vec![None; ranks.len()];
-        for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.members.len() > 1 && wanted(group)) {
+        for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.members.len().max(group.size.unwrap_or(0) as usize) > 1 && wanted(group)) {
             group.members.iter().for_each(|&member| by_rank[member] = Some(index));
         }
         by_rank
     };
-    let expert_groups = group_by_rank(|group| group.has_role("ep") || group.has_role("exp"));
+    let expert_groups = group_by_rank(|group| ["ep", "exp", "mc2"].iter().any(|role| group.has_role(role)));
     let tensor_groups = group_by_rank(JobGroup::is_tensor_parallel);
     let is_expert: Vec<bool> = ops.kinds.iter().map(|kind| is_expert_fusion(kind)).collect();
     let channels = ops.series(|rank, op| {
         let group = if is_expert[op.kind] { expert_groups[rank] } else { tensor_groups[rank] };
         (op.form == Form::Fused).then_some((group, ranks[rank].meta.stage, is_expert[op.kind]))
     });
-    let meetings = channels.into_iter().flat_map(|((group, ..), members)| {
+    let meetings = channels.into_iter().flat_map(|((group, stage, _), members)| {
+        let in_stage = ranks.iter().filter(|rank| rank.meta.stage == stage).count();
         let size = match group.map(|group| &groups[group]) {
-            Some(group) => group.size.map(|size| size as usize),
-            None => Some(members.len()).filter(|&count| all_complete && count > 1),
+            Some(JobGroup { size: Some(size), .. }) => Some(*size as usize),
+            _ => Some(members.len()).filter(|&count| all_complete && count > 1 && count == in_stage),
         };
         meet(ops, alignment, &members, size)
     });

@@ -8,8 +8,10 @@ pub mod diagnosis;
 mod digest;
 mod estimate;
 mod exposure;
+mod fused;
 mod groups;
 mod infer_steps;
+mod kernel_totals;
 mod lanes;
 mod layout;
 mod matching;
@@ -137,10 +139,11 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
     let mut meetings = matching::collectives(&groups, &ops, &clocks);
     meetings.extend(pairing::sends_and_receives(ranks, &groups, &ops, &clocks));
     let layout = layout::resolve(ranks, &mut groups, &ops, &meetings, hints);
-    meetings.extend(matching::fused_kernels(ranks, &groups, &ops, &clocks));
+    meetings.extend(matching::fused_kernels(ranks, &groups, &ops, &clocks, hints));
 
     let residuals = split::residuals(&meetings, &ops, &clocks);
     split::split(&mut meetings, &mut ops, &clocks, &residuals);
+    fused::estimate_waits(ranks, &meetings, &mut ops);
     split::record(ranks, &meetings, &ops);
     split::record_clocks(ranks, &clocks, &residuals);
     groups::list_memberships(ranks, &groups);
@@ -163,8 +166,12 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
         matches: meetings.iter().map(|meeting| rows_of(meeting, &ops)).collect(),
         match_of: ops.by_rank.iter().map(|own| matches_by_row(own)).collect(),
     };
+    let expert_loads = (0..ranks.len()).map(|rank| fused::expert_load(&scene, rank)).collect_vec();
     let tables = model.map(|model| blame::tables(&model, &caused)).unwrap_or_default();
     ranks.iter_mut().zip(tables).for_each(|(rank, table)| rank.joined.blame = table);
+    for ((rank, own), expert_load) in ranks.iter_mut().zip(&ops.by_rank).zip(expert_loads) {
+        (rank.joined.fused, rank.joined.expert_load) = (fused::waits(own), expert_load);
+    }
     cluster
 }
 

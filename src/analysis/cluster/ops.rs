@@ -57,6 +57,8 @@ pub(super) struct Op {
     pub meeting: Option<usize>,
     /// Until the last captured member arrived.
     pub wait: Ns,
+    /// For a fused kernel with members absent: until the last of all arrived.
+    pub estimated_wait: Option<Ns>,
 }
 
 impl Op {
@@ -129,6 +131,7 @@ fn rank_ops(rank: &Rank, groups: &[JobGroup], kinds: &mut IndexSet<String>) -> V
             ordinal: 0,
             meeting: None,
             wait: 0,
+            estimated_wait: None,
         }
     };
     let mut ops = Vec::with_capacity(rank.collectives.len() + rank.digest.work.fused.len());

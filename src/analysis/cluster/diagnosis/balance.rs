@@ -14,8 +14,6 @@ use crate::model::Focus;
 
 /// Equal work takes this much more or less time, as a standard deviation, at most.
 pub const JITTER: f64 = 0.04;
-/// Shapes vary if kernels that are not in every step take this share of a rank's compute time.
-const LEAST_VARYING_SHARE: f64 = 0.1;
 
 /// The heaviest pipeline stage against the lightest.
 #[derive(Clone, Debug)]
@@ -132,10 +130,7 @@ pub(super) fn moving_load(model: &Model, works: &Works, may_blame: &[bool]) -> O
         }
     }
     let excess_ratio = ratio(busiest - usual, usual)?;
-    let shapes_vary = scene.ranks.iter().any(|rank| {
-        let total: f64 = rank.digest.work.kernels.total_ns.iter().map(|&ns| ns as f64).sum();
-        rank.digest.work.varying_ns as f64 > LEAST_VARYING_SHARE * total
-    });
+    let shapes_vary = scene.ranks.iter().any(|rank| !rank.digest.work.windows.shapes_hash.iter().all_equal());
     Some(MovingLoad {
         excess_ratio,
         beyond_jitter: busiest - usual > by_chance || (shapes_vary && excess_ratio > JITTER),

@@ -39,7 +39,7 @@ fn totals<'a>(ranks: impl Iterator<Item = &'a Rank>) -> Option<Totals<'a>> {
     let ranks = ranks.filter(|rank| !rank.digest.work.kernels.is_empty()).take(MOST_COMPARED).collect_vec();
     let mut totals = Totals::new();
     for rank in &ranks {
-        let weight = 1.0 / (rank.digest.work.windows.len().max(1) * ranks.len()) as f64;
+        let weight = 1.0 / (rank.digest.work.totalled_steps.map_or(rank.digest.work.windows.len(), |steps| steps as usize).max(1) * ranks.len()) as f64;
         for kernel in rank.digest.work.kernels.iter() {
             let key = [kernel.kind, kernel.input_shapes, kernel.output_shapes].map(|sym| &rank.strings[sym]);
             let (runs, time) = totals.entry(key).or_default();
