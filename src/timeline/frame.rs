@@ -40,7 +40,8 @@ impl Frame {
                 (Source::Kernel, Shade::Transfer) => super::overlap::fused_wait(rank, slice.start),
                 _ => None,
             };
-            let waited = wait.filter(|&wait| wait > 0).map_or(0, |wait| pixels.before(slice.start.saturating_add(wait)));
+            let waited =
+                wait.filter(|&wait| wait > 0).map_or(0, |wait| pixels.before(slice.start.saturating_add(wait)));
             let boundary = waited.clamp(whole.start, whole.end);
             let (waiting, rest) = (whole.start..boundary, boundary..whole.end);
             let labelled = if waiting.len() > rest.len() { waiting.clone() } else { rest.clone() };

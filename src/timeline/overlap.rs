@@ -28,7 +28,8 @@ pub fn overlap(rank: &Rank, kernels: &Kernels) -> Lane {
     let compute: Union = computing.map(|kernel| (kernel.start_ns, kernel.start_ns + kernel.dur_ns)).collect();
     let comm = Union::of_columns(&rank.collectives.start_ns, &rank.collectives.dur_ns)
         .with(&Union::of_columns(&fused.start_ns, &fused.dur_ns));
-    let moving = fused.iter().zip(&rank.joined.fused).map(|(it, split)| (it.start_ns + split.wait_ns, it.start_ns + it.dur_ns));
+    let moving =
+        fused.iter().zip(&rank.joined.fused).map(|(it, split)| (it.start_ns + split.wait_ns, it.start_ns + it.dur_ns));
     let transfer = parts(|op| Some((op.start_ns + op.wait_ns?, op.start_ns + op.dur_ns))).with(&moving.collect());
     let unsplit = parts(|op| op.wait_ns.is_none().then_some((op.start_ns, op.start_ns + op.dur_ns)));
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::estimate;
 use super::groups::JobGroup;
-use super::ops::Op;
+use super::ops::CommOp;
 use crate::analysis::stats::ratio;
 use crate::model::{BusySamples, Ns, Rank, WorkWindow};
 
@@ -22,14 +22,14 @@ pub(super) struct Activity<'a> {
 }
 
 /// The activity of every rank. Stages must be known.
-pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<Op>], groups: &[JobGroup]) -> Vec<Activity<'a>> {
+pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<CommOp>], groups: &[JobGroup]) -> Vec<Activity<'a>> {
     let tails = ranks.iter().zip(ops).filter_map(|(rank, ops)| {
         let last_work = *rank.digest.work.windows.end_ns.last()?;
         let last_exchange = ops.iter().map(|op| op.end).filter(|&end| end <= last_work).max()?;
         Some((rank.meta.stage, last_work - last_exchange))
     });
     let tails: FxHashMap<Option<u32>, Ns> = tails.collect();
-    let activity = |(rank, ops): (&'a Rank, &Vec<Op>)| match rank.digest.work.windows.is_empty() {
+    let activity = |(rank, ops): (&'a Rank, &Vec<CommOp>)| match rank.digest.work.windows.is_empty() {
         false => Activity {
             windows: rank.digest.work.windows.iter().sorted_by_key(|window| window.start_ns).collect(),
             knows_compute: true,
@@ -78,7 +78,7 @@ impl Activity<'_> {
     }
 
     /// The parts of an exchange's waiting and transfer in which no kernel ran.
-    pub fn exposed(&self, op: &Op) -> (Ns, Ns) {
+    pub fn exposed(&self, op: &CommOp) -> (Ns, Ns) {
         let idle = |from: Ns, to: Ns| to - from - self.compute(from, to);
         (idle(op.start, op.start + op.wait), idle(op.start + op.wait, op.end))
     }

@@ -8,10 +8,10 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Scene;
-use super::lanes::Work;
-use super::ops::OpRef;
-use super::replay::Model;
+use super::MatchedJob;
+use super::chains::OwnTime;
+use super::ops::CommOpRef;
+use super::replay::ReplayModel;
 use crate::analysis::stats::ratio;
 use crate::model::{BlameStep, BlameSteps, Focus, Ns};
 
@@ -30,15 +30,15 @@ struct Waits {
 }
 
 impl Waits {
-    fn of(scene: &Scene, rank: usize) -> Waits {
-        let ops = &scene.ops.by_rank[rank];
-        let exposed = |op| scene.whole_meeting(op).map_or(0, |_| scene.activities[rank].exposed(op).0) as f64;
+    fn of(job: &MatchedJob, rank: usize) -> Waits {
+        let ops = &job.ops.by_rank[rank];
+        let exposed = |op| job.whole_match(op).map_or(0, |_| job.activities[rank].exposed(op).0) as f64;
         let own = ops.iter().map(exposed).collect_vec();
         let before = own.iter().scan(0.0, |sum, wait| Some(std::mem::replace(sum, *sum + wait))).collect();
         let mut last_met = FxHashMap::default();
         let since = ops.iter().enumerate().map(|(index, op)| {
-            let meeting = scene.whole_meeting(op).filter(|_| op.form.is_point_to_point());
-            let partner = meeting.and_then(|meeting| meeting.arrivals().map(|at| at.rank).find(|&other| other != rank));
+            let matched = job.whole_match(op).filter(|_| op.form.is_point_to_point());
+            let partner = matched.and_then(|matched| matched.arrivals().map(|at| at.rank).find(|&other| other != rank));
             last_met.insert((op.group, partner), index + 1).unwrap_or(0).max(index.saturating_sub(LONGEST_TRACE))
         });
         Waits { since: since.collect(), passed: vec![0.0; own.len()], own, before }
@@ -50,19 +50,19 @@ impl Waits {
 }
 
 /// The waiting that each rank caused in each of its windows; `None` for a rank that met no other in a complete group.
-pub(super) fn caused_waits(scene: &Scene) -> Vec<Option<Vec<f64>>> {
-    let mut waits = (0..scene.ranks.len()).map(|rank| Waits::of(scene, rank)).collect_vec();
-    let mut caused = vec![None; scene.ranks.len()];
-    let meetings = scene.meetings.iter().filter(|meeting| meeting.whole && meeting.arrivals().count() > 1);
-    for meeting in meetings.sorted_by_key(|meeting| Reverse(scene.clocks.span(scene.ops, meeting.last).0)) {
-        let last = meeting.last;
+pub(super) fn caused_waits(job: &MatchedJob) -> Vec<Option<Vec<f64>>> {
+    let mut waits = (0..job.ranks.len()).map(|rank| Waits::of(job, rank)).collect_vec();
+    let mut caused = vec![None; job.ranks.len()];
+    let matches = job.matches.iter().filter(|matched| matched.whole && matched.arrivals().count() > 1);
+    for matched in matches.sorted_by_key(|matched| Reverse(job.clocks.span(job.ops, matched.last).0)) {
+        let last = matched.last;
         let held_up = waits[last.rank].since_last_met(last.op);
         let (mut direct, mut indirect) = (0.0, 0.0);
-        for &at in &meeting.members {
-            caused[at.rank].get_or_insert_with(|| vec![0.0; scene.activities[at.rank].windows.len()]);
+        for &at in &matched.members {
+            caused[at.rank].get_or_insert_with(|| vec![0.0; job.activities[at.rank].windows.len()]);
             let waiter = &waits[at.rank];
             if waiter.own[at.op] > 0.0 {
-                let share = ((held_up - waiter.since_last_met(at.op)) / scene.ops[at].wait as f64).clamp(0.0, 1.0);
+                let share = ((held_up - waiter.since_last_met(at.op)) / job.ops[at].wait as f64).clamp(0.0, 1.0);
                 let cost = waiter.own[at.op] + waiter.passed[at.op];
                 indirect += cost * share;
                 direct += cost * (1.0 - share);
@@ -72,7 +72,7 @@ pub(super) fn caused_waits(scene: &Scene) -> Vec<Option<Vec<f64>>> {
             let late = &mut waits[last.rank];
             (late.since[last.op]..last.op).for_each(|op| late.passed[op] += indirect * late.own[op] / held_up);
         }
-        let window = scene.activities[last.rank].window_at(scene.ops[last].start);
+        let window = job.activities[last.rank].window_at(job.ops[last].start);
         if let Some(sum) = caused[last.rank].as_mut().and_then(|by_window: &mut Vec<f64>| by_window.get_mut(window)) {
             *sum += direct;
         }
@@ -81,35 +81,35 @@ pub(super) fn caused_waits(scene: &Scene) -> Vec<Option<Vec<f64>>> {
 }
 
 /// The collective at which another rank waited longest for one of `culprits` (ascending), with both ranks.
-pub(super) fn worst_meeting(scene: &Scene, culprits: &[usize]) -> Option<Focus> {
+pub(super) fn worst_wait(job: &MatchedJob, culprits: &[usize]) -> Option<Focus> {
     let is_culprit = |rank: usize| culprits.binary_search(&rank).is_ok();
-    longest_wait(scene, |late, waiter| is_culprit(late) && !is_culprit(waiter))
+    longest_wait(job, |late, waiter| is_culprit(late) && !is_culprit(waiter))
 }
 
 /// The longest wait of which `counts` accepts the late rank and the waiting one; within a stage if there is one.
-pub(super) fn longest_wait(scene: &Scene, counts: impl Fn(usize, usize) -> bool) -> Option<Focus> {
-    let meetings = scene.meetings.iter().filter(|meeting| meeting.whole);
-    let waiters = meetings.flat_map(|meeting| meeting.members.iter().map(|&at| (meeting.last, at)));
-    let is_peer = |late: OpRef, at: OpRef| scene.ranks[late.rank].meta.stage == scene.ranks[at.rank].meta.stage;
+pub(super) fn longest_wait(job: &MatchedJob, counts: impl Fn(usize, usize) -> bool) -> Option<Focus> {
+    let matches = job.matches.iter().filter(|matched| matched.whole);
+    let waiters = matches.flat_map(|matched| matched.members.iter().map(|&at| (matched.last, at)));
+    let is_peer = |late: CommOpRef, at: CommOpRef| job.ranks[late.rank].meta.stage == job.ranks[at.rank].meta.stage;
     let (late, waiter) = (waiters.filter(|(late, at)| late != at && counts(late.rank, at.rank)))
-        .max_by_key(|&(late, at)| (is_peer(late, at), scene.ops[at].wait))?;
+        .max_by_key(|&(late, at)| (is_peer(late, at), job.ops[at].wait))?;
     Some(Focus {
-        ranks: vec![scene.ranks[late.rank].id, scene.ranks[waiter.rank].id],
-        start_ns: scene.ops[late].start - scene.ops[waiter].wait,
-        end_ns: scene.ops[late].end,
+        ranks: vec![job.ranks[late.rank].id, job.ranks[waiter.rank].id],
+        start_ns: job.ops[late].start - job.ops[waiter].wait,
+        end_ns: job.ops[late].end,
     })
 }
 
 /// By window. Collectives that run at the same time are exposed only once, so the step table gives the total.
-fn exposed_waits(scene: &Scene, rank: usize) -> Vec<Option<Ns>> {
-    let activity = &scene.activities[rank];
+fn exposed_waits(job: &MatchedJob, rank: usize) -> Vec<Option<Ns>> {
+    let activity = &job.activities[rank];
     let mut sums = vec![(0.0, 0.0); activity.windows.len()];
-    for op in scene.ops.by_rank[rank].iter().filter(|op| op.row.is_some()) {
+    for op in job.ops.by_rank[rank].iter().filter(|op| op.row.is_some()) {
         let (wait, transfer) = activity.exposed(op);
         let sum = &mut sums[activity.window_at(op.start + 1)];
         *sum = (sum.0 + wait as f64, sum.1 + (wait + transfer) as f64);
     }
-    let split_steps = scene.ranks[rank].steps.iter().filter(|step| step.wait_ns.is_some());
+    let split_steps = job.ranks[rank].steps.iter().filter(|step| step.wait_ns.is_some());
     let totals: FxHashMap<_, _> = split_steps.map(|step| (step.step, step.exposed_comm_ns as f64)).collect();
     let waits = activity.windows.iter().zip(sums);
     waits
@@ -118,18 +118,18 @@ fn exposed_waits(scene: &Scene, rank: usize) -> Vec<Option<Ns>> {
 }
 
 /// Each rank's rows of the `blame` table.
-pub(super) fn tables(model: &Model, caused: &[Option<Vec<f64>>]) -> Vec<BlameSteps> {
-    let mut tables = vec![BlameSteps::default(); model.lanes.len()];
+pub(super) fn tables(model: &ReplayModel, caused: &[Option<Vec<f64>>]) -> Vec<BlameSteps> {
+    let mut tables = vec![BlameSteps::default(); model.chains.len()];
     for class in &model.classes {
         let by_step = class.ranks.iter().map(|&rank| class.by_step(&model.works[rank], model.steps)).collect_vec();
-        let sums = (0..model.steps).map(|step| Work::sum(by_step.iter().map(|own| own[step]))).collect_vec();
+        let sums = (0..model.steps).map(|step| OwnTime::sum(by_step.iter().map(|own| own[step]))).collect_vec();
         let peer_count = class.ranks.len() - 1;
         for (&rank, own) in class.ranks.iter().zip(&by_step) {
-            let exposed_waits = exposed_waits(model.scene, rank);
-            let rows = model.lanes[rank].steps.iter().zip(own).zip(&sums).map(|((&(window, _), &own), &sum)| {
+            let exposed_waits = exposed_waits(model.job, rank);
+            let rows = model.chains[rank].steps.iter().zip(own).zip(&sums).map(|((&(window, _), &own), &sum)| {
                 let peers = (peer_count > 0).then(|| (sum - own).times(1.0 / peer_count as f64));
                 BlameStep {
-                    step: model.scene.activities[rank].windows[window].step,
+                    step: model.job.activities[rank].windows[window].step,
                     exposed_wait_ns: exposed_waits[window],
                     caused_wait_ns: caused[rank].as_ref().map(|by_window| by_window[window] as Ns),
                     compute_ns: own.compute as Ns,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::components::Components;
 use super::groups::JobGroup;
-use super::ops::{Form, OpRef, Ops, Series};
+use super::ops::{CommForm, CommOpRef, CommOps, CommSeries};
 use super::pairing::partners;
 use super::shift::{self, End};
 use crate::analysis::stats::quantile;
@@ -28,7 +28,7 @@ pub(super) struct Alignment {
 
 impl Alignment {
     /// An exchange's start and end on the common clock.
-    pub fn span(&self, ops: &Ops, at: OpRef) -> (Ns, Ns) {
+    pub fn span(&self, ops: &CommOps, at: CommOpRef) -> (Ns, Ns) {
         (ops[at].start - self.offsets[at.rank], ops[at].end - self.offsets[at.rank])
     }
 
@@ -43,23 +43,23 @@ impl Alignment {
 
 /// Two ranks' exchanges with each other.
 struct Edge<'a> {
-    left: &'a Series,
-    right: &'a Series,
+    left: &'a CommSeries,
+    right: &'a CommSeries,
     /// How uncertain an offset from them is at least.
     uncertainty: Ns,
 }
 
-pub(super) fn align(ranks: &[Rank], groups: &[JobGroup], ops: &Ops) -> Alignment {
+pub(super) fn align(ranks: &[Rank], groups: &[JobGroup], ops: &CommOps) -> Alignment {
     let collectives = ops.series(|_, op| (!op.form.is_point_to_point()).then_some((op.form, op.group)));
     let sends = ops.series(|_, op| op.group.filter(|_| op.form.is_point_to_point()));
     let mut edges = Vec::new();
     for (&(form, _), members) in &collectives {
         // A late member may also leave late, so the others are compared with one that waited.
-        let time = |series: &Series| series.refs().map(|at| ops[at].duration()).fold(0, Ns::saturating_add);
+        let time = |series: &CommSeries| series.refs().map(|at| ops[at].duration()).fold(0, Ns::saturating_add);
         let fullest = members.iter().position_max_by_key(|series| (series.ops.len(), time(series))).unwrap_or(0);
         let doubt = match form {
-            Form::Symmetric => 0,
-            Form::Rooted => ROOTED_NS,
+            CommForm::Symmetric => 0,
+            CommForm::Rooted => ROOTED_NS,
             _ => PRESUMED_NS,
         };
         edges.extend(edges_of(ops, members, (0..members.len()).map(|member| (fullest, member)), doubt));
@@ -87,19 +87,19 @@ pub(super) fn align(ranks: &[Rank], groups: &[JobGroup], ops: &Ops) -> Alignment
 }
 
 fn edges_of<'a>(
-    ops: &Ops,
-    members: &'a [Series],
+    ops: &CommOps,
+    members: &'a [CommSeries],
     pairs: impl IntoIterator<Item = (usize, usize)>,
     doubt: Ns,
 ) -> Vec<Edge<'a>> {
-    let short = |series: &Series| quantile(series.refs().map(|at| ops[at].duration() as f64), 0.25).unwrap_or(0.0);
+    let short = |series: &CommSeries| quantile(series.refs().map(|at| ops[at].duration() as f64), 0.25).unwrap_or(0.0);
     // Durations include waiting, so the shortest of any member come closest to the transfer.
     let transfer = members.iter().map(short).fold(f64::INFINITY, f64::min);
     let uncertainty = doubt + (END_SPREAD_SHARE * transfer) as Ns;
     pairs.into_iter().map(|(left, right)| Edge { left: &members[left], right: &members[right], uncertainty }).collect()
 }
 
-fn ends<'a>(ranks: &'a [Rank], ops: &Ops, series: &Series) -> Vec<End<'a>> {
+fn ends<'a>(ranks: &'a [Rank], ops: &CommOps, series: &CommSeries) -> Vec<End<'a>> {
     let rank = &ranks[series.rank];
     let ends = series.refs().map(|at| ops[at]).map(|op| End {
         at: op.end,

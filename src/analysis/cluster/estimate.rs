@@ -4,18 +4,23 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::groups::JobGroup;
-use super::ops::Op;
+use super::ops::CommOp;
 use super::split::collective_steps;
 use crate::analysis::intervals::Union;
 use crate::analysis::stats::ratio;
 use crate::model::{BusySample, BusySamples, Ns, Rank, Step, WorkWindow};
 
 /// A group runs in the background if this share of its collectives outlast one of another group that began after them.
-const LEAST_ENCLOSING_SHARE: f64 = 0.25;
+const MIN_ENCLOSING_SHARE: f64 = 0.25;
 
 /// The rank's steps and its compute time in them. `tail` is how long a peer with a kernel table works after its last
 /// collective.
-pub(super) fn from_totals(rank: &Rank, ops: &[Op], groups: &[JobGroup], tail: Ns) -> (Vec<WorkWindow>, BusySamples) {
+pub(super) fn from_totals(
+    rank: &Rank,
+    ops: &[CommOp],
+    groups: &[JobGroup],
+    tail: Ns,
+) -> (Vec<WorkWindow>, BusySamples) {
     let totals: FxHashMap<Option<i32>, Step> = collective_steps(rank).into_iter().zip(rank.steps.iter()).collect();
     let exchanges = Exchanges::new(ops, groups);
     let extents = rank.collectives.iter().map(|op| (op.step, (op.start_ns, op.start_ns + op.dur_ns)));
@@ -32,7 +37,8 @@ pub(super) fn from_totals(rank: &Rank, ops: &[Op], groups: &[JobGroup], tail: Ns
         let after = tail.clamp(0, spare);
         let start_ns = (first - (spare - after)).max(windows.last().map_or(Ns::MIN, |previous| previous.end_ns));
         let end_ns = (last + after).min(next_first).max(start_ns);
-        let window = WorkWindow { step: step.map_or(number, |step| step.step), start_ns, end_ns, ..WorkWindow::default() };
+        let window =
+            WorkWindow { step: step.map_or(number, |step| step.step), start_ns, end_ns, ..WorkWindow::default() };
         spread(&mut busy, window.start_ns, &exchanges.pieces(window), step);
         windows.push(window);
     }
@@ -63,11 +69,13 @@ struct Exchanges {
 }
 
 impl Exchanges {
-    fn new(ops: &[Op], groups: &[JobGroup]) -> Exchanges {
+    fn new(ops: &[CommOp], groups: &[JobGroup]) -> Exchanges {
         let in_background = background_groups(ops);
-        let usually_blocks =
-            |op: &Op| op.form.is_point_to_point() || op.group.is_some_and(|group| groups[group].is_tensor_parallel());
-        let blocks = |op: &Op| !in_background.contains(&op.group) && (!in_background.is_empty() || usually_blocks(op));
+        let usually_blocks = |op: &CommOp| {
+            op.form.is_point_to_point() || op.group.is_some_and(|group| groups[group].is_tensor_parallel())
+        };
+        let blocks =
+            |op: &CommOp| !in_background.contains(&op.group) && (!in_background.is_empty() || usually_blocks(op));
         let union = |wanted: bool| ops.iter().filter(|op| blocks(op) == wanted).map(|op| (op.start, op.end)).collect();
         Exchanges { background: union(false), blocking: union(true) }
     }
@@ -92,16 +100,16 @@ impl Exchanges {
     }
 }
 
-fn background_groups(ops: &[Op]) -> FxHashSet<Option<usize>> {
+fn background_groups(ops: &[CommOp]) -> FxHashSet<Option<usize>> {
     let mut counts: FxHashMap<Option<usize>, (f64, f64)> = FxHashMap::default();
-    let mut next_of_other_group: Option<&Op> = None;
+    let mut next_of_other_group: Option<&CommOp> = None;
     for (index, op) in ops.iter().enumerate().rev() {
         next_of_other_group = ops.get(index + 1).filter(|next| next.group != op.group).or(next_of_other_group);
         let (enclosing, all) = counts.entry(op.group).or_default();
         *enclosing += f64::from(next_of_other_group.is_some_and(|next| next.end < op.end));
         *all += 1.0;
     }
-    let background = counts.into_iter().filter(|(_, (enclosing, all))| *enclosing >= LEAST_ENCLOSING_SHARE * all);
+    let background = counts.into_iter().filter(|(_, (enclosing, all))| *enclosing >= MIN_ENCLOSING_SHARE * all);
     background.map(|(group, _)| group).collect()
 }
 

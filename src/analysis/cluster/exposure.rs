@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Scene;
-use super::ops::Op;
+use super::MatchedJob;
+use super::ops::CommOp;
 use crate::model::Dimension;
 
 /// The time in which one rank's exchanges of one dimension ran with no kernel beside them, in one step. Exchanges
@@ -29,44 +29,48 @@ impl Exposure {
     }
 }
 
-fn dimension(scene: &Scene, op: &Op) -> Dimension {
+fn dimension(job: &MatchedJob, op: &CommOp) -> Dimension {
     let Some(group) = op.group else {
-        let is_expert = super::digest::is_expert_fusion(&scene.ops.kinds[op.kind]);
+        let is_expert = super::digest::is_expert_fusion(&job.ops.kinds[op.kind]);
         return if is_expert { Dimension::Expert } else { Dimension::Tensor };
     };
-    match scene.groups[group].role.as_deref().map_or(Dimension::Other, Dimension::of_role) {
+    match job.groups[group].role.as_deref().map_or(Dimension::Other, Dimension::of_role) {
         Dimension::Other if op.form.is_point_to_point() => Dimension::Pipeline,
         dimension => dimension,
     }
 }
 
 /// By rank and row of `collectives`.
-pub(super) fn dimensions(scene: &Scene) -> Vec<Vec<Dimension>> {
-    let of_rank = |(rank, ops): (&crate::model::Rank, &Vec<Op>)| {
+pub(super) fn dimensions(job: &MatchedJob) -> Vec<Vec<Dimension>> {
+    let of_rank = |(rank, ops): (&crate::model::Rank, &Vec<CommOp>)| {
         let mut dimensions = vec![Dimension::Other; rank.collectives.len()];
         for (op, row) in ops.iter().filter_map(|op| Some((op, op.row?))) {
-            dimensions[row] = dimension(scene, op);
+            dimensions[row] = dimension(job, op);
         }
         dimensions
     };
-    scene.ranks.iter().zip(&scene.ops.by_rank).map(of_rank).collect()
+    job.ranks.iter().zip(&job.ops.by_rank).map(of_rank).collect()
 }
 
 /// By rank, then by step.
-pub(super) fn by_rank(scene: &Scene) -> Vec<Vec<Exposure>> {
-    let of_rank = |(ops, activity): (&Vec<Op>, &super::Activity)| {
+pub(super) fn by_rank(job: &MatchedJob) -> Vec<Vec<Exposure>> {
+    let of_rank = |(ops, activity): (&Vec<CommOp>, &super::Activity)| {
         let mut all = BTreeMap::new();
         for op in ops {
             let window = activity.windows.get(activity.window_at(op.start));
             let Some(window) = window.filter(|window| op.end > window.start_ns && op.start <= window.end_ns) else {
                 continue;
             };
-            let (step, dimension, in_kernels) = (window.step, dimension(scene, op), op.row.is_none());
+            let (step, dimension, in_kernels) = (window.step, dimension(job, op), op.row.is_none());
             let empty = Exposure { step, dimension, in_kernels, ..Exposure::default() };
             let exposure = all.entry((step, dimension, in_kernels)).or_insert(empty);
             let (wait, transfer) = activity.exposed(op);
-            if scene.whole_meeting(op).is_some() {
+            if job.whole_match(op).is_some() {
                 exposure.wait_ns += wait as f64;
+                exposure.transfer_ns += transfer as f64;
+            } else if let Some(estimate) = op.estimated_wait {
+                let (wait, transfer) = activity.exposed(&CommOp { wait: estimate, ..*op });
+                exposure.absent_wait_ns += wait as f64;
                 exposure.transfer_ns += transfer as f64;
             } else {
                 exposure.unsplit_ns += (wait + transfer) as f64;
@@ -74,5 +78,5 @@ pub(super) fn by_rank(scene: &Scene) -> Vec<Vec<Exposure>> {
         }
         all.into_values().collect()
     };
-    scene.ops.by_rank.iter().zip(scene.activities).map(of_rank).collect()
+    job.ops.by_rank.iter().zip(job.activities).map(of_rank).collect()
 }

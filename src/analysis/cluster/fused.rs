@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Scene;
+use super::MatchedJob;
 use super::digest::is_all_to_all;
-use super::matching::Meeting;
-use super::ops::{Form, Op, Ops};
+use super::matching::MatchedCollective;
+use super::ops::{CommForm, CommOp, CommOps};
 use crate::model::{ExpertLoad, ExpertLoads, FusedKernel, FusedRole, FusedWait, Ns, Rank, fused_role};
 
 /// Where members are absent, the shortest run of a type and shapes is taken to have waited for nobody.
-pub(super) fn estimate_waits(ranks: &[Rank], meetings: &[Meeting], ops: &mut Ops) {
+pub(super) fn estimate_waits(ranks: &[Rank], matches: &[MatchedCollective], ops: &mut CommOps) {
     fn key(rank: &Rank, kernel: FusedKernel) -> [&str; 2] {
         [kernel.op_type, kernel.input_shapes].map(|sym| &rank.strings[sym])
     }
@@ -24,34 +24,35 @@ pub(super) fn estimate_waits(ranks: &[Rank], meetings: &[Meeting], ops: &mut Ops
         }
     }
     for (rank, own) in ranks.iter().zip(&mut ops.by_rank) {
-        for (op, kernel) in own.iter_mut().filter(|op| op.form == Form::Fused).zip(rank.digest.work.fused.iter()) {
-            let is_matched = op.meeting.is_some_and(|meeting| meetings[meeting].whole);
+        for (op, kernel) in own.iter_mut().filter(|op| op.form == CommForm::Fused).zip(rank.digest.work.fused.iter()) {
+            let is_matched = op.matched.is_some_and(|matched| matches[matched].whole);
             op.estimated_wait = (!is_matched).then(|| (op.duration() - shortest[&key(rank, kernel)]).max(op.wait));
         }
     }
 }
 
 /// By row of the rank's fused kernels.
-pub(super) fn waits(ops: &[Op]) -> Vec<FusedWait> {
-    let fused = ops.iter().filter(|op| op.form == Form::Fused);
-    let waits = fused.map(|op| FusedWait { wait_ns: op.estimated_wait.unwrap_or(op.wait), matched: op.estimated_wait.is_none() });
+pub(super) fn waits(ops: &[CommOp]) -> Vec<FusedWait> {
+    let fused = ops.iter().filter(|op| op.form == CommForm::Fused);
+    let waits = fused
+        .map(|op| FusedWait { wait_ns: op.estimated_wait.unwrap_or(op.wait), matched: op.estimated_wait.is_none() });
     waits.collect()
 }
 
 /// One rank's rows of the `expert_load` table.
-pub(super) fn expert_load(scene: &Scene, rank: usize) -> ExpertLoads {
-    let runs = &scene.ranks[rank].digest.work.experts;
+pub(super) fn expert_load(job: &MatchedJob, rank: usize) -> ExpertLoads {
+    let runs = &job.ranks[rank].digest.work.experts;
     if runs.is_empty() {
         return ExpertLoads::default();
     }
     let of_role = |role: FusedRole| {
         let has_role = |kind: &String| fused_role(kind) == Some(role) || is_all_to_all(kind);
-        let wanted = scene.ops.kinds.iter().map(has_role).collect_vec();
-        scene.ops.by_rank[rank].iter().filter(|op| wanted[op.kind]).collect_vec()
+        let wanted = job.ops.kinds.iter().map(has_role).collect_vec();
+        job.ops.by_rank[rank].iter().filter(|op| wanted[op.kind]).collect_vec()
     };
     let (dispatches, combines) = (of_role(FusedRole::Dispatch), of_role(FusedRole::Combine));
-    let wait = |op: &Op| scene.whole_meeting(op).map(|_| op.wait).or(op.estimated_wait);
-    let first_from = |ops: &[&Op], time: Ns| ops.partition_point(|op| op.start < time);
+    let wait = |op: &CommOp| job.whole_match(op).map(|_| op.wait).or(op.estimated_wait);
+    let first_from = |ops: &[&CommOp], time: Ns| ops.partition_point(|op| op.start < time);
     let mut rows: BTreeMap<_, ExpertLoad> = BTreeMap::new();
     let mut previous_combine = Ns::MIN;
     for (index, run) in runs.iter().enumerate() {
@@ -69,7 +70,8 @@ pub(super) fn expert_load(scene: &Scene, rank: usize) -> ExpertLoads {
             row.dispatch_wait_ns = add(row.dispatch_wait_ns, dispatch_wait_ns);
             row.combine_wait_ns = add(row.combine_wait_ns, combine_wait_ns);
         };
-        let row = ExpertLoad { step: run.step, layer: run.layer, experts_ns: run.time_ns, dispatch_wait_ns, combine_wait_ns };
+        let row =
+            ExpertLoad { step: run.step, layer: run.layer, experts_ns: run.time_ns, dispatch_wait_ns, combine_wait_ns };
         rows.entry((run.step, run.layer)).and_modify(merge).or_insert(row);
     }
     rows.into_values().collect()

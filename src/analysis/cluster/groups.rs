@@ -78,7 +78,7 @@ fn recorded_size(group: &Group) -> Option<u32> {
 
 /// What the ranks' files say about one group.
 #[derive(Default)]
-struct Evidence {
+struct GroupRecords {
     group: JobGroup,
     /// One more than the highest position that anything names.
     least_size: u32,
@@ -86,7 +86,7 @@ struct Evidence {
     senders: BTreeSet<usize>,
 }
 
-impl Evidence {
+impl GroupRecords {
     fn add_member(&mut self, index: usize) {
         if self.group.members.last() != Some(&index) {
             self.group.members.push(index);
@@ -111,8 +111,8 @@ impl Evidence {
     }
 }
 
-fn gather(ranks: &[Rank]) -> BTreeMap<GroupId, Evidence> {
-    let mut all: BTreeMap<GroupId, Evidence> = BTreeMap::new();
+fn gather(ranks: &[Rank]) -> BTreeMap<GroupId, GroupRecords> {
+    let mut all: BTreeMap<GroupId, GroupRecords> = BTreeMap::new();
     for (index, rank) in ranks.iter().enumerate() {
         for record in &rank.groups {
             let evidence = all.entry(record.id).or_default();
@@ -144,12 +144,13 @@ pub(super) fn resolve(ranks: &[Rank], hints: &Hints) -> Vec<JobGroup> {
     let world = world_size(ranks, hints);
     let communicating = ranks.iter().filter(|rank| !rank.collectives.is_empty()).count();
     let is_whole = world.is_some_and(|size| communicating >= size as usize);
-    let lacks_members = |one: &Evidence| one.group.size.unwrap_or(one.least_size) as usize > one.group.members.len();
+    let lacks_members =
+        |one: &GroupRecords| one.group.size.unwrap_or(one.least_size) as usize > one.group.members.len();
     let seems_whole = world.is_none()
         && communicating > 1
         && ranks.last().is_some_and(|last| last.id as usize + 1 == communicating)
         && !all.values().any(lacks_members);
-    let groups = all.into_iter().map(|(id, Evidence { mut group, least_size, senders })| {
+    let groups = all.into_iter().map(|(id, GroupRecords { mut group, least_size, senders })| {
         let captured = group.members.len() as u32;
         // A small collective may show links from only some members, so positions alone can hide absent ones.
         let positions_tell =

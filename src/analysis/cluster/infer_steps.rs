@@ -10,20 +10,20 @@ use rustc_hash::FxHashMap;
 use crate::analysis::stats::median;
 use crate::model::{Detail, Kernels, Ns, Rank, StepMark, Strings, Sym};
 
-const LEAST_STEPS: usize = 3;
+const MIN_STEPS: usize = 3;
 /// A loop with fewer kernels, or fewer kinds of them, is a benchmark rather than a model.
-const LEAST_KERNELS_PER_STEP: f64 = 12.0;
-const LEAST_KINDS: usize = 5;
+const MIN_KERNELS_PER_STEP: f64 = 12.0;
+const MIN_KINDS: usize = 5;
 /// This share of the periods must have the median number of kernels, within that tolerance. Prefill steps may differ.
-const LEAST_REGULAR_SHARE: f64 = 0.7;
+const MIN_REGULAR_SHARE: f64 = 0.7;
 const LENGTH_TOLERANCE: f64 = 0.1;
 /// The periods must span this share of the kernels.
-const LEAST_COVERAGE: f64 = 0.6;
+const MIN_COVERAGE: f64 = 0.6;
 /// The pause before a step is this many times that before a layer, or that between any two launches.
 const STEP_PAUSE_FACTOR: Ns = 5;
 const LAUNCH_NS: Ns = 10_000;
 /// How many kernels are tried as the first of a step.
-const MOST_MARKERS: usize = 64;
+const MAX_MARKERS: usize = 64;
 
 /// Adds inferred step marks to a rank that has no steps of its own. Kernels are sorted by start.
 pub(in crate::analysis) fn infer_steps(rank: &mut Rank, detail: &Detail) {
@@ -71,16 +71,18 @@ fn first_kernels(kernels: &Kernels, strings: &Strings) -> Option<Vec<usize>> {
     // One kernel alone may be logging, every tenth step, unless it is the embedding or follows the host's pause.
     // A capture that is cut mid-step has one more run of some.
     let near = |count: usize| by_count.range(count..=count + 1).flat_map(|(_, markers)| markers);
-    let longest_pause = |count: usize| near(count).take(MOST_MARKERS).map(|rows| pause_before(rows, kernels)).max();
+    let longest_pause = |count: usize| near(count).take(MAX_MARKERS).map(|rows| pause_before(rows, kernels)).max();
     let opens_steps = |count: usize| {
         let name = strings[kernels.name[by_count[&count][0][0]]].to_ascii_lowercase();
         let finer = by_count.keys().find(|&&finer| finer > count + 1).and_then(|&finer| longest_pause(finer));
         ["embedding", "gather"].iter().any(|part| name.contains(part))
-            || longest_pause(count).zip(finer).is_some_and(|(own, finer)| own > STEP_PAUSE_FACTOR * finer.max(LAUNCH_NS))
+            || longest_pause(count)
+                .zip(finer)
+                .is_some_and(|(own, finer)| own > STEP_PAUSE_FACTOR * finer.max(LAUNCH_NS))
     };
     let is_step = |&count: &usize| near(count).count() > 1 || opens_steps(count);
     let count = by_count.keys().copied().find(is_step).or(by_count.keys().copied().next())?;
-    let markers = near(count).take(MOST_MARKERS).collect_vec();
+    let markers = near(count).take(MAX_MARKERS).collect_vec();
     let marker = markers.iter().min_by_key(|rows| rows[0])?;
     let length = period(marker, kernels)?;
 
@@ -100,12 +102,12 @@ fn first_kernels(kernels: &Kernels, strings: &Strings) -> Option<Vec<usize>> {
 /// The usual number of kernels between those at `rows`, if they cut the capture into steps of a model.
 fn period(rows: &[usize], kernels: &Kernels) -> Option<f64> {
     let lengths = || rows.iter().tuple_windows().map(|(first, next)| (next - first) as f64);
-    let usual = median(lengths()).filter(|&usual| rows.len() >= LEAST_STEPS && usual >= LEAST_KERNELS_PER_STEP)?;
+    let usual = median(lengths()).filter(|&usual| rows.len() >= MIN_STEPS && usual >= MIN_KERNELS_PER_STEP)?;
     let is_regular = |length: &f64| (length - usual).abs() <= LENGTH_TOLERANCE * usual;
-    let regular = lengths().filter(is_regular).count() as f64 >= LEAST_REGULAR_SHARE * (rows.len() - 1) as f64;
-    let covers = lengths().sum::<f64>() + usual >= LEAST_COVERAGE * kernels.len() as f64;
-    let kinds = || kernels.name[rows[0]..rows[1]].iter().unique().take(LEAST_KINDS).count();
-    (regular && covers && kinds() == LEAST_KINDS).then_some(usual)
+    let regular = lengths().filter(is_regular).count() as f64 >= MIN_REGULAR_SHARE * (rows.len() - 1) as f64;
+    let covers = lengths().sum::<f64>() + usual >= MIN_COVERAGE * kernels.len() as f64;
+    let kinds = || kernels.name[rows[0]..rows[1]].iter().unique().take(MIN_KINDS).count();
+    (regular && covers && kinds() == MIN_KINDS).then_some(usual)
 }
 
 /// The host prepares each step while the device idles, so the longest pause is before its first kernel.

@@ -121,7 +121,8 @@ fn typical(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
         to_middle <= 0.0
     })?;
     let near = weighted.iter().filter(|(value, _)| (value - middle).abs() <= OUTLIER_SHARE * middle);
-    let (sum, weights) = near.fold((0.0, 0.0), |(sum, weights), (value, weight)| (sum + value * weight, weights + weight));
+    let (sum, weights) =
+        near.fold((0.0, 0.0), |(sum, weights), (value, weight)| (sum + value * weight, weights + weight));
     Some(sum / weights).filter(|&typical| typical > 0.0)
 }
 

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::components::Components;
 use super::groups::JobGroup;
-use super::matching::Meeting;
-use super::ops::Ops;
+use super::matching::MatchedCollective;
+use super::ops::CommOps;
 use crate::model::{Hints, ParallelSizes, Rank, words};
 
 /// A lone group within a stage is tensor-parallel if it runs this many collectives a step, and they block compute.
-const LEAST_TENSOR_COLLECTIVES: usize = 16;
-const LEAST_BLOCKING_SHARE: f64 = 0.5;
+const MIN_TENSOR_COLLECTIVES: usize = 16;
+const MIN_BLOCKING_SHARE: f64 = 0.5;
 
 words! {
     /// Where a layout comes from.
@@ -31,20 +31,26 @@ pub struct Layout {
 pub(super) fn resolve(
     ranks: &mut [Rank],
     groups: &mut [JobGroup],
-    ops: &Ops,
-    meetings: &[Meeting],
+    ops: &CommOps,
+    matches: &[MatchedCollective],
     hints: &Hints,
 ) -> Option<Layout> {
     let recorded = ranks.iter().find_map(|rank| rank.meta.parallel_sizes);
     let given = (hints.layout.map(|sizes| Layout { source: LayoutSource::Stated, sizes }))
         .or(recorded.map(|sizes| Layout { source: LayoutSource::Recorded, sizes }));
-    let stages = stages(ranks, groups, ops, meetings, given);
+    let stages = stages(ranks, groups, ops, matches, given);
     ranks.iter_mut().zip(stages).for_each(|(rank, stage)| rank.meta.stage = stage);
     infer_roles(ranks, groups, ops, given);
     given.or_else(|| from_groups(ranks, groups))
 }
 
-fn stages(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, met: &[Meeting], given: Option<Layout>) -> Vec<Option<u32>> {
+fn stages(
+    ranks: &[Rank],
+    groups: &[JobGroup],
+    ops: &CommOps,
+    met: &[MatchedCollective],
+    given: Option<Layout>,
+) -> Vec<Option<u32>> {
     let by_order = |rank: &Rank| {
         let ParallelSizes { tensor, context, data, pipeline, .. } = given?.sizes;
         let per_stage = tensor.checked_mul(context)?.checked_mul(data)?;
@@ -67,14 +73,14 @@ fn stages(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, met: &[Meeting], given
 }
 
 /// Ranks that send to each other form a pipeline, in rank order, provided that all pipelines are of one length.
-fn stages_from_sends(groups: &[JobGroup], ops: &Ops, meetings: &[Meeting]) -> Vec<Option<u32>> {
+fn stages_from_sends(groups: &[JobGroup], ops: &CommOps, matches: &[MatchedCollective]) -> Vec<Option<u32>> {
     let count = ops.by_rank.len();
     let mut pipelines = Components::new(count);
-    for meeting in meetings.iter().filter(|meeting| ops[meeting.last].form.is_point_to_point()) {
+    for matched in matches.iter().filter(|matched| ops[matched.last].form.is_point_to_point()) {
         // Ring attention sends too, but in a group that is recorded as something else.
-        let group = ops[meeting.last].group.map(|group| &groups[group]);
+        let group = ops[matched.last].group.map(|group| &groups[group]);
         if group.is_some_and(|group| group.role.is_none() || group.has_role("default")) {
-            meeting.arrivals().for_each(|at| pipelines.join(at.rank, meeting.last.rank));
+            matched.arrivals().for_each(|at| pipelines.join(at.rank, matched.last.rank));
         }
     }
     let length = (0..count).map(|rank| pipelines.members(rank).len()).all_equal_value().unwrap_or(1);
@@ -84,16 +90,16 @@ fn stages_from_sends(groups: &[JobGroup], ops: &Ops, meetings: &[Meeting]) -> Ve
 
 /// What a group's first member does in it.
 #[derive(Clone, Copy, Default)]
-struct Habits {
+struct GroupUsage {
     collectives: usize,
     sends: usize,
     all_to_alls: usize,
     blocking: usize,
 }
 
-fn habits(ranks: &[Rank], groups: &[JobGroup], ops: &Ops) -> Vec<Habits> {
+fn usage(ranks: &[Rank], groups: &[JobGroup], ops: &CommOps) -> Vec<GroupUsage> {
     let is_all_to_all = ops.kinds.iter().map(|kind| super::digest::is_all_to_all(kind)).collect_vec();
-    let mut all = vec![Habits::default(); groups.len()];
+    let mut all = vec![GroupUsage::default(); groups.len()];
     for (rank, own) in ops.by_rank.iter().enumerate() {
         for (op, group, row) in own.iter().filter_map(|op| Some((op, op.group?, op.row?))) {
             if groups[group].members.first() == Some(&rank) {
@@ -108,32 +114,32 @@ fn habits(ranks: &[Rank], groups: &[JobGroup], ops: &Ops) -> Vec<Habits> {
     all
 }
 
-fn infer_roles(ranks: &[Rank], groups: &mut [JobGroup], ops: &Ops, given: Option<Layout>) {
-    let habits = habits(ranks, groups, ops);
+fn infer_roles(ranks: &[Rank], groups: &mut [JobGroup], ops: &CommOps, given: Option<Layout>) {
+    let usage = usage(ranks, groups, ops);
     // The strides of the groups that divide the job without crossing stages.
     let strides: BTreeSet<u32> = (groups.iter().filter(|group| group.used && group.members.len() < ranks.len()))
         .filter(|group| !crosses_stages(ranks, group))
         .filter_map(|group| stride(ranks, group))
         .collect();
     let has_subgroups = groups.iter().any(|group| group.used && (2..ranks.len()).contains(&group.members.len()));
-    for (group, habits) in groups.iter_mut().zip(habits) {
-        if group.role.is_some() || !group.complete || habits.collectives == 0 {
+    for (group, usage) in groups.iter_mut().zip(usage) {
+        if group.role.is_some() || !group.complete || usage.collectives == 0 {
             continue;
         }
         let Some(stride) = stride(ranks, group) else { continue };
         let size = group.members.len();
         let steps = ranks[group.members[0]].steps.len().max(1);
-        let acts_like_tensor = habits.collectives >= LEAST_TENSOR_COLLECTIVES * steps
-            && habits.blocking as f64 >= LEAST_BLOCKING_SHARE * habits.collectives as f64;
+        let acts_like_tensor = usage.collectives >= MIN_TENSOR_COLLECTIVES * steps
+            && usage.blocking as f64 >= MIN_BLOCKING_SHARE * usage.collectives as f64;
         let is_tensor = match given {
             Some(layout) => layout.sizes.tensor as usize == size,
             None => strides.contains(&(size as u32)) || acts_like_tensor,
         };
         let role = match () {
-            _ if habits.sends == habits.collectives => "pp",
+            _ if usage.sends == usage.collectives => "pp",
             _ if size == ranks.len() && (has_subgroups || crosses_stages(ranks, group)) => "default_group",
             _ if crosses_stages(ranks, group) => "mp",
-            _ if 2 * habits.all_to_alls > habits.collectives => "ep",
+            _ if 2 * usage.all_to_alls > usage.collectives => "ep",
             _ if stride == 1 && is_tensor => "tp",
             _ => "dp",
         };

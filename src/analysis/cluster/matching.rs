@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::clocks::Alignment;
 use super::digest::is_expert_fusion;
 use super::groups::{JobGroup, world_size};
-use super::ops::{Form, OpRef, Ops, Series};
+use super::ops::{CommForm, CommOpRef, CommOps, CommSeries};
 use crate::model::{Hints, Ns, Rank};
 
 /// How far apart two ranks' records of one exchange may lie, after their clocks are aligned.
@@ -15,26 +15,26 @@ const DRIFT_STEP_NS: Ns = 10_000;
 
 /// One exchange across the ranks that took part in it.
 #[derive(Clone, Debug)]
-pub(super) struct Meeting {
-    pub members: Vec<OpRef>,
-    /// A batch that this meeting waits for, and that goes on with another rank afterwards.
-    pub awaits: Option<OpRef>,
+pub(super) struct MatchedCollective {
+    pub members: Vec<CommOpRef>,
+    /// A batch that this match waits for, and that goes on with another rank afterwards.
+    pub awaits: Option<CommOpRef>,
     /// Whether everyone who took part is here.
     pub whole: bool,
     /// Who arrived last.
-    pub last: OpRef,
+    pub last: CommOpRef,
     /// From then to the end, as the median over the members.
     pub transfer: f64,
 }
 
-impl Meeting {
+impl MatchedCollective {
     /// `members` is not empty.
-    pub fn new(members: Vec<OpRef>, whole: bool) -> Meeting {
-        Meeting { last: members[0], members, awaits: None, whole, transfer: 0.0 }
+    pub fn new(members: Vec<CommOpRef>, whole: bool) -> MatchedCollective {
+        MatchedCollective { last: members[0], members, awaits: None, whole, transfer: 0.0 }
     }
 
     /// Everyone whose arrival it needs.
-    pub fn arrivals(&self) -> impl Iterator<Item = OpRef> + Clone + '_ {
+    pub fn arrivals(&self) -> impl Iterator<Item = CommOpRef> + Clone + '_ {
         self.members.iter().copied().chain(self.awaits)
     }
 }
@@ -43,24 +43,34 @@ pub(super) fn overlap(left: (Ns, Ns), right: (Ns, Ns)) -> bool {
     left.0.max(right.0) <= left.1.min(right.1) + CLOCK_TOLERANCE_NS
 }
 
-pub(super) fn collectives(groups: &[JobGroup], ops: &Ops, alignment: &Alignment) -> Vec<Meeting> {
+pub(super) fn collectives(groups: &[JobGroup], ops: &CommOps, alignment: &Alignment) -> Vec<MatchedCollective> {
     let channels = ops.series(|_, op| op.group.filter(|_| !op.form.is_point_to_point()));
-    let meetings = channels.into_iter().flat_map(|(group, members)| {
+    let matches = channels.into_iter().flat_map(|(group, members)| {
         let group = &groups[group];
-        meet(ops, alignment, &members, group.complete.then_some(group.members.len()))
+        match_members(ops, alignment, &members, group.complete.then_some(group.members.len()))
     });
-    meetings.collect()
+    matches.collect()
 }
 
 /// Fused kernels name no group. They run over the expert or tensor group where one is known, else over the stage.
-pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alignment: &Alignment, hints: &Hints) -> Vec<Meeting> {
+pub(super) fn fused_kernels(
+    ranks: &[Rank],
+    groups: &[JobGroup],
+    ops: &CommOps,
+    alignment: &Alignment,
+    hints: &Hints,
+) -> Vec<MatchedCollective> {
     let all_complete = match world_size(ranks, hints) {
         Some(size) => ranks.len() >= size as usize,
         None => groups.iter().any(|group| group.used) && groups.iter().all(|group| group.complete || !group.used),
     };
     let group_by_rank = |wanted: fn(&JobGroup) -> bool| {
         let mut by_rank = vec![None; ranks.len()];
-        for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.members.len().max(group.size.unwrap_or(0) as usize) > 1 && wanted(group)) {
+        for (index, group) in groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.members.len().max(group.size.unwrap_or(0) as usize) > 1 && wanted(group))
+        {
             group.members.iter().for_each(|&member| by_rank[member] = Some(index));
         }
         by_rank
@@ -70,41 +80,52 @@ pub(super) fn fused_kernels(ranks: &[Rank], groups: &[JobGroup], ops: &Ops, alig
     let is_expert: Vec<bool> = ops.kinds.iter().map(|kind| is_expert_fusion(kind)).collect();
     let channels = ops.series(|rank, op| {
         let group = if is_expert[op.kind] { expert_groups[rank] } else { tensor_groups[rank] };
-        (op.form == Form::Fused).then_some((group, ranks[rank].meta.stage, is_expert[op.kind]))
+        (op.form == CommForm::Fused).then_some((group, ranks[rank].meta.stage, is_expert[op.kind]))
     });
-    let meetings = channels.into_iter().flat_map(|((group, stage, _), members)| {
+    let matches = channels.into_iter().flat_map(|((group, stage, _), members)| {
         let in_stage = ranks.iter().filter(|rank| rank.meta.stage == stage).count();
         let size = match group.map(|group| &groups[group]) {
             Some(JobGroup { size: Some(size), .. }) => Some(*size as usize),
             _ => Some(members.len()).filter(|&count| all_complete && count > 1 && count == in_stage),
         };
-        meet(ops, alignment, &members, size)
+        match_members(ops, alignment, &members, size)
     });
-    meetings.collect()
+    matches.collect()
 }
 
-/// Matches every member against the one with the most exchanges. A meeting is whole if it has `size` members.
-fn meet(ops: &Ops, alignment: &Alignment, members: &[Series], size: Option<usize>) -> Vec<Meeting> {
+/// Matches every member against the one with the most exchanges. A match is whole if it has `size` members.
+fn match_members(
+    ops: &CommOps,
+    alignment: &Alignment,
+    members: &[CommSeries],
+    size: Option<usize>,
+) -> Vec<MatchedCollective> {
     let Some(fullest) = members.iter().min_by_key(|series| Reverse(series.ops.len())) else { return Vec::new() };
-    let mut found: Vec<Vec<OpRef>> = vec![Vec::new(); fullest.ops.len()];
+    let mut found: Vec<Vec<CommOpRef>> = vec![Vec::new(); fullest.ops.len()];
     for member in members {
         if member.rank == fullest.rank {
-            found.iter_mut().zip(member.refs()).for_each(|(meeting, at)| meeting.push(at));
+            found.iter_mut().zip(member.refs()).for_each(|(matched, at)| matched.push(at));
         } else if alignment.components.of(member.rank) == alignment.components.of(fullest.rank) {
             walk(ops, alignment, fullest, member, |place, at| found[place].push(at));
         }
     }
-    let meetings = found.into_iter().map(|members| {
+    let matches = found.into_iter().map(|members| {
         let whole = Some(members.len()) == size;
-        Meeting::new(members, whole)
+        MatchedCollective::new(members, whole)
     });
-    meetings.filter(|meeting| meeting.whole || meeting.members.len() > 1).collect()
+    matches.filter(|matched| matched.whole || matched.members.len() > 1).collect()
 }
 
 /// Goes through both series in step, and passes over an exchange that only one of them has.
-fn walk(ops: &Ops, alignment: &Alignment, left: &Series, right: &Series, mut found: impl FnMut(usize, OpRef)) {
-    let look = |series: &Series, place: usize, drift: Ns| {
-        let at = OpRef { rank: series.rank, op: *series.ops.get(place)? };
+fn walk(
+    ops: &CommOps,
+    alignment: &Alignment,
+    left: &CommSeries,
+    right: &CommSeries,
+    mut found: impl FnMut(usize, CommOpRef),
+) {
+    let look = |series: &CommSeries, place: usize, drift: Ns| {
+        let at = CommOpRef { rank: series.rank, op: *series.ops.get(place)? };
         let (start, end) = alignment.span(ops, at);
         Some((at, (start - drift, end - drift)))
     };

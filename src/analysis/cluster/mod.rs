@@ -2,6 +2,7 @@
 
 mod activity;
 mod blame;
+mod chains;
 mod clocks;
 mod components;
 pub mod diagnosis;
@@ -12,7 +13,6 @@ mod fused;
 mod groups;
 mod infer_steps;
 mod kernel_totals;
-mod lanes;
 mod layout;
 mod matching;
 mod ops;
@@ -36,10 +36,10 @@ pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
 use crate::model::{Collective, Dimension, Hints, Joined, Notice, Rank};
 use activity::Activity;
 use clocks::Alignment;
-use diagnosis::{Diagnosis, LEAST_BLAMED_SHARE};
+use diagnosis::{Diagnosis, MIN_BLAMED_SHARE};
 use groups::JobGroup;
-use matching::Meeting;
-use ops::{Op, Ops};
+use matching::MatchedCollective;
+use ops::{CommOp, CommOps};
 
 /// What only the ranks together can tell. Each rank's own part is in its [`Joined`] tables.
 #[derive(Debug, Default)]
@@ -83,7 +83,7 @@ impl Cluster {
     }
 
     fn is_worth_blame(&self, cost_ns: f64) -> bool {
-        self.step_ns.is_some_and(|step_ns| cost_ns >= LEAST_BLAMED_SHARE * step_ns)
+        self.step_ns.is_some_and(|step_ns| cost_ns >= MIN_BLAMED_SHARE * step_ns)
     }
 
     /// Every matched collective, as the index of each member among the job's ranks and its row there.
@@ -99,32 +99,32 @@ impl Cluster {
 }
 
 /// The matched job, as the analyses after matching read it.
-struct Scene<'a> {
+struct MatchedJob<'a> {
     ranks: &'a [Rank],
     groups: &'a [JobGroup],
-    ops: &'a Ops,
+    ops: &'a CommOps,
     clocks: &'a Alignment,
-    meetings: &'a [Meeting],
+    matches: &'a [MatchedCollective],
     activities: &'a [Activity<'a>],
 }
 
-impl Scene<'_> {
+impl MatchedJob<'_> {
     fn ids(&self, indices: &[usize]) -> Vec<u32> {
         indices.iter().map(|&index| self.ranks[index].id).collect()
     }
 
-    fn whole_meeting(&self, op: &Op) -> Option<&Meeting> {
-        op.meeting.map(|index| &self.meetings[index]).filter(|meeting| meeting.whole)
+    fn whole_match(&self, op: &CommOp) -> Option<&MatchedCollective> {
+        op.matched.map(|index| &self.matches[index]).filter(|matched| matched.whole)
     }
 
-    fn collectives(&self, meeting: &Meeting) -> impl Iterator<Item = Collective> {
-        meeting.members.iter().filter_map(|&at| Some(self.ranks[at.rank].collectives.get(self.ops[at].row?)))
+    fn collectives(&self, matched: &MatchedCollective) -> impl Iterator<Item = Collective> {
+        matched.members.iter().filter_map(|&at| Some(self.ranks[at.rank].collectives.get(self.ops[at].row?)))
     }
 
     /// The most that one member sent, if any sent something.
-    fn bytes(&self, meeting: &Meeting) -> Option<i64> {
+    fn bytes(&self, matched: &MatchedCollective) -> Option<i64> {
         let sent = |row: Collective| row.sdma_bytes.unwrap_or(0).saturating_add(row.rdma_bytes.unwrap_or(0));
-        self.collectives(meeting).map(sent).max().filter(|&bytes| bytes > 0)
+        self.collectives(matched).map(sent).max().filter(|&bytes| bytes > 0)
     }
 }
 
@@ -134,39 +134,39 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
     let mut groups = groups::resolve(ranks, hints);
     groups::name_peers(ranks, &groups);
 
-    let mut ops = Ops::of(ranks, &groups);
+    let mut ops = CommOps::of(ranks, &groups);
     let clocks = clocks::align(ranks, &groups, &ops);
-    let mut meetings = matching::collectives(&groups, &ops, &clocks);
-    meetings.extend(pairing::sends_and_receives(ranks, &groups, &ops, &clocks));
-    let layout = layout::resolve(ranks, &mut groups, &ops, &meetings, hints);
-    meetings.extend(matching::fused_kernels(ranks, &groups, &ops, &clocks, hints));
+    let mut matches = matching::collectives(&groups, &ops, &clocks);
+    matches.extend(pairing::sends_and_receives(ranks, &groups, &ops, &clocks));
+    let layout = layout::resolve(ranks, &mut groups, &ops, &matches, hints);
+    matches.extend(matching::fused_kernels(ranks, &groups, &ops, &clocks, hints));
 
-    let residuals = split::residuals(&meetings, &ops, &clocks);
-    split::split(&mut meetings, &mut ops, &clocks, &residuals);
-    fused::estimate_waits(ranks, &meetings, &mut ops);
-    split::record(ranks, &meetings, &ops);
+    let residuals = split::residuals(&matches, &ops, &clocks);
+    split::split(&mut matches, &mut ops, &clocks, &residuals);
+    fused::estimate_waits(ranks, &matches, &mut ops);
+    split::record(ranks, &matches, &ops);
     split::record_clocks(ranks, &clocks, &residuals);
     groups::list_memberships(ranks, &groups);
 
     let activities = activity::of_ranks(ranks, &ops.by_rank, &groups);
-    let scene =
-        Scene { ranks, groups: &groups, ops: &ops, clocks: &clocks, meetings: &meetings, activities: &activities };
-    let caused = blame::caused_waits(&scene);
-    let model = replay::Model::new(&scene);
+    let job =
+        MatchedJob { ranks, groups: &groups, ops: &ops, clocks: &clocks, matches: &matches, activities: &activities };
+    let caused = blame::caused_waits(&job);
+    let model = replay::ReplayModel::new(&job);
     let cluster = Cluster {
         layout,
-        ranks: totals::by_rank(&scene, model.as_ref(), &caused),
-        groups: totals::by_group(&scene),
-        dimensions: totals::by_dimension(&scene),
-        exposures: exposure::by_rank(&scene),
-        collective_dimensions: exposure::dimensions(&scene),
-        diagnosis: diagnosis::diagnose(&scene, model.as_ref(), &caused),
+        ranks: totals::by_rank(&job, model.as_ref(), &caused),
+        groups: totals::by_group(&job),
+        dimensions: totals::by_dimension(&job),
+        exposures: exposure::by_rank(&job),
+        collective_dimensions: exposure::dimensions(&job),
+        diagnosis: diagnosis::diagnose(&job, model.as_ref(), &caused),
         step_ns: step_ns.or(model.as_ref().map(|model| model.step_ns)),
         notices: groups::missing_ranks(ranks, &groups, hints).into_iter().collect(),
-        matches: meetings.iter().map(|meeting| rows_of(meeting, &ops)).collect(),
+        matches: matches.iter().map(|matched| rows_of(matched, &ops)).collect(),
         match_of: ops.by_rank.iter().map(|own| matches_by_row(own)).collect(),
     };
-    let expert_loads = (0..ranks.len()).map(|rank| fused::expert_load(&scene, rank)).collect_vec();
+    let expert_loads = (0..ranks.len()).map(|rank| fused::expert_load(&job, rank)).collect_vec();
     let tables = model.map(|model| blame::tables(&model, &caused)).unwrap_or_default();
     ranks.iter_mut().zip(tables).for_each(|(rank, table)| rank.joined.blame = table);
     for ((rank, own), expert_load) in ranks.iter_mut().zip(&ops.by_rank).zip(expert_loads) {
@@ -175,10 +175,10 @@ pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> C
     cluster
 }
 
-fn rows_of(meeting: &Meeting, ops: &Ops) -> Vec<(usize, usize)> {
-    meeting.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).sorted().collect()
+fn rows_of(matched: &MatchedCollective, ops: &CommOps) -> Vec<(usize, usize)> {
+    matched.arrivals().filter_map(|at| Some((at.rank, ops[at].row?))).sorted().collect()
 }
 
-fn matches_by_row(ops: &[Op]) -> Vec<Option<usize>> {
-    ops.iter().filter(|op| op.row.is_some()).sorted_by_key(|op| op.row).map(|op| op.meeting).collect()
+fn matches_by_row(ops: &[CommOp]) -> Vec<Option<usize>> {
+    ops.iter().filter(|op| op.row.is_some()).sorted_by_key(|op| op.row).map(|op| op.matched).collect()
 }

@@ -6,12 +6,12 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Scene;
-use super::lanes::{Lane, Point, Work};
+use super::MatchedJob;
+use super::chains::{ChainPoint, OwnTime, RankChain};
 
 /// The work between two collectives that all ranks of a class reach at the same place in their program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Slot {
+pub(super) struct ProgramSlot {
     /// Counts the steps that all ranks captured.
     pub step: usize,
     /// The same in every step.
@@ -19,24 +19,24 @@ pub(super) struct Slot {
 }
 
 /// The ranks of one pipeline stage.
-pub(super) struct Class {
+pub(super) struct PeerGroup {
     pub stage: Option<u32>,
     pub ranks: Vec<usize>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<ProgramSlot>,
 }
 
 /// Work by rank and slot. A what-if is an edited copy.
-pub(super) type Works = Vec<Vec<Work>>;
+pub(super) type OwnTimes = Vec<Vec<OwnTime>>;
 
-impl Class {
+impl PeerGroup {
     /// Whether compute and gaps are told apart in each slot, rather than estimated from the step's totals.
-    pub fn has_kernels(&self, scene: &Scene) -> bool {
-        self.ranks.iter().all(|&rank| scene.activities[rank].has_kernels)
+    pub fn has_kernels(&self, job: &MatchedJob) -> bool {
+        self.ranks.iter().all(|&rank| job.activities[rank].has_kernels)
     }
 
     /// One rank's work in each of `steps` steps.
-    pub fn by_step(&self, own: &[Work], steps: usize) -> Vec<Work> {
-        let mut totals = vec![Work::default(); steps];
+    pub fn by_step(&self, own: &[OwnTime], steps: usize) -> Vec<OwnTime> {
+        let mut totals = vec![OwnTime::default(); steps];
         self.slots.iter().zip(own).for_each(|(slot, &work)| totals[slot.step] = totals[slot.step] + work);
         totals
     }
@@ -49,29 +49,29 @@ impl Class {
     }
 
     /// The mean work of `ranks` in each slot.
-    pub fn mean_of(&self, ranks: &[usize], works: &Works) -> Vec<Work> {
-        (0..self.slots.len()).map(|slot| Work::mean(ranks.iter().map(|&rank| works[rank][slot]))).collect()
+    pub fn mean_of(&self, ranks: &[usize], works: &OwnTimes) -> Vec<OwnTime> {
+        (0..self.slots.len()).map(|slot| OwnTime::mean(ranks.iter().map(|&rank| works[rank][slot]))).collect()
     }
 }
 
-/// Sorts the ranks into classes and gives each stretch its slot.
-pub(super) fn classify(scene: &Scene, lanes: &mut [Lane]) -> (Vec<Class>, Works) {
+/// Sorts the ranks into classes and gives each segment its slot.
+pub(super) fn classify(job: &MatchedJob, chains: &mut [RankChain]) -> (Vec<PeerGroup>, OwnTimes) {
     let mut by_key: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for rank in (0..lanes.len()).filter(|&rank| !lanes[rank].steps.is_empty()) {
-        let (stage, ops) = (scene.ranks[rank].meta.stage, &scene.ops.by_rank[rank]);
+    for rank in (0..chains.len()).filter(|&rank| !chains[rank].steps.is_empty()) {
+        let (stage, ops) = (job.ranks[rank].meta.stage, &job.ops.by_rank[rank]);
         // In a pipeline whose stages are unknown, only ranks with as many exchanges can be of one stage.
         let program = (stage.is_none() && ops.iter().any(|op| op.form.is_point_to_point())).then_some(ops.len());
-        by_key.entry((stage, scene.clocks.components.of(rank), program)).or_default().push(rank);
+        by_key.entry((stage, job.clocks.components.of(rank), program)).or_default().push(rank);
     }
-    let mut works = vec![Vec::new(); lanes.len()];
+    let mut works = vec![Vec::new(); chains.len()];
     let classes = by_key.into_iter().map(|((stage, ..), ranks)| {
-        let slots = assign_slots(scene, &ranks, lanes);
+        let slots = assign_slots(job, &ranks, chains);
         for &rank in &ranks {
-            let mut own = vec![Work::default(); slots.len()];
-            lanes[rank].stretches.iter().for_each(|stretch| own[stretch.slot] = own[stretch.slot] + stretch.work);
+            let mut own = vec![OwnTime::default(); slots.len()];
+            chains[rank].segments.iter().for_each(|segment| own[segment.slot] = own[segment.slot] + segment.work);
             works[rank] = own;
         }
-        Class { stage, ranks, slots }
+        PeerGroup { stage, ranks, slots }
     });
     (classes.collect(), works)
 }
@@ -79,21 +79,21 @@ pub(super) fn classify(scene: &Scene, lanes: &mut [Lane]) -> (Vec<Class>, Works)
 /// The place that closes a step.
 const STEP_END: usize = usize::MAX;
 
-fn assign_slots(scene: &Scene, ranks: &[usize], lanes: &mut [Lane]) -> Vec<Slot> {
+fn assign_slots(job: &MatchedJob, ranks: &[usize], chains: &mut [RankChain]) -> Vec<ProgramSlot> {
     let mut places: IndexSet<_, FxBuildHasher> = IndexSet::default();
-    let mut reached_by: FxHashMap<Slot, usize> = FxHashMap::default();
+    let mut reached_by: FxHashMap<ProgramSlot, usize> = FxHashMap::default();
     // An exchange that queued behind another started later than its place in the program.
     let mut unsteady: FxHashSet<usize> = FxHashSet::default();
     let candidates = ranks.iter().map(|&rank| {
-        let last_step = lanes[rank].steps.len() - 1;
+        let last_step = chains[rank].steps.len() - 1;
         let (mut step, mut counts) = (0, FxHashMap::<_, u32>::default());
-        let slots = lanes[rank].stretches.iter().map(|stretch| {
-            let place = match stretch.point {
-                Point::Join(_) => return None,
-                Point::EndStep => STEP_END,
-                Point::Arrive(arrival) => {
-                    let op = &scene.ops.by_rank[rank][arrival.op];
-                    let kind = (op.group.map(|group| scene.groups[group].role.as_deref()), op.kind);
+        let slots = chains[rank].segments.iter().map(|segment| {
+            let place = match segment.point {
+                ChainPoint::Join(_) => return None,
+                ChainPoint::EndStep => STEP_END,
+                ChainPoint::Arrive(arrival) => {
+                    let op = &job.ops.by_rank[rank][arrival.op];
+                    let kind = (op.group.map(|group| job.groups[group].role.as_deref()), op.kind);
                     let count = counts.entry(kind).or_default();
                     *count += 1;
                     let place = places.insert_full((kind, *count)).0;
@@ -101,7 +101,7 @@ fn assign_slots(scene: &Scene, ranks: &[usize], lanes: &mut [Lane]) -> Vec<Slot>
                     place
                 }
             };
-            let slot = Slot { step, place };
+            let slot = ProgramSlot { step, place };
             *reached_by.entry(slot).or_default() += 1;
             if place == STEP_END {
                 step = last_step.min(step + 1);
@@ -112,16 +112,17 @@ fn assign_slots(scene: &Scene, ranks: &[usize], lanes: &mut [Lane]) -> Vec<Slot>
         slots.collect_vec()
     });
     let candidates = candidates.collect_vec();
-    let closes =
-        |slot: &Slot| slot.place == STEP_END || (reached_by[slot] == ranks.len() && !unsteady.contains(&slot.place));
-    let mut slots: IndexSet<Slot, FxBuildHasher> = IndexSet::default();
+    let closes = |slot: &ProgramSlot| {
+        slot.place == STEP_END || (reached_by[slot] == ranks.len() && !unsteady.contains(&slot.place))
+    };
+    let mut slots: IndexSet<ProgramSlot, FxBuildHasher> = IndexSet::default();
     for (&rank, candidates) in ranks.iter().zip(candidates) {
-        let mut current = slots.insert_full(Slot { step: lanes[rank].steps.len() - 1, place: STEP_END }).0;
-        for (stretch, candidate) in lanes[rank].stretches.iter_mut().zip(candidates).rev() {
+        let mut current = slots.insert_full(ProgramSlot { step: chains[rank].steps.len() - 1, place: STEP_END }).0;
+        for (segment, candidate) in chains[rank].segments.iter_mut().zip(candidates).rev() {
             if let Some(slot) = candidate.filter(closes) {
                 current = slots.insert_full(slot).0;
             }
-            stretch.slot = current;
+            segment.slot = current;
         }
     }
     slots.into_iter().collect()

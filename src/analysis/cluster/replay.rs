@@ -3,56 +3,56 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Scene;
-use super::lanes::{self, Lane, Point, Work};
-use super::peers::{self, Class, Works};
+use super::MatchedJob;
+use super::chains::{self, ChainPoint, OwnTime, RankChain};
+use super::peers::{self, OwnTimes, PeerGroup};
 use super::untraced;
 use crate::analysis::stats::{mean, ratio};
 
-/// The job as a graph: stream order within a rank, and each meeting as a barrier followed by one transfer time.
-pub(super) struct Model<'a> {
-    pub scene: &'a Scene<'a>,
-    pub lanes: Vec<Lane>,
-    pub classes: Vec<Class>,
+/// The job as a graph: stream order within a rank, and each match as a barrier followed by one transfer time.
+pub(super) struct ReplayModel<'a> {
+    pub job: &'a MatchedJob<'a>,
+    pub chains: Vec<RankChain>,
+    pub classes: Vec<PeerGroup>,
     /// As recorded.
-    pub works: Works,
-    /// As recorded, by meeting.
+    pub works: OwnTimes,
+    /// As recorded, by match.
     pub transfers: Vec<f64>,
     /// The number of steps, and their mean recorded length.
     pub steps: usize,
     pub step_ns: f64,
-    /// By meeting: whether all its arrivals lie within those steps. The others keep their recorded durations.
+    /// By match: whether all its arrivals lie within those steps. The others keep their recorded durations.
     is_barrier: Vec<bool>,
 }
 
-impl<'a> Model<'a> {
+impl<'a> ReplayModel<'a> {
     /// `None` if no step has timed work on all ranks.
-    pub fn new(scene: &'a Scene<'a>) -> Option<Model<'a>> {
-        let mut lanes = lanes::build(scene);
-        let steps = lanes.iter().map(|lane| lane.steps.len()).max().filter(|&steps| steps > 0)?;
-        let step_ns = mean(lanes.iter().flat_map(|lane| &lane.steps).map(|step| step.1)).filter(|&ns| ns > 0.0)?;
-        untraced::drop_waits(scene, &mut lanes, step_ns);
-        let (classes, works) = peers::classify(scene, &mut lanes);
-        let mut in_lane = scene.ops.by_rank.iter().map(|ops| vec![false; ops.len()]).collect_vec();
-        for (lane, in_lane) in lanes.iter().zip(&mut in_lane) {
-            for stretch in &lane.stretches {
-                if let Point::Arrive(arrival) = stretch.point {
-                    in_lane[arrival.op] = true;
+    pub fn new(job: &'a MatchedJob<'a>) -> Option<ReplayModel<'a>> {
+        let mut chains = chains::build(job);
+        let steps = chains.iter().map(|chain| chain.steps.len()).max().filter(|&steps| steps > 0)?;
+        let step_ns = mean(chains.iter().flat_map(|chain| &chain.steps).map(|step| step.1)).filter(|&ns| ns > 0.0)?;
+        untraced::drop_waits(job, &mut chains, step_ns);
+        let (classes, works) = peers::classify(job, &mut chains);
+        let mut in_chain = job.ops.by_rank.iter().map(|ops| vec![false; ops.len()]).collect_vec();
+        for (chain, in_chain) in chains.iter().zip(&mut in_chain) {
+            for segment in &chain.segments {
+                if let ChainPoint::Arrive(arrival) = segment.point {
+                    in_chain[arrival.op] = true;
                 }
             }
         }
-        let is_barrier = scene.meetings.iter().map(|meeting| meeting.arrivals().all(|at| in_lane[at.rank][at.op]));
-        let transfers = scene.meetings.iter().map(|meeting| meeting.transfer).collect();
-        Some(Model { scene, lanes, classes, works, transfers, steps, step_ns, is_barrier: is_barrier.collect() })
+        let is_barrier = job.matches.iter().map(|matched| matched.arrivals().all(|at| in_chain[at.rank][at.op]));
+        let transfers = job.matches.iter().map(|matched| matched.transfer).collect();
+        Some(ReplayModel { job, chains, classes, works, transfers, steps, step_ns, is_barrier: is_barrier.collect() })
     }
 
     /// The mean step time with these durations.
-    pub fn step_time(&self, works: &Works, transfers: &[f64]) -> f64 {
-        mean(Run::new(self, works, transfers).step_lengths().into_iter().flatten()).unwrap_or(0.0)
+    pub fn step_time(&self, works: &OwnTimes, transfers: &[f64]) -> f64 {
+        mean(ReplayRun::new(self, works, transfers).step_lengths().into_iter().flatten()).unwrap_or(0.0)
     }
 
     /// How much shorter the step is with `after` than with `before`, transfers being as recorded.
-    pub fn saving(&self, before: &Works, after: &Works) -> f64 {
+    pub fn saving(&self, before: &OwnTimes, after: &OwnTimes) -> f64 {
         (self.step_time(before, &self.transfers) - self.step_time(after, &self.transfers)).max(0.0)
     }
 
@@ -63,20 +63,20 @@ impl<'a> Model<'a> {
 
     /// How far the replay of the unchanged job lies from the record, as a share of each rank's steps.
     pub fn error(&self) -> f64 {
-        let replayed = Run::new(self, &self.works, &self.transfers).step_lengths();
-        let recorded = self.lanes.iter().flat_map(|lane| &lane.steps).map(|step| step.1);
+        let replayed = ReplayRun::new(self, &self.works, &self.transfers).step_lengths();
+        let recorded = self.chains.iter().flat_map(|chain| &chain.steps).map(|step| step.1);
         let errors =
             replayed.into_iter().flatten().zip(recorded).map(|(replayed, recorded)| (replayed - recorded).abs());
         mean(errors).unwrap_or(0.0) / self.step_ns
     }
 
     /// One rank's mean work per step.
-    pub fn per_step(&self, works: &Works, rank: usize) -> Work {
-        Work::sum(works[rank].iter().copied()).times(1.0 / self.steps as f64)
+    pub fn per_step(&self, works: &OwnTimes, rank: usize) -> OwnTime {
+        OwnTime::sum(works[rank].iter().copied()).times(1.0 / self.steps as f64)
     }
 }
 
-struct Runner {
+struct ReplayedRank {
     next: usize,
     time: f64,
     step_start: f64,
@@ -87,34 +87,34 @@ struct Runner {
     stuck_on: Option<usize>,
 }
 
-struct Run<'a> {
-    model: &'a Model<'a>,
-    works: &'a Works,
+struct ReplayRun<'a> {
+    model: &'a ReplayModel<'a>,
+    works: &'a OwnTimes,
     transfers: &'a [f64],
-    runners: Vec<Runner>,
-    /// By meeting: how many have yet to arrive, and the latest arrival so far.
+    runners: Vec<ReplayedRank>,
+    /// By match: how many have yet to arrive, and the latest arrival so far.
     pending: Vec<(usize, f64)>,
-    /// By rank and exchange: the meetings that wait for it without its being a member.
+    /// By rank and exchange: the matches that wait for it without its being a member.
     awaited: FxHashMap<(usize, usize), Vec<usize>>,
     ready: Vec<usize>,
 }
 
-impl<'a> Run<'a> {
-    fn new(model: &'a Model<'a>, works: &'a Works, transfers: &'a [f64]) -> Self {
-        let runners = model.lanes.iter().zip(&model.scene.ops.by_rank).map(|(lane, ops)| Runner {
+impl<'a> ReplayRun<'a> {
+    fn new(model: &'a ReplayModel<'a>, works: &'a OwnTimes, transfers: &'a [f64]) -> Self {
+        let runners = model.chains.iter().zip(&model.job.ops.by_rank).map(|(chain, ops)| ReplayedRank {
             next: 0,
-            time: lane.start,
-            step_start: lane.start,
+            time: chain.start,
+            step_start: chain.start,
             step_lengths: Vec::new(),
             ends: vec![None; ops.len()],
             stuck_on: None,
         });
-        let meetings = model.scene.meetings;
-        let pending = meetings.iter().map(|meeting| (meeting.arrivals().count(), f64::NEG_INFINITY)).collect();
-        let awaited = meetings.iter().enumerate().filter_map(|(index, meeting)| Some((meeting.awaits?, index)));
+        let matches = model.job.matches;
+        let pending = matches.iter().map(|matched| (matched.arrivals().count(), f64::NEG_INFINITY)).collect();
+        let awaited = matches.iter().enumerate().filter_map(|(index, matched)| Some((matched.awaits?, index)));
         let awaited = awaited.map(|(at, index)| ((at.rank, at.op), index)).into_group_map().into_iter().collect();
-        let ready = (0..model.lanes.len()).collect();
-        Run { model, works, transfers, runners: runners.collect(), pending, awaited, ready }
+        let ready = (0..model.chains.len()).collect();
+        ReplayRun { model, works, transfers, runners: runners.collect(), pending, awaited, ready }
     }
 
     /// By rank and step.
@@ -129,33 +129,33 @@ impl<'a> Run<'a> {
             let Some((rank, op)) = stuck.min_by(|left, right| time(left.0).total_cmp(&time(right.0))) else {
                 return self.runners.into_iter().map(|runner| runner.step_lengths).collect();
             };
-            let end = time(rank) + self.model.scene.ops.by_rank[rank][op].duration() as f64;
+            let end = time(rank) + self.model.job.ops.by_rank[rank][op].duration() as f64;
             self.finish(rank, op, end);
         }
     }
 
     fn advance(&mut self, rank: usize) {
-        let stretches = &self.model.lanes[rank].stretches;
-        while let Some(stretch) = stretches.get(self.runners[rank].next) {
+        let segments = &self.model.chains[rank].segments;
+        while let Some(segment) = segments.get(self.runners[rank].next) {
             let work = self.duration(rank, self.runners[rank].next);
             let runner = &mut self.runners[rank];
-            let needed = match stretch.point {
-                Point::Arrive(arrival) => arrival.after,
-                Point::Join(op) => Some(op),
-                Point::EndStep => None,
+            let needed = match segment.point {
+                ChainPoint::Arrive(arrival) => arrival.after,
+                ChainPoint::Join(op) => Some(op),
+                ChainPoint::EndStep => None,
             };
             let Some(needed_end) = needed.map_or(Some(f64::NEG_INFINITY), |op| runner.ends[op]) else {
                 runner.stuck_on = needed;
                 return;
             };
             runner.next += 1;
-            runner.time += work + stretch.fixed;
-            match stretch.point {
-                Point::Join(_) => runner.time = runner.time.max(needed_end),
-                Point::EndStep => {
+            runner.time += work + segment.fixed;
+            match segment.point {
+                ChainPoint::Join(_) => runner.time = runner.time.max(needed_end),
+                ChainPoint::EndStep => {
                     runner.step_lengths.push(runner.time - std::mem::replace(&mut runner.step_start, runner.time));
                 }
-                Point::Arrive(arrival) => {
+                ChainPoint::Arrive(arrival) => {
                     let time = if arrival.queued { needed_end } else { runner.time.max(needed_end) };
                     self.arrive(rank, arrival.op, time);
                 }
@@ -163,29 +163,29 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A stretch takes its recorded share of its slot's work; work that is new to a slot goes at its end.
+    /// A segment takes its recorded share of its slot's work; work that is new to a slot goes at its end.
     fn duration(&self, rank: usize, index: usize) -> f64 {
-        let stretches = &self.model.lanes[rank].stretches;
-        let (own, slot) = (stretches[index].work, stretches[index].slot);
+        let segments = &self.model.chains[rank].segments;
+        let (own, slot) = (segments[index].work, segments[index].slot);
         let (recorded, wanted) = (self.model.works[rank][slot], self.works[rank][slot]);
-        let is_last = stretches.get(index + 1).is_none_or(|next| next.slot != slot);
+        let is_last = segments.get(index + 1).is_none_or(|next| next.slot != slot);
         let share = |own: f64, recorded: f64| ratio(own, recorded).unwrap_or(f64::from(u8::from(is_last)));
         wanted.compute * share(own.compute, recorded.compute) + wanted.gap * share(own.gap, recorded.gap)
     }
 
     fn arrive(&mut self, rank: usize, index: usize, time: f64) {
-        let op = &self.model.scene.ops.by_rank[rank][index];
-        let own = op.meeting.filter(|&meeting| self.model.is_barrier[meeting]);
+        let op = &self.model.job.ops.by_rank[rank][index];
+        let own = op.matched.filter(|&matched| self.model.is_barrier[matched]);
         if own.is_none() {
             self.finish(rank, index, time + op.duration() as f64);
         }
-        for meeting in own.into_iter().chain(self.awaited.remove(&(rank, index)).unwrap_or_default()) {
-            let (missing, latest) = &mut self.pending[meeting];
+        for matched in own.into_iter().chain(self.awaited.remove(&(rank, index)).unwrap_or_default()) {
+            let (missing, latest) = &mut self.pending[matched];
             *missing -= 1;
             *latest = latest.max(time);
             if *missing == 0 {
-                let end = *latest + self.transfers[meeting];
-                self.model.scene.meetings[meeting].members.iter().for_each(|at| self.finish(at.rank, at.op, end));
+                let end = *latest + self.transfers[matched];
+                self.model.job.matches[matched].members.iter().for_each(|at| self.finish(at.rank, at.op, end));
             }
         }
     }

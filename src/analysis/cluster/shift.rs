@@ -25,7 +25,7 @@ const SAME_CLOCK_BONUS: f64 = 1.0;
 const SAME_NAME_BONUS: f64 = 0.3;
 const SAME_ORDER_BONUS: f64 = 0.15;
 /// Fewer ends than this fit any shift.
-const LEAST_ENDS: usize = 3;
+const MIN_ENDS: usize = 3;
 /// The share of the ends that must lie within the uncertainty. Of many sends, most may go to a third rank.
 const COLLECTIVES_SHARE: f64 = 0.9;
 const SENDS_SHARE: f64 = 0.25;
@@ -69,7 +69,7 @@ pub(super) fn estimate(left: &[End], right: &[End]) -> Option<Estimate> {
     let distances = distances.map(|distance| distance as f64).collect_vec();
     let share = if distances.len() >= MANY_ENDS && left[0].kind.is_none() { SENDS_SHARE } else { COLLECTIVES_SHARE };
     let spread = match distances.len() {
-        ..LEAST_ENDS => UNRELATED_NS as f64,
+        ..MIN_ENDS => UNRELATED_NS as f64,
         _ => quantile(distances, share)?,
     };
     Some(Estimate { right_ahead, uncertainty: (spread + misfit * COINCIDENT_NS) as Ns })

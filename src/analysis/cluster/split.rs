@@ -4,65 +4,74 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::clocks::Alignment;
-use super::matching::Meeting;
-use super::ops::{OpRef, Ops};
+use super::matching::MatchedCollective;
+use super::ops::{CommOpRef, CommOps};
 use crate::analysis::stats::median;
 use crate::model::{Clock, Ns, Rank};
 
 /// Ends that differ by up to this many residuals differ because of the clocks, not the collective.
 const CLOCK_ERROR_RESIDUALS: Ns = 4;
 /// A step has no sums if more than this share of its collectives' time could not be split.
-const MOST_UNSPLIT_SHARE: f64 = 0.01;
+const MAX_UNSPLIT_SHARE: f64 = 0.01;
 
 /// How far each member's end lies from the middle of all of them.
-fn end_errors<'a>(meeting: &'a Meeting, ops: &'a Ops, clocks: &'a Alignment) -> impl Iterator<Item = (OpRef, Ns)> + 'a {
-    let first_end = clocks.span(ops, meeting.members[0]).1;
-    let errors = meeting.members.iter().map(move |&at| (at, clocks.span(ops, at).1 - first_end));
+fn end_errors<'a>(
+    matched: &'a MatchedCollective,
+    ops: &'a CommOps,
+    clocks: &'a Alignment,
+) -> impl Iterator<Item = (CommOpRef, Ns)> + 'a {
+    let first_end = clocks.span(ops, matched.members[0]).1;
+    let errors = matched.members.iter().map(move |&at| (at, clocks.span(ops, at).1 - first_end));
     let middle = median(errors.clone().map(|(_, error)| error as f64)).unwrap_or(0.0) as Ns;
     errors.map(move |(at, error)| (at, error - middle))
 }
 
 /// By rank; `None` for one that met no other.
-pub(super) fn residuals(meetings: &[Meeting], ops: &Ops, clocks: &Alignment) -> Vec<Option<Ns>> {
+pub(super) fn residuals(matches: &[MatchedCollective], ops: &CommOps, clocks: &Alignment) -> Vec<Option<Ns>> {
     let mut errors = vec![Vec::new(); ops.by_rank.len()];
-    for meeting in meetings.iter().filter(|meeting| meeting.members.len() > 1) {
-        end_errors(meeting, ops, clocks).for_each(|(at, error)| errors[at.rank].push(error.abs() as f64));
+    for matched in matches.iter().filter(|matched| matched.members.len() > 1) {
+        end_errors(matched, ops, clocks).for_each(|(at, error)| errors[at.rank].push(error.abs() as f64));
     }
     errors.into_iter().map(|own| median(own).map(|residual| residual as Ns)).collect()
 }
 
-/// Sets each meeting's last arrival and transfer, and each exchange's wait.
-pub(super) fn split(meetings: &mut [Meeting], ops: &mut Ops, clocks: &Alignment, residuals: &[Option<Ns>]) {
-    for (index, meeting) in meetings.iter_mut().enumerate() {
-        let arrivals = end_errors(meeting, ops, clocks).map(|(at, error)| {
+/// Sets each match's last arrival and transfer, and each exchange's wait.
+pub(super) fn split(
+    matches: &mut [MatchedCollective],
+    ops: &mut CommOps,
+    clocks: &Alignment,
+    residuals: &[Option<Ns>],
+) {
+    for (index, matched) in matches.iter_mut().enumerate() {
+        let arrivals = end_errors(matched, ops, clocks).map(|(at, error)| {
             let limit = residuals[at.rank].unwrap_or(0).saturating_mul(CLOCK_ERROR_RESIDUALS);
             (clocks.span(ops, at).0 - error.clamp(-limit, limit), at)
         });
         let arrivals = arrivals.collect_vec();
-        let awaited = meeting.awaits.map(|at| (clocks.span(ops, at).0, at));
+        let awaited = matched.awaits.map(|at| (clocks.span(ops, at).0, at));
         let Some((last_arrival, last)) = arrivals.iter().copied().chain(awaited).max() else { continue };
         for (arrival, at) in arrivals {
             ops[at].wait = (last_arrival - arrival).min(ops[at].duration());
-            ops[at].meeting = Some(index);
+            ops[at].matched = Some(index);
         }
-        meeting.last = last;
-        meeting.transfer =
-            median(meeting.members.iter().map(|&at| (ops[at].duration() - ops[at].wait) as f64)).unwrap_or(0.0);
+        matched.last = last;
+        matched.transfer =
+            median(matched.members.iter().map(|&at| (ops[at].duration() - ops[at].wait) as f64)).unwrap_or(0.0);
     }
 }
 
 /// Writes the split into the ranks' `collectives` and `steps`.
-pub(super) fn record(ranks: &mut [Rank], meetings: &[Meeting], ops: &Ops) {
+pub(super) fn record(ranks: &mut [Rank], matches: &[MatchedCollective], ops: &CommOps) {
     let ids = ranks.iter().map(|rank| rank.id).collect_vec();
     for (index, (rank, own)) in ranks.iter_mut().zip(&ops.by_rank).enumerate() {
         let collectives = &mut rank.collectives;
         for (op, row) in own.iter().filter_map(|op| Some((op, op.row?))) {
-            let meeting = op.meeting.map(|meeting| &meetings[meeting]).filter(|meeting| meeting.whole);
-            collectives.wait_ns[row] = meeting.map(|_| op.wait);
-            collectives.transfer_ns[row] = meeting.map(|_| op.duration() - op.wait);
-            collectives.last_rank[row] = meeting.map(|meeting| ids[meeting.last.rank]);
+            let matched = op.matched.map(|matched| &matches[matched]).filter(|matched| matched.whole);
+            collectives.wait_ns[row] = matched.map(|_| op.wait);
+            collectives.transfer_ns[row] = matched.map(|_| op.duration() - op.wait);
+            collectives.last_rank[row] = matched.map(|matched| ids[matched.last.rank]);
             if op.form.is_point_to_point() && collectives.peer_position[row].is_none() {
-                let others = meeting.into_iter().flat_map(Meeting::arrivals).filter(|at| at.rank != index);
+                let others = matched.into_iter().flat_map(MatchedCollective::arrivals).filter(|at| at.rank != index);
                 collectives.peer[row] = others.exactly_one().ok().map(|at| ids[at.rank]);
             }
         }
@@ -88,7 +97,7 @@ fn sum_steps(rank: &mut Rank) {
     for (row, number) in collective_steps(rank).into_iter().enumerate() {
         let sums = by_step
             .get(&number)
-            .filter(|sums| sums.unsplit as f64 <= MOST_UNSPLIT_SHARE * (sums.wait as f64 + sums.transfer as f64));
+            .filter(|sums| sums.unsplit as f64 <= MAX_UNSPLIT_SHARE * (sums.wait as f64 + sums.transfer as f64));
         rank.steps.wait_ns[row] = sums.map(|sums| sums.wait);
         rank.steps.transfer_ns[row] = sums.map(|sums| sums.transfer);
     }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Scene;
-use super::ops::Op;
-use super::replay::Model;
+use super::MatchedJob;
+use super::ops::CommOp;
+use super::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};
 
 /// A rank has no totals if more than this share of its exposed communication could not be split.
-const MOST_UNSPLIT_SHARE: f64 = 0.01;
+const MAX_UNSPLIT_SHARE: f64 = 0.01;
 
 /// Communication time of one rank in one step, split; `None` where members are absent or unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -74,20 +74,20 @@ struct Sums {
 }
 
 impl Sums {
-    fn add(&mut self, scene: &Scene, rank: usize, op: &Op) {
-        let per_step = 1.0 / scene.activities[rank].windows.len().max(1) as f64;
-        let (exposed_wait, exposed_transfer) = scene.activities[rank].exposed(op);
+    fn add(&mut self, job: &MatchedJob, rank: usize, op: &CommOp) {
+        let per_step = 1.0 / job.activities[rank].windows.len().max(1) as f64;
+        let (exposed_wait, exposed_transfer) = job.activities[rank].exposed(op);
         self.count += per_step;
         self.wait += op.wait as f64 * per_step;
         self.transfer += (op.duration() - op.wait) as f64 * per_step;
         self.exposed_wait += exposed_wait as f64 * per_step;
         self.exposed_transfer += exposed_transfer as f64 * per_step;
-        self.unsplit += if scene.whole_meeting(op).is_none() { op.duration() as f64 * per_step } else { 0.0 };
+        self.unsplit += if job.whole_match(op).is_none() { op.duration() as f64 * per_step } else { 0.0 };
     }
 
     fn time(self, ranks: usize) -> CommTime {
         let us = |ns: f64| ns / 1e3 / ranks.max(1) as f64;
-        let is_split = self.count > 0.0 && self.unsplit <= MOST_UNSPLIT_SHARE * (self.wait + self.transfer);
+        let is_split = self.count > 0.0 && self.unsplit <= MAX_UNSPLIT_SHARE * (self.wait + self.transfer);
         let part = |ns: f64| is_split.then(|| us(ns));
         CommTime {
             total_us: us(self.wait + self.transfer),
@@ -100,43 +100,43 @@ impl Sums {
     }
 }
 
-fn collectives<'a>(scene: &'a Scene) -> impl Iterator<Item = (usize, usize, &'a Op)> {
-    let by_rank = scene.ops.by_rank.iter().enumerate();
+fn collectives<'a>(job: &'a MatchedJob) -> impl Iterator<Item = (usize, usize, &'a CommOp)> {
+    let by_rank = job.ops.by_rank.iter().enumerate();
     by_rank.flat_map(|(rank, ops)| ops.iter().filter_map(move |op| Some((rank, op.group?, op))))
 }
 
-pub(super) fn by_rank(scene: &Scene, model: Option<&Model>, caused: &[Option<Vec<f64>>]) -> Vec<RankTotal> {
-    let mut all = vec![Sums::default(); scene.ranks.len()];
-    collectives(scene).for_each(|(rank, _, op)| all[rank].add(scene, rank, op));
-    let totals = scene.ranks.iter().zip(all).zip(caused).enumerate().map(|(index, ((rank, mut sums), caused))| {
+pub(super) fn by_rank(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[Option<Vec<f64>>]) -> Vec<RankTotal> {
+    let mut all = vec![Sums::default(); job.ranks.len()];
+    collectives(job).for_each(|(rank, _, op)| all[rank].add(job, rank, op));
+    let totals = job.ranks.iter().zip(all).zip(caused).enumerate().map(|(index, ((rank, mut sums), caused))| {
         // Collectives that run at the same time are exposed only once.
         let recorded = mean(rank.steps.exposed_comm_ns.iter().map(|&ns| ns as f64));
         let factor = recorded.and_then(|ns| ratio(ns, sums.exposed_wait + sums.exposed_transfer)).unwrap_or(1.0);
         sums.exposed_wait *= factor;
         sums.exposed_transfer *= factor;
         let caused_wait_us = caused.as_ref().and_then(|by_step| mean(by_step.iter().map(|ns| ns / 1e3)));
-        let untraced_wait_us = model.map_or(0.0, |model| model.lanes[index].untraced / 1e3 / model.steps as f64);
+        let untraced_wait_us = model.map_or(0.0, |model| model.chains[index].untraced / 1e3 / model.steps as f64);
         RankTotal { rank: rank.id, stage: rank.meta.stage, time: sums.time(1), caused_wait_us, untraced_wait_us }
     });
     totals.collect()
 }
 
 /// The groups that were used, by role and then by their ranks.
-pub(super) fn by_group(scene: &Scene) -> Vec<GroupTotal> {
-    let mut all = vec![Sums::default(); scene.groups.len()];
-    collectives(scene).for_each(|(rank, group, op)| all[group].add(scene, rank, op));
-    let mut moved = vec![(0.0, 0.0); scene.groups.len()];
-    for meeting in scene.meetings.iter().filter(|meeting| meeting.whole) {
-        if let Some((group, bytes)) = scene.ops[meeting.last].group.zip(scene.bytes(meeting)) {
-            moved[group] = (moved[group].0 + bytes as f64, moved[group].1 + meeting.transfer);
+pub(super) fn by_group(job: &MatchedJob) -> Vec<GroupTotal> {
+    let mut all = vec![Sums::default(); job.groups.len()];
+    collectives(job).for_each(|(rank, group, op)| all[group].add(job, rank, op));
+    let mut moved = vec![(0.0, 0.0); job.groups.len()];
+    for matched in job.matches.iter().filter(|matched| matched.whole) {
+        if let Some((group, bytes)) = job.ops[matched.last].group.zip(job.bytes(matched)) {
+            moved[group] = (moved[group].0 + bytes as f64, moved[group].1 + matched.transfer);
         }
     }
-    let used = scene.groups.iter().zip(all).zip(moved).filter(|((group, _), _)| group.used);
+    let used = job.groups.iter().zip(all).zip(moved).filter(|((group, _), _)| group.used);
     let totals = used.map(|((group, sums), (bytes, transfer))| GroupTotal {
         id: group.id.to_string(),
         role: group.role.clone(),
         role_inferred: group.role_inferred,
-        ranks: group.known_ranks(scene.ranks),
+        ranks: group.known_ranks(job.ranks),
         size: group.size,
         captured: group.members.len(),
         complete: group.complete,
@@ -148,12 +148,12 @@ pub(super) fn by_group(scene: &Scene) -> Vec<GroupTotal> {
 }
 
 /// Most exposed first.
-pub(super) fn by_dimension(scene: &Scene) -> Vec<DimensionTotal> {
+pub(super) fn by_dimension(job: &MatchedJob) -> Vec<DimensionTotal> {
     let mut all: BTreeMap<Option<&str>, Sums> = BTreeMap::new();
-    for (rank, group, op) in collectives(scene) {
-        all.entry(scene.groups[group].role.as_deref()).or_default().add(scene, rank, op);
+    for (rank, group, op) in collectives(job) {
+        all.entry(job.groups[group].role.as_deref()).or_default().add(job, rank, op);
     }
-    let by_role = scene.groups.iter().filter(|group| group.used).into_group_map_by(|group| group.role.as_deref());
+    let by_role = job.groups.iter().filter(|group| group.used).into_group_map_by(|group| group.role.as_deref());
     let totals = all.into_iter().map(|(role, sums)| {
         let groups = by_role.get(&role).map_or(&[][..], Vec::as_slice);
         let ranks = groups.iter().flat_map(|group| &group.members).unique().count();

@@ -2,12 +2,12 @@ use itertools::Itertools;
 
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{LEAST_ALIKE, LEAST_BLAMED_SHARE, TRANSFER_STALL_FACTOR};
+use crate::analysis::cluster::diagnosis::{MIN_ALIKE, MIN_BLAMED_SHARE, TRANSFER_STALL_FACTOR};
 use crate::model::{Figures, Finding, Focus, Line, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Nature, Outcome, Rule, sql_literal};
 use crate::text;
 
-const MOST_RANKS_IN_FOCUS: usize = 4;
+const MAX_RANKS_IN_FOCUS: usize = 4;
 
 pub const RULE: Rule = Rule {
     id: "collective-stall",
@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "After its last member arrived, a collective takes {TRANSFER_STALL_FACTOR} times the median of at least \
-             {LEAST_ALIKE} with the same type, size, role and route, and a replay at that median saves {} of the step.",
-            format_percent(LEAST_BLAMED_SHARE)
+             {MIN_ALIKE} with the same type, size, role and route, and a replay at that median saves {} of the step.",
+            format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "When all members have arrived and the transfer still takes long, the network is at fault and not a rank.",
@@ -62,7 +62,7 @@ fn run(job: &Job) -> Outcome {
             name = sql_literal(name)
         ),
         focus: Some(Focus {
-            ranks: worst.ranks.iter().copied().take(MOST_RANKS_IN_FOCUS).collect(),
+            ranks: worst.ranks.iter().copied().take(MAX_RANKS_IN_FOCUS).collect(),
             start_ns: worst.span.0,
             end_ns: worst.span.1,
         }),
@@ -70,5 +70,5 @@ fn run(job: &Job) -> Outcome {
         lines: Line::of_slow_transfers(),
         ..Finding::default()
     };
-    replayed(job, *cost_ns, LEAST_BLAMED_SHARE, finding)
+    replayed(job, *cost_ns, MIN_BLAMED_SHARE, finding)
 }

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{
-    LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES,
-};
+use crate::analysis::cluster::diagnosis::{MIN_BLAMED_SHARE, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES};
 use crate::analysis::stats::upper_median;
 use crate::model::{DpuHcclTask, Finding, Focus, Rank, Severity, figures, format_percent};
 use crate::rules::Outcome;
@@ -41,7 +39,7 @@ impl Route<'_> {
 
 fn routes(rank: &Rank) -> impl Iterator<Item = Route<'_>> {
     let mut routes: BTreeMap<_, Route> = BTreeMap::new();
-    let large = rank.dpu_hccl_tasks.iter().filter(|task| task.bytes as f64 >= LEAST_MESSAGE_BYTES && task.dur_ns > 0);
+    let large = rank.dpu_hccl_tasks.iter().filter(|task| task.bytes as f64 >= MIN_MESSAGE_BYTES && task.dur_ns > 0);
     for task in large.filter(|task| task.remote_rank != task.local_rank) {
         let key = (task.group_id, task.remote_rank, task.link);
         let route = routes.entry(key).or_insert(Route { rank, task, bytes: 0.0, ns: 0.0 });
@@ -75,8 +73,7 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
     };
     let cost_ns = slow.iter().map(lost).fold(0.0, f64::max);
     let share = job.step_ns.map(|step_ns| (cost_ns / step_ns).min(1.0));
-    let Some(&(worst, usual, _)) = slow.first().filter(|_| share.is_none_or(|share| share >= LEAST_BLAMED_SHARE))
-    else {
+    let Some(&(worst, usual, _)) = slow.first().filter(|_| share.is_none_or(|share| share >= MIN_BLAMED_SHARE)) else {
         let percent = format_percent(lowest);
         let reason = text!(
             "No DPU peer holds the step up; the slowest has {percent} of the others' bandwidth.",
@@ -102,7 +99,7 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
         ),
         evidence: format!(
             "SELECT rank, remote_rank, link, COUNT(*) AS transfers, ROUND(SUM(bytes) / SUM(dur_us) / 1000, 1) AS gbps\n\
-             FROM dpu_hccl_tasks\nWHERE bytes >= {LEAST_MESSAGE_BYTES} AND dur_us > 0\n\
+             FROM dpu_hccl_tasks\nWHERE bytes >= {MIN_MESSAGE_BYTES} AND dur_us > 0\n\
              GROUP BY rank, remote_rank, link\nORDER BY 5"
         ),
         focus: Some(Focus {

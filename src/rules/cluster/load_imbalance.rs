@@ -1,7 +1,7 @@
 use super::wording::blame_evidence;
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{JITTER, LEAST_BLAMED_SHARE};
+use crate::analysis::cluster::diagnosis::{JITTER, MIN_BLAMED_SHARE};
 use crate::model::{Finding, Line, WaitCause, figures, format_percent};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
             "With slow ranks put right, the busiest rank of a stage between two collectives exceeds the mean by more than \
              a jitter of {jitter} explains (by {jitter}, if shapes change from step to step), and a replay with equal \
              compute saves {} of the step. It names no rank.",
-            format_percent(LEAST_BLAMED_SHARE),
+            format_percent(MIN_BLAMED_SHARE),
             jitter = format_percent(JITTER)
         )
     },
@@ -66,5 +66,5 @@ fn run(job: &Job) -> Outcome {
         lines: vec![Line::Waiting(WaitCause::UnevenLoad)],
         ..Finding::default()
     };
-    replayed(job, load.cost_ns, LEAST_BLAMED_SHARE, finding)
+    replayed(job, load.cost_ns, MIN_BLAMED_SHARE, finding)
 }

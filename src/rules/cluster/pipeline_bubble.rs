@@ -5,7 +5,7 @@ use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Every pipeline has a bubble; one below this share of the step is well tuned.
-const LEAST_SHARE: f64 = 0.1;
+const MIN_SHARE: f64 = 0.1;
 
 pub const RULE: Rule = Rule {
     id: "pipeline-bubble",
@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
         format!(
             "In a replay with all stages and ranks made equal, even the busiest rank waits for {} of the step. That \
              waiting is the cost, so it is the most that a better schedule can save.",
-            format_percent(LEAST_SHARE)
+            format_percent(MIN_SHARE)
         )
     },
     why: "Later stages have nothing to do while the pipeline fills, and earlier ones while it drains.",
@@ -41,7 +41,7 @@ fn remedy() -> Text {
 fn run(job: &Job) -> Outcome {
     let Some((ns, share)) = bubble(job) else { return without_peers(job).unwrap_or_else(without_pipeline) };
     let (figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
-    if share < LEAST_SHARE {
+    if share < MIN_SHARE {
         return Outcome::passed(
             text!("The bubble is {percent} of the step.", "空泡占 step 耗时的 {percent}。"),
             figures,
@@ -61,5 +61,5 @@ fn run(job: &Job) -> Outcome {
         lines: vec![Line::Waiting(WaitCause::PipelineBubble)],
         ..Finding::default()
     };
-    replayed(job, ns, LEAST_SHARE, finding)
+    replayed(job, ns, MIN_SHARE, finding)
 }

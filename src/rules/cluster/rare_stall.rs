@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::wording::{blame_evidence, host_advice, host_cause};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STALL_SHARE, STALL_FACTOR, Stall};
+use crate::analysis::cluster::diagnosis::{Cause, MIN_BLAMED_SHARE, MIN_STALL_SHARE, STALL_FACTOR, Stall};
 use crate::model::{
     Figures, Finding, Focus, IdleCause, Text, WaitCause, figures, format_duration, format_percent, ranks_text,
 };
@@ -18,8 +18,8 @@ pub const RULE: Rule = Rule {
             "In at most half of the steps, a rank's gaps or compute between two collectives take {STALL_FACTOR} times as \
              long as on its peers and in its other steps, and {} of a step more. A replay without those stalls saves {} \
              of the mean step. The variants are those of `slow-rank`.",
-            format_percent(LEAST_STALL_SHARE),
-            format_percent(LEAST_BLAMED_SHARE)
+            format_percent(MIN_STALL_SHARE),
+            format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "One rank that stops holds up all the others, and a mean over steps hides it.",
@@ -80,7 +80,7 @@ fn run(job: &Job) -> Outcome {
         ranks,
         ..Finding::default()
     };
-    replayed(job, diagnosis.stalls_cost_ns, LEAST_BLAMED_SHARE, finding)
+    replayed(job, diagnosis.stalls_cost_ns, MIN_BLAMED_SHARE, finding)
 }
 
 /// Where the stall was, and what to do about it.

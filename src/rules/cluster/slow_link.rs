@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::{dpu_peers, replayed};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{
-    LEAST_BLAMED_SHARE, LEAST_MESSAGE_BYTES, Links, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
+    Links, MIN_BLAMED_SHARE, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
 };
 use crate::model::{Finding, Line, Status, Text, figures, format_bytes, format_percent};
 use crate::rules::{Nature, Outcome, Rule, sql_literal};
@@ -17,10 +17,10 @@ pub const RULE: Rule = Rule {
             "A link with messages of {} or more has under {} of the median bandwidth of links with the same transport, \
              group role and about the same message size ({} against other roles), and costs {} of the step in a replay. \
              Variant `dpu`: the same for a DPU's transfers to one peer; the cost is their extra time.",
-            format_bytes(LEAST_MESSAGE_BYTES),
+            format_bytes(MIN_MESSAGE_BYTES),
             format_percent(SLOW_SHARE),
             format_percent(SLOW_SHARE_ACROSS_ROLES),
-            format_percent(LEAST_BLAMED_SHARE)
+            format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "A collective is as slow as its slowest link, and every member waits for it.",
@@ -75,13 +75,13 @@ fn between_cards(job: &Job, links: &Links) -> Option<Outcome> {
             "SELECT rank, peer, group_id, transport, size_mb, time_ms, gbps\nFROM links\n\
              WHERE transport = {} AND size_mb >= {}\nORDER BY gbps LIMIT 100",
             sql_literal(transport),
-            LEAST_MESSAGE_BYTES / 1e6
+            MIN_MESSAGE_BYTES / 1e6
         ),
         focus: links.focus.clone(),
         lines: Line::of_slow_transfers(),
         ..Finding::default()
     };
-    Some(replayed(job, links.cost_ns, LEAST_BLAMED_SHARE, finding))
+    Some(replayed(job, links.cost_ns, MIN_BLAMED_SHARE, finding))
 }
 
 /// The one rank that all slow links have in common, or else all their ends.

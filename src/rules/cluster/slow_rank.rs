@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::wording::{blame_evidence, host_advice, host_cause, is_more_work, kernel_clause, kernel_evidence};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{Cause, LEAST_BLAMED_SHARE, LEAST_STANDARD_ERRORS, SlowRanks};
+use crate::analysis::cluster::diagnosis::{Cause, MIN_BLAMED_SHARE, MIN_STANDARD_ERRORS, SlowRanks};
 use crate::analysis::device::main_idle_cause;
 use crate::model::{Figures, Finding, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Nature, Outcome, Rule};
@@ -15,10 +15,10 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "In most steps a rank's own time (compute and host gaps, without waiting) exceeds the median of its stage, on \
-             average by {least} of the step and {LEAST_STANDARD_ERRORS} standard errors, and a replay with its peers' \
+             average by {least} of the step and {MIN_STANDARD_ERRORS} standard errors, and a replay with its peers' \
              durations saves {least} of the step. `host` or `kernels` says where most of the excess is; `unknown` if the rank \
              has neither kernels nor a step table.",
-            least = format_percent(LEAST_BLAMED_SHARE)
+            least = format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "Ranks meet in collectives, so the whole job runs at the pace of its slowest one.",
@@ -34,7 +34,7 @@ fn run(job: &Job) -> Outcome {
     }
     let diagnosis = &job.cluster.diagnosis;
     let outcomes =
-        diagnosis.slow_ranks.iter().map(|slow| replayed(job, slow.cost_ns, LEAST_BLAMED_SHARE, describe(job, slow)));
+        diagnosis.slow_ranks.iter().map(|slow| replayed(job, slow.cost_ns, MIN_BLAMED_SHARE, describe(job, slow)));
     outcomes.reduce(|first, next| first.and(next.findings)).unwrap_or_else(|| {
         let count = diagnosis.comparable_ranks;
         let reason = text!(

@@ -1,14 +1,14 @@
 use super::wording::{kernel_clause, kernel_evidence};
 use super::{replayed, without_peers, without_pipeline};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{LEAST_BLAMED_SHARE, Stages};
+use crate::analysis::cluster::diagnosis::{MIN_BLAMED_SHARE, Stages};
 use crate::analysis::stats::ratio;
 use crate::model::{Finding, Line, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 /// Stages closer than this are as even as whole layers allow.
-const LEAST_RATIO: f64 = 1.05;
+const MIN_RATIO: f64 = 1.05;
 
 const STAGE_TIMES: &str = "SELECT r.stage, s.rank, ROUND(AVG(s.compute_us)) AS compute_us, ROUND(AVG(s.wait_us)) AS wait_us\n\
     FROM steps s JOIN ranks r ON r.rank = s.rank\nGROUP BY r.stage, s.rank\nORDER BY compute_us DESC";
@@ -18,9 +18,9 @@ pub const RULE: Rule = Rule {
     name: || text!("Heavy pipeline stage", "流水线 stage 不均衡"),
     test: || {
         format!(
-            "With slow ranks put right, the heaviest pipeline stage computes for {LEAST_RATIO} times as long as the \
+            "With slow ranks put right, the heaviest pipeline stage computes for {MIN_RATIO} times as long as the \
              lightest, and a replay with every stage at the mean of all saves {} of the step.",
-            format_percent(LEAST_BLAMED_SHARE)
+            format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "Every micro-batch passes through every stage, so the heaviest one sets the pace and the others wait.",
@@ -38,7 +38,7 @@ fn run(job: &Job) -> Outcome {
     };
     let Stages { heavy, light, .. } = *stages;
     let mut figures = figures([("stage", f64::from(heavy)), ("compute_ratio", times)]);
-    if times < LEAST_RATIO {
+    if times < MIN_RATIO {
         let apart = format_percent(times - 1.0);
         let reason = text!("The stages' compute times lie within {apart}.", "各 stage 的计算耗时相差不超过 {apart}。");
         return Outcome::passed(reason, figures);
@@ -66,7 +66,7 @@ fn run(job: &Job) -> Outcome {
         lines: vec![Line::Waiting(WaitCause::HeavyStage)],
         ..Finding::default()
     };
-    replayed(job, stages.cost_ns, LEAST_BLAMED_SHARE, finding)
+    replayed(job, stages.cost_ns, MIN_BLAMED_SHARE, finding)
 }
 
 fn advice(heavy: u32, light: u32) -> Text {

@@ -1,6 +1,6 @@
 use super::replayed;
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::LEAST_BLAMED_SHARE;
+use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
 use crate::model::{Dimension, Finding, Line, Severity, WaitCause, figures, format_percent, ranks_text};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
         format!(
             "A tensor-parallel group sends over RDMA (without links: has members on several hosts), and a replay at the \
              bandwidth within a host saves {} of the step. Without sizes or with members absent it is medium, with no cost.",
-            format_percent(LEAST_BLAMED_SHARE)
+            format_percent(MIN_BLAMED_SHARE)
         )
     },
     why: "Every layer waits for tensor-parallel traffic, and the network is several times slower than the links \
@@ -61,7 +61,7 @@ fn run(job: &Job) -> Outcome {
         ..Finding::default()
     };
     match routes.cost_ns {
-        Some(cost_ns) => replayed(job, cost_ns, LEAST_BLAMED_SHARE, finding),
+        Some(cost_ns) => replayed(job, cost_ns, MIN_BLAMED_SHARE, finding),
         None => Outcome::fired(Finding { severity: Severity::Medium, ..finding }),
     }
 }

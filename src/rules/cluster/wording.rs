@@ -7,10 +7,10 @@ use crate::model::{IdleCause, Text, format_duration};
 use crate::rules::{sql_list, sql_literal};
 use crate::text;
 
-const MOST_NAMED_KERNELS: usize = 3;
-const MOST_SELECTED_KERNELS: usize = 8;
+const MAX_NAMED_KERNELS: usize = 3;
+const MAX_SELECTED_KERNELS: usize = 8;
 /// An evidence query reads the kernels of at most this many ranks on either side.
-const MOST_QUERIED_RANKS: usize = 4;
+const MAX_QUERIED_RANKS: usize = 4;
 
 pub fn is_more_work(kernels: &KernelDifference) -> bool {
     kernels.more_ns > kernels.slower_ns
@@ -22,7 +22,7 @@ fn main_types(kernels: &KernelDifference) -> &[(String, f64)] {
 
 /// The kernels that explain a difference, as a clause.
 pub fn kernel_clause(kernels: &KernelDifference) -> Text {
-    let named = main_types(kernels).iter().take(MOST_NAMED_KERNELS);
+    let named = main_types(kernels).iter().take(MAX_NAMED_KERNELS);
     let list = named.map(|(kind, ns)| format!("{kind} +{}", format_duration(*ns))).join(", ");
     match kernels.dimension.filter(|_| is_more_work(kernels)) {
         Some((dimension, ns)) => {
@@ -40,14 +40,14 @@ pub fn kernel_clause(kernels: &KernelDifference) -> Text {
 
 /// The kernels behind a difference, on a few ranks of either side.
 pub fn kernel_evidence(kernels: &KernelDifference, ours: &[u32], theirs: &[u32]) -> String {
-    let ranks = [ours, theirs].into_iter().flat_map(|side| side.iter().copied().take(MOST_QUERIED_RANKS));
+    let ranks = [ours, theirs].into_iter().flat_map(|side| side.iter().copied().take(MAX_QUERIED_RANKS));
     let (columns, test) = match kernels.dimension.filter(|_| is_more_work(kernels)) {
         Some((dimension, _)) => (
             "op_type, input_shapes",
             format!("(input_shapes LIKE '%{dimension}%' OR output_shapes LIKE '%{dimension}%')"),
         ),
         None => {
-            let kinds = main_types(kernels).iter().take(MOST_SELECTED_KERNELS).map(|(kind, _)| sql_literal(kind));
+            let kinds = main_types(kernels).iter().take(MAX_SELECTED_KERNELS).map(|(kind, _)| sql_literal(kind));
             ("COALESCE(op_type, name)", format!("COALESCE(op_type, name) IN ({})", kinds.format(", ")))
         }
     };

@@ -11,7 +11,7 @@ use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::cluster::{DimensionTotal, GroupTotal, Layout, RankTotal};
 use crate::model::{Ns, Rank};
 
-const MOST_LISTED_COLLECTIVES: usize = 50;
+const MAX_LISTED_COLLECTIVES: usize = 50;
 
 #[derive(Serialize)]
 pub struct ClusterView<'a> {
@@ -95,7 +95,7 @@ impl Session {
         let longest_waits = self.job.cluster.matches().iter().filter_map(|members| {
             members.iter().filter_map(|&(rank, row)| Some((ranks[rank].collectives.wait_ns[row]?, rank, row))).max()
         });
-        let worst = longest_waits.filter(|&(wait, ..)| wait > 0).map(Reverse).k_smallest(MOST_LISTED_COLLECTIVES);
+        let worst = longest_waits.filter(|&(wait, ..)| wait > 0).map(Reverse).k_smallest(MAX_LISTED_COLLECTIVES);
         let rows = worst.map(|Reverse((wait, rank, row))| {
             let (rank, op) = (&ranks[rank], ranks[rank].collectives.get(row));
             let name = rank.strings[op.name].to_owned();

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use crate::model::Rank;
 
 /// More ranks on a side add time and no accuracy.
-const MOST_COMPARED: usize = 8;
+const MAX_COMPARED: usize = 8;
 /// A type is named if it adds this share of what the worst one adds.
-const LEAST_NAMED: f64 = 0.05;
+const MIN_NAMED: f64 = 0.05;
 /// A tensor dimension explains a difference if the other side has at most this share of the time with it, and it
 /// covers at least that share of the difference.
-const MOST_SHARED: f64 = 0.25;
-const LEAST_EXPLAINED: f64 = 0.5;
+const MAX_SHARED: f64 = 0.25;
+const MIN_EXPLAINED: f64 = 0.5;
 /// Of dimensions that explain nearly as much as the best, the largest says most.
 const NEARLY: f64 = 0.9;
 
@@ -36,10 +36,12 @@ pub struct KernelDifference {
 type Totals<'a> = BTreeMap<[&'a str; 3], (f64, f64)>;
 
 fn totals<'a>(ranks: impl Iterator<Item = &'a Rank>) -> Option<Totals<'a>> {
-    let ranks = ranks.filter(|rank| !rank.digest.work.kernels.is_empty()).take(MOST_COMPARED).collect_vec();
+    let ranks = ranks.filter(|rank| !rank.digest.work.kernels.is_empty()).take(MAX_COMPARED).collect_vec();
     let mut totals = Totals::new();
     for rank in &ranks {
-        let weight = 1.0 / (rank.digest.work.totalled_steps.map_or(rank.digest.work.windows.len(), |steps| steps as usize).max(1) * ranks.len()) as f64;
+        let weight = 1.0
+            / (rank.digest.work.totalled_steps.map_or(rank.digest.work.windows.len(), |steps| steps as usize).max(1)
+                * ranks.len()) as f64;
         for kernel in rank.digest.work.kernels.iter() {
             let key = [kernel.kind, kernel.input_shapes, kernel.output_shapes].map(|sym| &rank.strings[sym]);
             let (runs, time) = totals.entry(key).or_default();
@@ -75,7 +77,7 @@ pub(super) fn compare(all: &[Rank], ours: &[usize], theirs: &[usize]) -> Option<
 }
 
 fn largest_first(by_type: BTreeMap<&str, f64>) -> Vec<(String, f64)> {
-    let least = LEAST_NAMED * by_type.values().copied().fold(0.0, f64::max);
+    let least = MIN_NAMED * by_type.values().copied().fold(0.0, f64::max);
     let extra = by_type.into_iter().filter(|&(_, ns)| ns > least).map(|(kind, ns)| (kind.to_owned(), ns));
     extra.sorted_by(|left, right| right.1.total_cmp(&left.1)).collect()
 }
@@ -97,8 +99,8 @@ fn telling_dimension(ours: &Totals, theirs: &Totals, difference: f64) -> Option<
         let shared = theirs.get(&dimension).copied().unwrap_or(0.0);
         let explained = time - shared;
         // A dimension that explains far more than the difference merely replaces another.
-        let fits = (LEAST_EXPLAINED * difference..=difference / LEAST_EXPLAINED).contains(&explained);
-        (shared <= MOST_SHARED * time && fits).then_some((dimension, explained))
+        let fits = (MIN_EXPLAINED * difference..=difference / MIN_EXPLAINED).contains(&explained);
+        (shared <= MAX_SHARED * time && fits).then_some((dimension, explained))
     });
     let telling = telling.collect_vec();
     let best = telling.iter().map(|&(_, explained)| explained).fold(0.0, f64::max);

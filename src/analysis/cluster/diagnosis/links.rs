@@ -3,21 +3,21 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::cluster::Scene;
+use crate::analysis::cluster::MatchedJob;
 use crate::analysis::cluster::groups::index_of;
-use crate::analysis::cluster::matching::Meeting;
-use crate::analysis::cluster::replay::Model;
+use crate::analysis::cluster::matching::MatchedCollective;
+use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{median, ratio, upper_median};
 use crate::model::{Focus, LOCAL, Link, Rank};
 
 /// Latency decides the bandwidth of smaller messages.
-pub const LEAST_MESSAGE_BYTES: f64 = 262_144.0;
+pub const MIN_MESSAGE_BYTES: f64 = 262_144.0;
 /// A link is slow below this share of the bandwidth of its peers in groups of the same role.
 pub const SLOW_SHARE: f64 = 0.8;
 /// Groups of another role overlap compute differently, so against them it must be slower still.
 pub const SLOW_SHARE_ACROSS_ROLES: f64 = 0.6;
 /// With fewer links than this in a role, all of them may be slow.
-const LEAST_OWN_PEERS: usize = 3;
+const MIN_OWN_PEERS: usize = 3;
 /// The lowest rated bandwidth of one link within a host, in GB/s, and how many of those a card has.
 const RATED_HCCS_GBPS: f64 = 18.0;
 const LINKS_PER_CARD: usize = 7;
@@ -69,10 +69,10 @@ struct GroupTimes {
     transfer: f64,
 }
 
-fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
-    let rank: &Rank = &scene.ranks[index];
+fn measure<'a>(job: &MatchedJob<'a>, index: usize) -> Vec<Measured<'a>> {
+    let rank: &Rank = &job.ranks[index];
     let mut times: FxHashMap<Option<usize>, GroupTimes> = FxHashMap::default();
-    for op in &scene.ops.by_rank[index] {
+    for op in &job.ops.by_rank[index] {
         let sums = times.entry(op.group).or_default();
         sums.collectives += 1.0;
         sums.wait += op.wait as f64;
@@ -86,7 +86,7 @@ fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
         *bytes += packet.bytes as f64 * f64::from(packet.transfers);
     }
     let measured = rank.links.iter().filter_map(|link| {
-        let (group, transport) = (index_of(scene.groups, link.group_id?)?, &rank.strings[link.transport]);
+        let (group, transport) = (index_of(job.groups, link.group_id?)?, &rank.strings[link.transport]);
         let own = times.get(&Some(group)).copied().unwrap_or_default();
         let recorded =
             sizes.get(&(link.group_id, link.transport)).and_then(|&(weighted, bytes)| ratio(weighted, bytes));
@@ -94,11 +94,11 @@ fn measure<'a>(scene: &Scene<'a>, index: usize) -> Vec<Measured<'a>> {
         let time = link.time_ns as f64;
         // An RDMA transfer is timed up to the receiver's answer, so a late receiver looks like a slow link.
         let time = match transport {
-            "RDMA" if !scene.groups[group].complete => return None,
+            "RDMA" if !job.groups[group].complete => return None,
             "RDMA" => (time - own.wait).max(time.min(own.transfer)),
             _ => time,
         };
-        (transport != LOCAL && size >= LEAST_MESSAGE_BYTES && time > 0.0).then(|| Measured {
+        (transport != LOCAL && size >= MIN_MESSAGE_BYTES && time > 0.0).then(|| Measured {
             rank: index,
             group,
             link,
@@ -124,14 +124,14 @@ fn references<'a, K: std::hash::Hash + Eq + Copy>(
     links.iter().map(|link| usual[&(key(link), link.size_class)]).collect()
 }
 
-pub(super) fn compare(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>]) -> Links {
-    let links = (0..scene.ranks.len()).flat_map(|rank| measure(scene, rank)).collect_vec();
-    let in_role = references(&links, |link| (link.transport, scene.groups[link.group].role.as_deref()));
+pub(super) fn compare(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>]) -> Links {
+    let links = (0..job.ranks.len()).flat_map(|rank| measure(job, rank)).collect_vec();
+    let in_role = references(&links, |link| (link.transport, job.groups[link.group].role.as_deref()));
     let overall = references(&links, |link| link.transport);
     let mut result = Links::default();
     let mut slow = Vec::new();
     for ((link, own), any) in links.iter().zip(in_role).zip(overall).filter(|(_, any)| any.1 > 1) {
-        let (usual, limit) = match own.1 >= LEAST_OWN_PEERS || link.gbps() < SLOW_SHARE * own.0 {
+        let (usual, limit) = match own.1 >= MIN_OWN_PEERS || link.gbps() < SLOW_SHARE * own.0 {
             true => (own.0, SLOW_SHARE),
             false => (any.0, SLOW_SHARE_ACROSS_ROLES),
         };
@@ -141,10 +141,10 @@ pub(super) fn compare(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>]
         slow.extend((share < limit).then_some((link, usual)));
     }
     slow.sort_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
-    result.cost_ns = cost(scene, model, alike, &slow);
-    result.focus = slow.first().and_then(|(link, _)| longest_transfer(scene, link));
+    result.cost_ns = cost(job, model, alike, &slow);
+    result.focus = slow.first().and_then(|(link, _)| longest_transfer(job, link));
     let described = slow.iter().map(|&(link, usual_gbps)| SlowLink {
-        rank: scene.ranks[link.rank].id,
+        rank: job.ranks[link.rank].id,
         peer: link.link.peer,
         transport: link.transport.to_owned(),
         gbps: link.gbps(),
@@ -154,50 +154,51 @@ pub(super) fn compare(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>]
     result
 }
 
-fn longest_transfer(scene: &Scene, link: &Measured) -> Option<Focus> {
-    let in_group = scene.ops.by_rank[link.rank].iter().filter(|op| op.group == Some(link.group));
+fn longest_transfer(job: &MatchedJob, link: &Measured) -> Option<Focus> {
+    let in_group = job.ops.by_rank[link.rank].iter().filter(|op| op.group == Some(link.group));
     let op = in_group.max_by_key(|op| op.duration() - op.wait)?;
-    let captured = link.link.peer.filter(|peer| scene.ranks.binary_search_by_key(peer, |rank| rank.id).is_ok());
-    let ranks = [scene.ranks[link.rank].id].into_iter().chain(captured).collect();
+    let captured = link.link.peer.filter(|peer| job.ranks.binary_search_by_key(peer, |rank| rank.id).is_ok());
+    let ranks = [job.ranks[link.rank].id].into_iter().chain(captured).collect();
     Some(Focus { ranks, start_ns: op.start, end_ns: op.end })
 }
 
 /// Slowed collectives take the median of their like in other groups, or else lose the time that the link lost.
-fn cost(scene: &Scene, model: Option<&Model>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> f64 {
+fn cost(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> f64 {
     let lost = |link: &Measured, usual: f64| link.time - link.link.bytes as f64 / usual;
     let (replayed, direct): (Vec<_>, Vec<_>) =
-        slow.iter().partition(|(link, _)| model.is_some() && scene.groups[link.group].complete);
-    let steps = |rank: usize| scene.ranks[rank].steps.len().max(1) as f64;
+        slow.iter().partition(|(link, _)| model.is_some() && job.groups[link.group].complete);
+    let steps = |rank: usize| job.ranks[rank].steps.len().max(1) as f64;
     let direct = direct.into_iter().map(|&(link, usual)| lost(link, usual) / steps(link.rank)).fold(0.0, f64::max);
     let Some(model) = model.filter(|_| !replayed.is_empty()) else { return direct };
 
     let mut transfers = model.transfers.clone();
     let mut slowed = FxHashSet::default();
     for (rank, own) in replayed.into_iter().into_group_map_by(|(link, _)| link.rank) {
-        let by_group = scene.ops.by_rank[rank].iter().filter_map(|op| Some((op.group?, op))).into_group_map();
+        let by_group = job.ops.by_rank[rank].iter().filter_map(|op| Some((op.group?, op))).into_group_map();
         for &(link, usual) in own {
-            let uses_link =
-                |meeting: &Meeting| meeting.arrivals().any(|at| Some(scene.ranks[at.rank].id) == link.link.peer);
+            let uses_link = |matched: &MatchedCollective| {
+                matched.arrivals().any(|at| Some(job.ranks[at.rank].id) == link.link.peer)
+            };
             let sending = by_group.get(&link.group).into_iter().flatten().filter(|op| {
                 let moved = op
                     .row
-                    .map(|row| scene.ranks[rank].collectives.get(row))
+                    .map(|row| job.ranks[rank].collectives.get(row))
                     .and_then(|row| row.sdma_bytes.max(row.rdma_bytes));
-                !op.form.is_point_to_point() || (moved != Some(0) && scene.whole_meeting(op).is_some_and(uses_link))
+                !op.form.is_point_to_point() || (moved != Some(0) && job.whole_match(op).is_some_and(uses_link))
             });
-            let meetings = sending.filter_map(|op| op.meeting).collect_vec();
-            let total: f64 = meetings.iter().map(|&meeting| model.transfers[meeting]).sum();
+            let matches = sending.filter_map(|op| op.matched).collect_vec();
+            let total: f64 = matches.iter().map(|&matched| model.transfers[matched]).sum();
             let share = ratio(lost(link, usual), total).unwrap_or(0.0).min(1.0 - link.gbps() / usual);
-            for meeting in meetings {
-                transfers[meeting] = transfers[meeting].min(model.transfers[meeting] * (1.0 - share));
-                slowed.insert(meeting);
+            for matched in matches {
+                transfers[matched] = transfers[matched].min(model.transfers[matched] * (1.0 - share));
+                slowed.insert(matched);
             }
         }
     }
     for class in alike {
-        let (affected, spared): (Vec<usize>, Vec<usize>) = class.iter().partition(|meeting| slowed.contains(meeting));
-        if let Some(usual) = median(spared.into_iter().map(|meeting| model.transfers[meeting])) {
-            affected.into_iter().for_each(|meeting| transfers[meeting] = usual.min(model.transfers[meeting]));
+        let (affected, spared): (Vec<usize>, Vec<usize>) = class.iter().partition(|matched| slowed.contains(matched));
+        if let Some(usual) = median(spared.into_iter().map(|matched| model.transfers[matched])) {
+            affected.into_iter().for_each(|matched| transfers[matched] = usual.min(model.transfers[matched]));
         }
     }
     model.transfer_saving(&transfers).max(direct)
@@ -214,15 +215,15 @@ pub struct TensorRoutes {
     pub cost_ns: Option<f64>,
 }
 
-pub(super) fn tensor_routes(scene: &Scene, model: Option<&Model>) -> TensorRoutes {
+pub(super) fn tensor_routes(job: &MatchedJob, model: Option<&ReplayModel>) -> TensorRoutes {
     let mut routes = TensorRoutes::default();
     let mut crossing = FxHashSet::default();
-    let is_tensor = |index: &usize| scene.groups[*index].is_tensor_parallel() && scene.groups[*index].used;
+    let is_tensor = |index: &usize| job.groups[*index].is_tensor_parallel() && job.groups[*index].used;
     // A lone group that only acts like a tensor-parallel one may be sharded data parallelism.
-    let has_replicas = scene.groups.iter().any(|group| group.has_role("dp"));
-    for index in (0..scene.groups.len()).filter(is_tensor) {
-        let group = &scene.groups[index];
-        let members = || group.members.iter().map(|&member| &scene.ranks[member]);
+    let has_replicas = job.groups.iter().any(|group| group.has_role("dp"));
+    for index in (0..job.groups.len()).filter(is_tensor) {
+        let group = &job.groups[index];
+        let members = || group.members.iter().map(|&member| &job.ranks[member]);
         let links = members().flat_map(|rank| {
             rank.links.iter().filter(|link| link.group_id == Some(group.id)).map(|link| &rank.strings[link.transport])
         });
@@ -245,16 +246,16 @@ pub(super) fn tensor_routes(scene: &Scene, model: Option<&Model>) -> TensorRoute
     routes
 }
 
-fn saving_within_host(model: &Model, crossing: &FxHashSet<usize>) -> Option<f64> {
-    let scene = model.scene;
-    let links = (0..scene.ranks.len()).flat_map(|rank| measure(scene, rank)).filter(|link| link.transport == "HCCS");
+fn saving_within_host(model: &ReplayModel, crossing: &FxHashSet<usize>) -> Option<f64> {
+    let job = model.job;
+    let links = (0..job.ranks.len()).flat_map(|rank| measure(job, rank)).filter(|link| link.transport == "HCCS");
     let link_gbps = median(links.map(|link| link.gbps())).unwrap_or(RATED_HCCS_GBPS);
     let mut transfers = model.transfers.clone();
     let mut measured = false;
-    for (meeting, transfer) in scene.meetings.iter().zip(&mut transfers) {
-        let crosses = meeting.whole && scene.ops[meeting.last].group.is_some_and(|group| crossing.contains(&group));
-        if let Some(bytes) = crosses.then(|| scene.bytes(meeting)).flatten() {
-            let links = meeting.members.len().saturating_sub(1).clamp(1, LINKS_PER_CARD);
+    for (matched, transfer) in job.matches.iter().zip(&mut transfers) {
+        let crosses = matched.whole && job.ops[matched.last].group.is_some_and(|group| crossing.contains(&group));
+        if let Some(bytes) = crosses.then(|| job.bytes(matched)).flatten() {
+            let links = matched.members.len().saturating_sub(1).clamp(1, LINKS_PER_CARD);
             *transfer = transfer.min(bytes as f64 / (link_gbps * links as f64));
             measured = true;
         }

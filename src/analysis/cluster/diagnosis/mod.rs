@@ -15,22 +15,22 @@ use itertools::Itertools;
 
 pub use balance::{JITTER, MovingLoad, Stages};
 pub use kernels::KernelDifference;
-pub use links::{LEAST_MESSAGE_BYTES, Links, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
-pub use stalls::{LEAST_STALL_SHARE, STALL_FACTOR, Stall};
-pub use stragglers::{LEAST_STANDARD_ERRORS, SlowRanks};
-pub use transfers::{LEAST_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
-pub use what_if::{Change, Forecast, MOST_MODEL_ERROR, WhatIf};
+pub use links::{Links, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
+pub use stalls::{MIN_STALL_SHARE, STALL_FACTOR, Stall};
+pub use stragglers::{MIN_STANDARD_ERRORS, SlowRanks};
+pub use transfers::{MIN_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
+pub use what_if::{Change, Forecast, MAX_MODEL_ERROR, WhatIf};
 
-use super::Scene;
-use super::lanes::Work;
-use super::replay::Model;
+use super::MatchedJob;
+use super::chains::OwnTime;
+use super::replay::ReplayModel;
 use crate::analysis::stats;
 use crate::model::words;
 
 /// Naming a rank, a stage or a link takes a cost of this share of the step.
-pub const LEAST_BLAMED_SHARE: f64 = 0.03;
+pub const MIN_BLAMED_SHARE: f64 = 0.03;
 /// Where some groups are incomplete, a rank must have caused this share of a step in waiting within the complete ones.
-const LEAST_CAUSED_SHARE: f64 = 0.01;
+const MIN_CAUSED_SHARE: f64 = 0.01;
 
 words! {
     /// Where a rank loses time.
@@ -38,7 +38,7 @@ words! {
 }
 
 impl Cause {
-    fn of(excess: Work, knows_compute: bool) -> Cause {
+    fn of(excess: OwnTime, knows_compute: bool) -> Cause {
         match (knows_compute, excess.gap > excess.compute) {
             (false, _) => Cause::Unknown,
             (true, true) => Cause::Host,
@@ -67,16 +67,16 @@ pub struct Diagnosis {
     pub tensor_routes: TensorRoutes,
 }
 
-pub(super) fn diagnose(scene: &Scene, model: Option<&Model>, caused: &[Option<Vec<f64>>]) -> Diagnosis {
-    let alike = transfers::alike(scene);
+pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[Option<Vec<f64>>]) -> Diagnosis {
+    let alike = transfers::alike(job);
     let of_links = Diagnosis {
-        links: links::compare(scene, model, &alike),
-        tensor_routes: links::tensor_routes(scene, model),
+        links: links::compare(job, model, &alike),
+        tensor_routes: links::tensor_routes(job, model),
         ..Diagnosis::default()
     };
     let Some(model) = model else { return of_links };
-    let all_complete = scene.groups.iter().all(|group| group.complete || !group.used);
-    let least_caused = if all_complete { 0.0 } else { LEAST_CAUSED_SHARE * model.step_ns * model.steps as f64 };
+    let all_complete = job.groups.iter().all(|group| group.complete || !group.used);
+    let least_caused = if all_complete { 0.0 } else { MIN_CAUSED_SHARE * model.step_ns * model.steps as f64 };
     let may_blame = caused.iter().map(|own| own.as_ref().is_some_and(|own| own.iter().sum::<f64>() >= least_caused));
     let may_blame = may_blame.collect_vec();
 

@@ -4,15 +4,15 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, lower_median};
-use crate::analysis::cluster::lanes::Work;
-use crate::analysis::cluster::peers::{Class, Works};
-use crate::analysis::cluster::replay::Model;
+use crate::analysis::cluster::chains::OwnTime;
+use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
+use crate::analysis::cluster::replay::ReplayModel;
 use crate::model::Ns;
 
 /// A stall is this many times what the same place takes on the rank's peers and in its other steps.
 pub const STALL_FACTOR: f64 = 4.0;
 /// And it takes at least this share of a step.
-pub const LEAST_STALL_SHARE: f64 = 0.03;
+pub const MIN_STALL_SHARE: f64 = 0.03;
 
 #[derive(Clone, Debug)]
 pub struct Stall {
@@ -27,23 +27,23 @@ pub struct Stall {
     pub peer: Option<u32>,
 }
 
-struct Found<'a> {
-    class: &'a Class,
+struct FoundStall<'a> {
+    class: &'a PeerGroup,
     rank: usize,
     slot: usize,
-    usual: Work,
+    usual: OwnTime,
 }
 
 /// Finds the stalls, longest first, and takes them out of `works`.
-pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Vec<Stall> {
+pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool]) -> Vec<Stall> {
     let found = model.classes.iter().flat_map(|class| in_class(model, class, works)).collect_vec();
-    let step_of = |one: &Found| one.class.slots[one.slot].step;
+    let step_of = |one: &FoundStall| one.class.slots[one.slot].step;
     let occasions = found.iter().map(|one| (one.rank, step_of(one))).unique().collect_vec();
     let (steps_of_rank, ranks_in_step) =
         (occasions.iter().counts_by(|occasion| occasion.0), occasions.iter().counts_by(|occasion| occasion.1));
     // What happens in most steps is a slow rank, and what happens to most ranks (a checkpoint) is nobody's fault.
-    let is_rare = |one: &&Found| {
-        2 * steps_of_rank[&one.rank] <= model.steps && 2 * ranks_in_step[&step_of(one)] <= model.lanes.len()
+    let is_rare = |one: &&FoundStall| {
+        2 * steps_of_rank[&one.rank] <= model.steps && 2 * ranks_in_step[&step_of(one)] <= model.chains.len()
     };
     let stalls = found.iter().filter(is_rare).filter(|one| may_blame[one.rank]).map(|one| {
         let excess = std::mem::replace(&mut works[one.rank][one.slot], one.usual) - one.usual;
@@ -52,16 +52,16 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
     stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
 }
 
-fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>> {
-    let least = LEAST_STALL_SHARE * model.step_ns;
-    let (places, is_measured) = (class.by_place(), class.has_kernels(model.scene));
-    let middle = |all: &[Work]| Work {
+fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> Vec<FoundStall<'a>> {
+    let least = MIN_STALL_SHARE * model.step_ns;
+    let (places, is_measured) = (class.by_place(), class.has_kernels(model.job));
+    let middle = |all: &[OwnTime]| OwnTime {
         compute: lower_median(all.iter().map(|work| work.compute)),
         gap: lower_median(all.iter().map(|work| work.gap)),
     };
-    let trimmed = |own: Work, usual: Work| {
+    let trimmed = |own: OwnTime, usual: OwnTime| {
         let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
-        let by_part = Work { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) };
+        let by_part = OwnTime { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) };
         // An estimate spreads a stall over all slots of its step, so there the sum must bear it out.
         match is_measured {
             true => by_part,
@@ -77,29 +77,29 @@ fn in_class<'a>(model: &Model, class: &'a Class, works: &Works) -> Vec<Found<'a>
     for slot in 0..class.slots.len() {
         let alone = class.ranks.len() == 1;
         let across = class.ranks.iter().map(|&rank| works[rank][slot]).collect_vec();
-        let peers = if alone { Work::default() } else { middle(&across) };
+        let peers = if alone { OwnTime::default() } else { middle(&across) };
         for (&rank, &own) in class.ranks.iter().zip(&across).filter(|&(_, &own)| trimmed(own, peers) != own) {
             let place = class.slots[slot].place;
             let habit = lower_median(places[&place].iter().map(|&slot| works[rank][slot].gap));
             let usual =
-                trimmed(own, Work { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap) });
-            found.extend((usual != own).then_some(Found { class, rank, slot, usual }));
+                trimmed(own, OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap) });
+            found.extend((usual != own).then_some(FoundStall { class, rank, slot, usual }));
         }
     }
     found
 }
 
-fn describe(model: &Model, found: &Found, excess: Work) -> Stall {
-    let (lane, activity) = (&model.lanes[found.rank], &model.scene.activities[found.rank]);
-    let stretches = lane.stretches.iter().filter(|stretch| stretch.slot == found.slot);
-    let longest = stretches.max_by(|left, right| left.work.total().total_cmp(&right.work.total()));
-    let id = |rank: usize| model.scene.ranks[rank].id;
+fn describe(model: &ReplayModel, found: &FoundStall, excess: OwnTime) -> Stall {
+    let (chain, activity) = (&model.chains[found.rank], &model.job.activities[found.rank]);
+    let segments = chain.segments.iter().filter(|segment| segment.slot == found.slot);
+    let longest = segments.max_by(|left, right| left.work.total().total_cmp(&right.work.total()));
+    let id = |rank: usize| model.job.ranks[rank].id;
     Stall {
         rank: id(found.rank),
-        step: activity.windows[lane.steps[found.class.slots[found.slot].step].0].step,
+        step: activity.windows[chain.steps[found.class.slots[found.slot].step].0].step,
         cause: Cause::of(excess, activity.has_kernels),
         ns: excess.total(),
-        span: longest.map_or((0, 0), |stretch| stretch.span),
+        span: longest.map_or((0, 0), |segment| segment.span),
         peer: found.class.ranks.iter().copied().find(|&rank| rank != found.rank).map(id),
     }
 }

@@ -3,20 +3,20 @@
 use itertools::Itertools;
 
 use super::kernels::{self, KernelDifference};
-use super::{Cause, LEAST_BLAMED_SHARE, lower_median};
-use crate::analysis::cluster::blame::worst_meeting;
-use crate::analysis::cluster::lanes::Work;
-use crate::analysis::cluster::peers::{Class, Works};
-use crate::analysis::cluster::replay::Model;
+use super::{Cause, MIN_BLAMED_SHARE, lower_median};
+use crate::analysis::cluster::blame::worst_wait;
+use crate::analysis::cluster::chains::OwnTime;
+use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
+use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};
 use crate::model::Focus;
 
 /// A rank is looked at if its own time exceeds its peers' median by enough to be blamed, and by this many standard errors.
-pub const LEAST_STANDARD_ERRORS: f64 = 4.0;
+pub const MIN_STANDARD_ERRORS: f64 = 4.0;
 /// A step shows the excess if it has this share of the mean one; a suspect needs as much of the worst one's.
 const NOTABLE_SHARE: f64 = 1.0 / 3.0;
 /// With one step, the noise is the spread between peers, which takes this many.
-const LEAST_PEERS_FOR_SPREAD: usize = 5;
+const MIN_PEERS_FOR_SPREAD: usize = 5;
 /// One step cannot show how much host gaps vary, so they are taken to vary by this share of their length.
 const HOST_JITTER: f64 = 0.05;
 const DEVIATIONS_PER_MEDIAN_DEVIATION: f64 = 1.4826;
@@ -41,24 +41,24 @@ pub struct SlowRanks {
     pub focus: Option<Focus>,
 }
 
-struct Suspect {
+struct SlowCandidate {
     rank: usize,
     peers: Vec<usize>,
     across_stages: bool,
-    excess: Work,
+    excess: OwnTime,
     /// Its work if it were like its peers.
-    repaired: Vec<Work>,
+    repaired: Vec<OwnTime>,
 }
 
 /// Finds the slow ranks, costliest first, and gives them their peers' durations in `works`.
-pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Vec<SlowRanks> {
+pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool]) -> Vec<SlowRanks> {
     let suspects = model.classes.iter().flat_map(|class| match class.ranks[..] {
         [rank] => across_stages(model, works, rank).into_iter().collect(),
         _ => within_stage(model, works, class),
     });
     let mut suspects = suspects.filter(|suspect| may_blame[suspect.rank]).collect_vec();
     suspects.sort_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
-    let cause = |suspect: &Suspect| Cause::of(suspect.excess, model.scene.activities[suspect.rank].knows_compute);
+    let cause = |suspect: &SlowCandidate| Cause::of(suspect.excess, model.job.activities[suspect.rank].knows_compute);
     let mut by_cause =
         suspects.into_iter().into_group_map_by(cause).into_iter().sorted_by_key(|group| group.0).collect_vec();
     for (_, alike) in &mut by_cause {
@@ -75,32 +75,33 @@ pub(super) fn repair(model: &Model, works: &mut Works, may_blame: &[bool]) -> Ve
     findings.sorted_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns)).collect()
 }
 
-fn describe(model: &Model, cause: Cause, alike: &[Suspect], cost_ns: f64) -> SlowRanks {
-    let (ranks, worst) = (model.scene.ranks, &alike[0]);
+fn describe(model: &ReplayModel, cause: Cause, alike: &[SlowCandidate], cost_ns: f64) -> SlowRanks {
+    let (ranks, worst) = (model.job.ranks, &alike[0]);
     let culprits = alike.iter().map(|suspect| suspect.rank).sorted().collect_vec();
     SlowRanks {
-        ranks: model.scene.ids(&culprits),
+        ranks: model.job.ids(&culprits),
         cause,
         worst: ranks[worst.rank].id,
-        peers: model.scene.ids(&worst.peers),
+        peers: model.job.ids(&worst.peers),
         across_stages: worst.across_stages,
         compute_ns: worst.excess.compute,
         gap_ns: worst.excess.gap,
         kernels: kernels::compare(ranks, &[worst.rank], &worst.peers),
         cost_ns,
-        focus: worst_meeting(model.scene, &culprits),
+        focus: worst_wait(model.job, &culprits),
     }
 }
 
-fn within_stage(model: &Model, works: &Works, class: &Class) -> Vec<Suspect> {
-    let by_step = |&rank: &usize| class.by_step(&works[rank], model.steps).into_iter().map(Work::total).collect_vec();
+fn within_stage(model: &ReplayModel, works: &OwnTimes, class: &PeerGroup) -> Vec<SlowCandidate> {
+    let by_step =
+        |&rank: &usize| class.by_step(&works[rank], model.steps).into_iter().map(OwnTime::total).collect_vec();
     let times = class.ranks.iter().map(by_step).collect_vec();
     let means = times.iter().map(|own| mean(own.iter().copied()).unwrap_or(0.0)).collect_vec();
     let usual = lower_median(means.iter().copied());
     let usual_by_step = (0..model.steps).map(|step| lower_median(times.iter().map(|own| own[step]))).collect_vec();
     let usual_gap = lower_median(class.ranks.iter().map(|&rank| model.per_step(works, rank).gap));
     let noise = standard_error(&times, &means).max(if model.steps == 1 { HOST_JITTER * usual_gap } else { 0.0 });
-    let least = (LEAST_BLAMED_SHARE * model.step_ns).max(LEAST_STANDARD_ERRORS * noise);
+    let least = (MIN_BLAMED_SHARE * model.step_ns).max(MIN_STANDARD_ERRORS * noise);
     let is_slow = |place: usize| {
         let excess = means[place] - usual;
         let shown =
@@ -113,8 +114,8 @@ fn within_stage(model: &Model, works: &Works, class: &Class) -> Vec<Suspect> {
     }
     let peers = peers.into_iter().map(|place| class.ranks[place]).collect_vec();
     let target = class.mean_of(&peers, works);
-    let target_per_step = Work::sum(target.iter().copied()).times(1.0 / model.steps as f64);
-    let suspects = slow.into_iter().map(|place| class.ranks[place]).map(|rank| Suspect {
+    let target_per_step = OwnTime::sum(target.iter().copied()).times(1.0 / model.steps as f64);
+    let suspects = slow.into_iter().map(|place| class.ranks[place]).map(|rank| SlowCandidate {
         rank,
         peers: peers.clone(),
         across_stages: false,
@@ -125,10 +126,10 @@ fn within_stage(model: &Model, works: &Works, class: &Class) -> Vec<Suspect> {
 }
 
 /// The peers' mean at each place and in each step, with the rank's own jitter left in: a healthy rank has that too.
-fn like_peers(class: &Class, own: &[Work], target: &[Work], steps: usize) -> Vec<Work> {
+fn like_peers(class: &PeerGroup, own: &[OwnTime], target: &[OwnTime], steps: usize) -> Vec<OwnTime> {
     let mut repaired = target.to_vec();
     for slots in class.by_place().into_values() {
-        let sum = |works: &[Work]| slots.iter().map(|&slot| works[slot].compute).sum();
+        let sum = |works: &[OwnTime]| slots.iter().map(|&slot| works[slot].compute).sum();
         if let Some(factor) = ratio(sum(target), sum(own)) {
             slots.iter().for_each(|&slot| repaired[slot].compute = own[slot].compute * factor);
         }
@@ -146,7 +147,7 @@ fn standard_error(times: &[Vec<f64>], means: &[f64]) -> f64 {
     if steps == 1 {
         let middle = lower_median(means.iter().copied());
         let spread = DEVIATIONS_PER_MEDIAN_DEVIATION * lower_median(means.iter().map(|own| (own - middle).abs()));
-        return if means.len() >= LEAST_PEERS_FOR_SPREAD { spread } else { 0.0 };
+        return if means.len() >= MIN_PEERS_FOR_SPREAD { spread } else { 0.0 };
     }
     let deviation = |values: Vec<f64>| {
         let centre = mean(values.iter().copied()).unwrap_or(0.0);
@@ -159,24 +160,24 @@ fn standard_error(times: &[Vec<f64>], means: &[f64]) -> f64 {
 }
 
 /// A rank alone in its stage has no peer, but kernels of the same shapes should take as long on the other stages.
-fn across_stages(model: &Model, works: &Works, rank: usize) -> Option<Suspect> {
-    let scene = model.scene;
-    let is_peer = |other: &usize| *other != rank && !works[*other].is_empty() && scene.activities[*other].knows_compute;
-    let peers = scene.clocks.components.members(rank).iter().copied().filter(is_peer).sorted().collect_vec();
-    if peers.is_empty() || !scene.activities[rank].knows_compute || scene.ranks[rank].meta.stage.is_none() {
+fn across_stages(model: &ReplayModel, works: &OwnTimes, rank: usize) -> Option<SlowCandidate> {
+    let job = model.job;
+    let is_peer = |other: &usize| *other != rank && !works[*other].is_empty() && job.activities[*other].knows_compute;
+    let peers = job.clocks.components.members(rank).iter().copied().filter(is_peer).sorted().collect_vec();
+    if peers.is_empty() || !job.activities[rank].knows_compute || job.ranks[rank].meta.stage.is_none() {
         return None;
     }
     let own = model.per_step(works, rank);
     let usual_gap = lower_median(peers.iter().map(|&peer| model.per_step(works, peer).gap));
-    let kernels = kernels::compare(scene.ranks, &[rank], &peers).filter(|kernels| kernels.knows_shapes);
-    let excess = Work {
+    let kernels = kernels::compare(job.ranks, &[rank], &peers).filter(|kernels| kernels.knows_shapes);
+    let excess = OwnTime {
         compute: kernels.map_or(0.0, |kernels| kernels.slower_ns).clamp(0.0, own.compute),
         gap: if own.gap >= CROSS_STAGE_GAP_FACTOR * usual_gap { own.gap - usual_gap } else { 0.0 },
     };
     let left = |own: f64, excess: f64| 1.0 - ratio(excess, own).unwrap_or(0.0);
     let (compute, gap) = (left(own.compute, excess.compute), left(own.gap, excess.gap));
-    let repaired = works[rank].iter().map(|work| Work { compute: work.compute * compute, gap: work.gap * gap });
-    (excess.total() >= LEAST_BLAMED_SHARE * model.step_ns).then(|| Suspect {
+    let repaired = works[rank].iter().map(|work| OwnTime { compute: work.compute * compute, gap: work.gap * gap });
+    (excess.total() >= MIN_BLAMED_SHARE * model.step_ns).then(|| SlowCandidate {
         rank,
         peers,
         across_stages: true,

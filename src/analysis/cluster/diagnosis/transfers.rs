@@ -3,17 +3,17 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::cluster::Scene;
-use crate::analysis::cluster::matching::Meeting;
-use crate::analysis::cluster::replay::Model;
+use crate::analysis::cluster::MatchedJob;
+use crate::analysis::cluster::matching::MatchedCollective;
+use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::median;
 use crate::model::Ns;
 
 /// A transfer has stalled if it takes this many times the median of its like, of which there must be that many.
 pub const TRANSFER_STALL_FACTOR: f64 = 5.0;
-pub const LEAST_ALIKE: usize = 3;
+pub const MIN_ALIKE: usize = 3;
 /// And the excess is at least this share of a step.
-const LEAST_STALL_SHARE: f64 = 0.01;
+const MIN_STALL_SHARE: f64 = 0.01;
 
 /// One collective that took far longer than its like after everyone had arrived.
 #[derive(Clone, Debug)]
@@ -28,64 +28,64 @@ pub struct TransferStall {
     pub span: (Ns, Ns),
 }
 
-/// The indices of meetings that should take equally long. Kernels that communicate also compute, and are left out.
-pub(super) fn alike(scene: &Scene) -> Vec<Vec<usize>> {
+/// The indices of matches that should take equally long. Kernels that communicate also compute, and are left out.
+pub(super) fn alike(job: &MatchedJob) -> Vec<Vec<usize>> {
     let mut classes: FxHashMap<_, Vec<usize>> = FxHashMap::default();
-    for (index, meeting) in scene.meetings.iter().enumerate().filter(|(_, meeting)| meeting.whole) {
-        let first = meeting.members[0];
-        let op = &scene.ops[first];
+    for (index, matched) in job.matches.iter().enumerate().filter(|(_, matched)| matched.whole) {
+        let first = matched.members[0];
+        let op = &job.ops[first];
         let Some(group) = op.group else { continue };
-        let rows = || scene.collectives(meeting);
-        let size = scene.bytes(meeting).or_else(|| rows().filter_map(|row| row.elements).max());
+        let rows = || job.collectives(matched);
+        let size = job.bytes(matched).or_else(|| rows().filter_map(|row| row.elements).max());
         // Without sizes, only the same place in the step has the same one.
-        let place = size.ok_or((scene.ranks[first.rank].meta.stage, op.ordinal));
+        let place = size.ok_or((job.ranks[first.rank].meta.stage, op.ordinal));
         let kind = (!op.form.is_point_to_point() || size.is_none()).then_some(op.kind);
         let over_rdma = rows().any(|row| row.rdma_bytes > Some(0));
         let both_ways = op.form.is_point_to_point() && rows().all(|row| row.sdma_bytes.max(row.rdma_bytes) > Some(0));
-        let role = scene.groups[group].role.as_deref().ok_or(group);
-        classes.entry((role, meeting.members.len(), kind, place, over_rdma, both_ways)).or_default().push(index);
+        let role = job.groups[group].role.as_deref().ok_or(group);
+        classes.entry((role, matched.members.len(), kind, place, over_rdma, both_ways)).or_default().push(index);
     }
     classes.into_values().sorted().collect()
 }
 
 /// Every transfer at the median of its like.
-pub(super) fn at_median(model: &Model, alike: &[Vec<usize>]) -> Vec<f64> {
+pub(super) fn at_median(model: &ReplayModel, alike: &[Vec<usize>]) -> Vec<f64> {
     let mut transfers = model.transfers.clone();
     for class in alike {
-        let usual = median(class.iter().map(|&meeting| model.transfers[meeting])).unwrap_or(0.0);
-        class.iter().for_each(|&meeting| transfers[meeting] = usual);
+        let usual = median(class.iter().map(|&matched| model.transfers[matched])).unwrap_or(0.0);
+        class.iter().for_each(|&matched| transfers[matched] = usual);
     }
     transfers
 }
 
 /// The stalls, longest first, and what they cost per step; `None` if no transfer has enough like it.
-pub(super) fn stalls(model: &Model, alike: &[Vec<usize>]) -> Option<(Vec<TransferStall>, f64)> {
-    let comparable = alike.iter().filter(|class| class.len() >= LEAST_ALIKE).flatten().copied().collect_vec();
+pub(super) fn stalls(model: &ReplayModel, alike: &[Vec<usize>]) -> Option<(Vec<TransferStall>, f64)> {
+    let comparable = alike.iter().filter(|class| class.len() >= MIN_ALIKE).flatten().copied().collect_vec();
     comparable.first()?;
     let usual = at_median(model, alike);
-    let has_stalled = |&meeting: &usize| {
-        let transfer = model.transfers[meeting];
-        transfer >= TRANSFER_STALL_FACTOR * usual[meeting]
-            && transfer - usual[meeting] >= LEAST_STALL_SHARE * model.step_ns
+    let has_stalled = |&matched: &usize| {
+        let transfer = model.transfers[matched];
+        transfer >= TRANSFER_STALL_FACTOR * usual[matched]
+            && transfer - usual[matched] >= MIN_STALL_SHARE * model.step_ns
     };
     let mut repaired = model.transfers.clone();
-    let stalls = comparable.into_iter().filter(has_stalled).map(|meeting| {
-        repaired[meeting] = usual[meeting];
-        describe(model.scene, &model.scene.meetings[meeting], usual[meeting])
+    let stalls = comparable.into_iter().filter(has_stalled).map(|matched| {
+        repaired[matched] = usual[matched];
+        describe(model.job, &model.job.matches[matched], usual[matched])
     });
     let stalls = stalls.sorted_by(|left, right| right.transfer_ns.total_cmp(&left.transfer_ns)).collect_vec();
     let cost = if stalls.is_empty() { 0.0 } else { model.transfer_saving(&repaired) };
     Some((stalls, cost))
 }
 
-fn describe(scene: &Scene, meeting: &Meeting, usual_ns: f64) -> TransferStall {
-    let (rank, op) = (&scene.ranks[meeting.last.rank], &scene.ops[meeting.last]);
-    let others = meeting.members.iter().map(|at| scene.ranks[at.rank].id).filter(|&id| id != rank.id);
+fn describe(job: &MatchedJob, matched: &MatchedCollective, usual_ns: f64) -> TransferStall {
+    let (rank, op) = (&job.ranks[matched.last.rank], &job.ops[matched.last]);
+    let others = matched.members.iter().map(|at| job.ranks[at.rank].id).filter(|&id| id != rank.id);
     TransferStall {
         name: op.row.map_or("", |row| &rank.strings[rank.collectives.name[row]]).to_owned(),
         step: op.row.and_then(|row| rank.collectives.step[row]),
         ranks: [rank.id].into_iter().chain(others).collect(),
-        transfer_ns: meeting.transfer,
+        transfer_ns: matched.transfer,
         usual_ns,
         span: (op.start, op.end),
     }

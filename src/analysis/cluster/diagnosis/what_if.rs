@@ -5,17 +5,17 @@ use serde::Serialize;
 
 use super::balance::even_stages;
 use super::transfers::at_median;
-use crate::analysis::cluster::lanes::Work;
-use crate::analysis::cluster::peers::Works;
-use crate::analysis::cluster::replay::Model;
+use crate::analysis::cluster::chains::OwnTime;
+use crate::analysis::cluster::peers::OwnTimes;
+use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};
 use crate::model::{Text, format_percent, words};
 use crate::text;
 
 /// Estimates are withheld if the replay of the unchanged job is further than this from the record.
-pub const MOST_MODEL_ERROR: f64 = 0.05;
+pub const MAX_MODEL_ERROR: f64 = 0.05;
 /// Collectives that could not be split hide waiting; above this share of the step no job-wide estimate holds.
-const MOST_UNSPLIT_SHARE: f64 = 0.05;
+const MAX_UNSPLIT_SHARE: f64 = 0.05;
 
 words! {
     /// A change to the whole job.
@@ -65,22 +65,22 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn is_trusted(&self) -> bool {
-        self.error_ratio <= MOST_MODEL_ERROR
+        self.error_ratio <= MAX_MODEL_ERROR
     }
 }
 
-pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f64>) -> Forecast {
+pub(super) fn forecast(model: &ReplayModel, alike: &[Vec<usize>], bubble_ns: Option<f64>) -> Forecast {
     let error_ratio = model.error();
     let error = format_percent(error_ratio);
     let withheld =
         |note| Forecast { step_us: model.step_ns / 1e3, error_ratio, what_ifs: Vec::new(), slowdown: None, note };
-    if error_ratio > MOST_MODEL_ERROR {
+    if error_ratio > MAX_MODEL_ERROR {
         return withheld(text!(
             "The replay of the unchanged job is {error} off the record, so savings are not estimated.",
             "原样回放与实测相差 {error}，因此不估算收益。"
         ));
     }
-    if unsplit_per_step(model) > MOST_UNSPLIT_SHARE * model.step_ns {
+    if unsplit_per_step(model) > MAX_UNSPLIT_SHARE * model.step_ns {
         return withheld(text!(
             "Collectives with absent or unknown members hide waiting, so job-wide savings are not estimated.",
             "部分通信域的成员缺失或未知，其中的等待无法区分，因此不估算整体收益。"
@@ -89,8 +89,8 @@ pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f6
     let (works, transfers) = (&model.works, &model.transfers);
     let (even, usual) = (at_mean(model), at_median(model, alike));
     let gapless = model.step_time(&without_gaps(works), transfers);
-    let knows_compute = model.scene.activities.iter().all(|activity| activity.knows_compute);
-    let communicates = model.scene.meetings.iter().any(|meeting| meeting.members.len() > 1);
+    let knows_compute = model.job.activities.iter().all(|activity| activity.knows_compute);
+    let communicates = model.job.matches.iter().any(|matched| matched.members.len() > 1);
     let replayed = model.step_time(works, transfers);
     let savings = [
         (Change::Balanced, communicates.then(|| replayed - model.step_time(&even, &usual))),
@@ -112,26 +112,26 @@ pub(super) fn forecast(model: &Model, alike: &[Vec<usize>], bubble_ns: Option<f6
     }
 }
 
-fn unsplit_per_step(model: &Model) -> f64 {
-    let scene = model.scene;
-    let by_rank = scene.ops.by_rank.iter().zip(scene.activities).map(|(ops, activity)| {
-        let unsplit = ops.iter().filter(|op| scene.whole_meeting(op).is_none());
+fn unsplit_per_step(model: &ReplayModel) -> f64 {
+    let job = model.job;
+    let by_rank = job.ops.by_rank.iter().zip(job.activities).map(|(ops, activity)| {
+        let unsplit = ops.iter().filter(|op| job.whole_match(op).is_none());
         unsplit.map(|op| op.duration() as f64).sum::<f64>() / activity.windows.len().max(1) as f64
     });
     mean(by_rank).unwrap_or(0.0)
 }
 
-fn without_gaps(works: &Works) -> Works {
-    works.iter().map(|own| own.iter().map(|&work| Work { gap: 0.0, ..work }).collect()).collect()
+fn without_gaps(works: &OwnTimes) -> OwnTimes {
+    works.iter().map(|own| own.iter().map(|&work| OwnTime { gap: 0.0, ..work }).collect()).collect()
 }
 
 /// Each place in the step at its mean over peers and steps, and each stage at the mean of all.
-fn at_mean(model: &Model) -> Works {
+fn at_mean(model: &ReplayModel) -> OwnTimes {
     let mut works = model.works.clone();
     for class in &model.classes {
         let mut means = class.mean_of(&class.ranks, &model.works);
         for slots in class.by_place().into_values() {
-            let mean = Work::mean(slots.iter().map(|&slot| means[slot]));
+            let mean = OwnTime::mean(slots.iter().map(|&slot| means[slot]));
             slots.into_iter().for_each(|slot| means[slot] = mean);
         }
         class.ranks.iter().for_each(|&rank| works[rank].clone_from(&means));
@@ -140,14 +140,14 @@ fn at_mean(model: &Model) -> Works {
 }
 
 /// Transfers cost nothing, but a step cannot be shorter than the busiest group's.
-fn overlapped(model: &Model) -> f64 {
-    let scene = model.scene;
+fn overlapped(model: &ReplayModel) -> f64 {
+    let job = model.job;
     let mut by_stream: FxHashMap<_, f64> = FxHashMap::default();
     let mut hidden = model.transfers.clone();
-    for (meeting, transfer) in scene.meetings.iter().zip(&mut hidden) {
-        if let Some(group) = scene.ops[meeting.last].group {
-            for at in &meeting.members {
-                let steps = scene.activities[at.rank].windows.len().max(1);
+    for (matched, transfer) in job.matches.iter().zip(&mut hidden) {
+        if let Some(group) = job.ops[matched.last].group {
+            for at in &matched.members {
+                let steps = job.activities[at.rank].windows.len().max(1);
                 *by_stream.entry((at.rank, group)).or_default() += *transfer / steps as f64;
             }
             *transfer = 0.0;
