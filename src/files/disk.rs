@@ -1,11 +1,11 @@
 //! Files on the local disk.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Cause, File, MOST_FILES, Problem, Reader, Source, Tree};
 
@@ -52,6 +52,12 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+/// Whether `link` leads to a folder that it is in.
+fn leads_up(link: &Path) -> bool {
+    let own = link.parent().and_then(|folder| folder.canonicalize().ok());
+    own.zip(link.canonicalize().ok()).is_some_and(|(own, target)| own.starts_with(target))
+}
+
 impl Tree {
     /// All files at or below `roots`. Paths in the tree start with a root's own name, as in a drop on the page, or as
     /// far above it as tells the roots apart. A missing root is an error; what cannot be read below one is a problem.
@@ -65,19 +71,35 @@ impl Tree {
             File::new(parts.map(|part| part.to_string_lossy()).join("/"), size, path.to_owned())
         };
         let (mut files, mut problems) = (Vec::new(), Vec::new());
-        for entry in roots.clone().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()) {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
-                Ok((metadata, entry)) if metadata.is_file() => files.push(file(entry.path(), metadata.len())),
-                Ok(_) => {}
-                Err(error) => {
-                    problems.extend(error.path().zip(error.io_error()).map(|(path, cause)| Problem {
-                        file: file(path, 0),
-                        cause: Cause::Unreadable(cause.to_string()),
-                    }))
-                }
+        // Each folder is listed once, under its own name if it has one here. So links wait until the rest is done.
+        let (links, folders): (Vec<PathBuf>, Vec<PathBuf>) = roots.clone().cloned().partition(|root| root.is_symlink());
+        let (mut waiting, mut listed) = (VecDeque::from([folders, links].concat()), HashSet::new());
+        while let Some(top) = waiting.pop_front() {
+            if top.canonicalize().is_ok_and(|folder| listed.contains(&folder)) {
+                continue;
             }
-            if files.len() > MOST_FILES {
-                return Err(io::Error::other(format!("there are more than {MOST_FILES} files, which is the limit")));
+            let is_new = |entry: &DirEntry| {
+                let is_folder = entry.file_type().is_dir() || entry.depth() == 0 && entry.path().is_dir();
+                !is_folder || entry.path().canonicalize().ok().is_none_or(|folder| listed.insert(folder))
+            };
+            for entry in WalkDir::new(&top).sort_by_file_name().into_iter().filter_entry(is_new) {
+                let path = entry.as_ref().map_or_else(walkdir::Error::path, |entry| Some(entry.path()));
+                let path = path.unwrap_or(&top).to_owned();
+                match entry.map_err(io::Error::from).and_then(|entry| Ok((path.metadata()?, entry))) {
+                    Ok((metadata, _)) if metadata.is_file() => files.push(file(&path, metadata.len())),
+                    Ok((metadata, entry)) if metadata.is_dir() && entry.depth() > 0 && entry.path_is_symlink() => {
+                        waiting.extend((!leads_up(&path)).then_some(path));
+                    }
+                    Ok(_) => {}
+                    Err(error) => {
+                        problems.push(Problem { file: file(&path, 0), cause: Cause::Unreadable(error.to_string()) })
+                    }
+                }
+                if files.len() > MOST_FILES {
+                    return Err(io::Error::other(format!(
+                        "there are more than {MOST_FILES} files, which is the limit"
+                    )));
+                }
             }
         }
         Ok(Tree { problems, ..files.into_iter().collect() })

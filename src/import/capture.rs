@@ -60,6 +60,7 @@ impl Capture {
         let depth = self.depth(depth);
         let mut profiles =
             if self.is_cluster_result() { cluster::read(self, log) } else { self.read_devices(depth, log) };
+        profiles.iter_mut().for_each(|profile| super::work::complete(profile, log));
         profiles.iter_mut().for_each(|profile| bounds::enforce(profile, log));
         for input in self.beyond(depth) {
             log.ignored(&input.file, text!("Reading stopped before this file.", "读取在此文件之前中止。"));

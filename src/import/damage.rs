@@ -64,6 +64,22 @@ pub fn truncated(file: &File, offset: u64) -> Notice {
     Notice::new("truncated-file", message)
 }
 
+pub fn impossible_counters(count: u64) -> Notice {
+    let message = text!(
+        "Kernels that report more cycles than their cores could run: {count}. Their counters are left out.",
+        "{count} 个算子上报的 cycle 数超出硬件上限，已忽略其计数器。"
+    );
+    Notice::new("bad-record", message).counted(count)
+}
+
+/// The first few of `names`, to quote.
+pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MAX_NAMES: usize = 5;
+    let mut names = names.into_iter();
+    let first: Vec<String> = names.by_ref().take(MAX_NAMES).map(|name| excerpt(name.as_ref())).collect();
+    first.join(", ") + if names.next().is_some() { ", …" } else { "" }
+}
+
 /// Counts the entries of a file that were set aside, and remembers the first.
 #[derive(Default)]
 pub struct SetAside {

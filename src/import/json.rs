@@ -3,18 +3,16 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Log, damage, number};
+use super::{Log, damage, decode, number};
 use crate::files::File;
 use crate::model::Notice;
 use crate::text;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
 /// A value kept as written: the profiler spells numbers with and without quotes, and some exceed a float's precision.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 #[serde(transparent)]
 pub struct Scalar<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
@@ -50,24 +48,39 @@ impl<'a> Scalar<'a> {
     }
 }
 
-/// The bytes of a JSON file of at most `limit` bytes. What precedes a read error is kept.
-pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<Vec<u8>> {
+/// The text of a JSON file of at most `limit` bytes. What precedes a read error is kept.
+pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<String> {
     log.check_size(file, limit)?;
-    let mut bytes = Vec::new();
-    if let Err(error) = file.open().and_then(|reader| reader.take(limit).read_to_end(&mut bytes)) {
+    let mut text = String::new();
+    if let Err(error) = decode::open(file).and_then(|reader| reader.take(limit).read_to_string(&mut text)) {
         log.damaged(file, damage::unreadable(file, error));
     }
-    if bytes.starts_with(BYTE_ORDER_MARK) {
-        // Blanks rather than removal, so that offsets stay those of the file.
-        bytes[..BYTE_ORDER_MARK.len()].fill(b' ');
-    }
-    (!bytes.is_empty()).then_some(bytes)
+    blank_non_finite(&mut text, 0);
+    (!text.is_empty()).then_some(text)
 }
 
-/// Each byte that is not UTF-8 becomes a `?`, so that offsets stay those of the file.
-pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    let mended = || bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), &"???"[..chunk.invalid().len()]]).collect();
-    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(mended()), Cow::Borrowed)
+/// Python writes `NaN` and `Infinity`, which JSON lacks. From the offset `from`, which is outside any string, each
+/// becomes an empty string and as many blanks as keep all offsets.
+pub fn blank_non_finite(text: &mut String, from: usize) {
+    const WORDS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+    if WORDS[..2].iter().all(|word| memchr::memmem::find(&text.as_bytes()[from..], word.as_bytes()).is_none()) {
+        return;
+    }
+    let (mut at, mut is_in_string) = (from, false);
+    while let Some(&byte) = text.as_bytes().get(at) {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => at += 1,
+            b'N' | b'I' | b'-' if !is_in_string => {
+                if let Some(word) = WORDS.iter().find(|word| text[at..].starts_with(**word)) {
+                    text.replace_range(at..at + word.len(), &format!("{:1$}", "\"\"", word.len()));
+                    at += word.len() - 1;
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
 }
 
 /// The notice for a file that stops being JSON.
@@ -82,8 +95,8 @@ pub fn broken(file: &File, error: &serde_json::Error) -> Notice {
 
 /// A small JSON file as a whole.
 pub fn document(file: &File, log: &mut Log) -> Option<serde_json::Value> {
-    const MOST_BYTES: u64 = 64_000_000;
-    serde_json::from_slice(&load(file, MOST_BYTES, log)?).map_err(|error| log.damaged(file, broken(file, &error))).ok()
+    const MAX_BYTES: u64 = 64_000_000;
+    serde_json::from_str(&load(file, MAX_BYTES, log)?).map_err(|error| log.damaged(file, broken(file, &error))).ok()
 }
 
 /// The integer in a JSON number or string.

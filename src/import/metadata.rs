@@ -7,9 +7,11 @@ use crate::model::{CaptureSettings, Group, Meta, ParallelSizes, Rank, group_hash
 
 /// From `profiler_info_<rank>.json`.
 pub fn read_profiler_info(info: &Value, meta: &mut Meta) {
-    let common = &info["config"]["common_config"];
-    let level = [&info["config"]["experimental_config"]["_profiler_level"], &common["profiler_level"]];
-    let level = level.into_iter().find_map(Value::as_str).and_then(|level| level.rsplit_once("Level")?.1.parse().ok());
+    // MindSpore has all options in one object.
+    let options = |pytorch: &str| info["config"].get(pytorch).unwrap_or(&info["profiler_parameters"]);
+    let (common, experimental) = (options("common_config"), options("experimental_config"));
+    let level = [&experimental["_profiler_level"], &common["profiler_level"]];
+    let level = level.into_iter().find_map(Value::as_str).and_then(|level| level.rsplit_once("evel")?.1.parse().ok());
     let known = &meta.settings;
     meta.settings = CaptureSettings {
         level: level.or(known.level),
@@ -17,7 +19,7 @@ pub fn read_profiler_info(info: &Value, meta: &mut Meta) {
         profile_memory: common["profile_memory"].as_bool().or(known.profile_memory),
         with_stack: common["with_stack"].as_bool().or(known.with_stack),
         with_modules: common["with_modules"].as_bool().or(known.with_modules),
-        l2_cache: info["config"]["experimental_config"]["_l2_cache"].as_bool().or(known.l2_cache),
+        l2_cache: experimental["_l2_cache"].as_bool().or(common["l2_cache"].as_bool()).or(known.l2_cache),
         cann_version: words(&info["cann_version"]).or(known.cann_version.clone()),
     };
 }

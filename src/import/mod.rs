@@ -10,6 +10,7 @@ mod cluster;
 mod combine;
 mod comm;
 mod damage;
+mod decode;
 mod depth;
 mod find;
 mod host;

@@ -85,13 +85,6 @@ fn rounded(text: &[u8], power: i32) -> Option<i64> {
     Some(if negative { -value } else { value })
 }
 
-/// A number like `0.052` in one pass, as most cells of a kernel table are. Both the digits and the power of ten are
-/// exact in an `f64`, so their quotient is the nearest float.
-pub fn short_decimal(text: &[u8]) -> Option<f64> {
-    let (digits, places) = plain_digits(text).filter(|&(digits, _)| digits < 1 << f64::MANTISSA_DIGITS)?;
-    Some(digits as i64 as f64 / *POWERS_OF_TEN.get(places)? as f64)
-}
-
 /// A point in time, if it can be one. The profiler writes 0 where it has none.
 pub fn instant(ns: Ns) -> Option<Ns> {
     (1..LATEST_NS).contains(&ns).then_some(ns)
@@ -136,9 +129,6 @@ mod tests {
         for _ in 0..50_000 {
             let text: String =
                 (0..random.usize(..23)).map(|_| char::from(random.choice(*b"0012345678999.").unwrap())).collect();
-            if let Some(quick) = short_decimal(text.as_bytes()) {
-                assert_eq!(Ok(quick), text.parse(), "{text}");
-            }
             for power in [0, MICROSECONDS, MILLISECONDS] {
                 assert_eq!(scaled(text.as_bytes(), power), rounded(text.as_bytes(), power), "{text}");
             }

@@ -90,6 +90,8 @@ table! {
         start_ns: Ns,
         /// The clock in MHz.
         mhz: u32,
+        /// The die, on a chip whose dies have clocks of their own.
+        die: Option<u32>,
     }
 }
 

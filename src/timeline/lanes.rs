@@ -229,21 +229,22 @@ fn threads(_: &Rank, detail: &Detail) -> Vec<Lane> {
 fn counters(rank: &Rank, detail: &Detail) -> Vec<Lane> {
     let until = extent(rank).map_or(Ns::MIN, |(_, end)| end);
     let samples = if detail.memory.is_empty() { &rank.digest.device.memory.curves } else { &detail.memory };
-    let mut readings: BTreeMap<(LaneKind, Sym), Vec<(Ns, u32)>> = BTreeMap::new();
+    let mut readings: BTreeMap<(LaneKind, Sym, Option<u32>), Vec<(Ns, u32)>> = BTreeMap::new();
     for MemorySample { component, start_ns, allocated_bytes, reserved_bytes, .. } in
         samples.iter().filter(|sample| !sample.is_module)
     {
         for (kind, bytes) in [(LaneKind::Allocated, allocated_bytes), (LaneKind::Reserved, reserved_bytes)] {
             if let Some(reading) = bytes.and_then(|bytes| u32::try_from(bytes / BYTES_PER_READING).ok()) {
-                readings.entry((kind, component)).or_default().push((start_ns, reading));
+                readings.entry((kind, component, None)).or_default().push((start_ns, reading));
             }
         }
     }
     for sample in detail.frequency.iter() {
-        readings.entry((LaneKind::Frequency, Sym::NONE)).or_default().push((sample.start_ns, sample.mhz));
+        readings.entry((LaneKind::Frequency, Sym::NONE, sample.die)).or_default().push((sample.start_ns, sample.mhz));
     }
-    let lanes = readings.into_iter().enumerate().map(|(index, ((kind, component), readings))| {
-        Lane::new(kind, format!("c{index}"), rank.strings[component].to_owned(), vec![held(readings, until)])
+    let lanes = readings.into_iter().enumerate().map(|(index, ((kind, component, die), readings))| {
+        let name = die.map_or_else(|| rank.strings[component].to_owned(), |die| format!("Die {die}"));
+        Lane::new(kind, format!("c{index}"), name, vec![held(readings, until)])
     });
     lanes.collect()
 }

@@ -17,6 +17,8 @@ enum Form {
     Tables,
     /// The records of an unparsed capture
     Raw,
+    /// The same with collectives that the AI CPU drives
+    RawAicpu,
     /// The profiler's SQLite file
     Db,
 }
@@ -120,6 +122,7 @@ pub fn run(args: &Args) -> Outcome {
         Form::Text => Format::Text,
         Form::Tables => Format::Tables,
         Form::Raw => Format::Raw,
+        Form::RawAicpu => Format::RawAicpu,
         Form::Db => Format::Database,
     };
     let spec = args.spec();

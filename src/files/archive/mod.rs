@@ -2,6 +2,7 @@
 
 mod deflated;
 mod inflate;
+mod links;
 mod window;
 mod zip;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use super::{Cause, File, MOST_FILES, Problem, Tree};
 use deflated::{Cache, Deflated};
 use inflate::{Framing, GZIP_MAGIC};
+use links::TarLink;
 use window::Window;
 
 /// A job's archive of per-rank archives of compressed traces is three deep.
@@ -141,15 +143,26 @@ impl Listing {
             _ => error.into(),
         };
         let (mut tar, mut end) = (tar::Archive::new(content.open()?), 0);
+        let (first, mut links) = (self.files.len(), Vec::new());
         for entry in tar.entries_with_seek()? {
             let entry = entry.map_err(cause)?;
-            let (start, length) = (entry.raw_file_position(), entry.size());
+            let (start, length, kind) = (entry.raw_file_position(), entry.size(), entry.header().entry_type());
             end = start.saturating_add(length);
-            if entry.header().entry_type().is_file() {
-                let path = member_path(archive, &String::from_utf8_lossy(&entry.path_bytes()));
+            let path = member_path(archive, &String::from_utf8_lossy(&entry.path_bytes()));
+            if kind.is_file() || kind.is_contiguous() {
                 self.add(File::new(path, length, Window { file: content.clone(), start, length }))?;
+            } else if kind.is_hard_link() || kind.is_symlink() {
+                self.files_left = self.files_left.checked_sub(1).ok_or(Cause::TooManyFiles)?;
+                let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+                links.push(TarLink { path, target, is_hard: kind.is_hard_link() });
+            } else if kind.is_gnu_sparse() {
+                let cause = Cause::Unreadable("it is stored as a sparse file; unpack the archive first".to_owned());
+                self.problems.push(Problem { file: File::in_memory(path, []), cause });
             }
         }
+        let (linked, dangling) = links::resolve(archive, &links, &self.files[first..]);
+        self.problems.extend(dangling);
+        linked.into_iter().try_for_each(|file| self.add(file))?;
         // A whole tar ends with empty blocks, and reading to the end checks the sum of a compressed one.
         if tar.into_inner().seek(SeekFrom::End(0)).map_err(cause)? <= end { Err(Cause::CutOff) } else { Ok(()) }
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Matrix, Operator, Subject, Traffic};
 use crate::files::File;
@@ -148,8 +148,9 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
         Ok(())
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<(), S::Error> {
-        IgnoredAny.visit_seq(items).map(drop)
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {
+        while items.next_element_seed(Walk { path: self.path, found: self.found })?.is_some() {}
+        Ok(())
     }
 
     skip!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
@@ -158,7 +159,7 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
 /// Calls `read` with each complete entry and what it is about. Entries are filed under `below` keys beneath their
 /// operator (a rank or a link), the last of which `read` gets too. It returns none to refuse one.
 fn each_entry(file: &File, below: usize, log: &mut Log, mut read: impl FnMut(Subject, &str, Entry) -> Option<()>) {
-    let Some(bytes) = json::load(file, MOST_BYTES, log) else { return };
+    let Some(text) = json::load(file, MOST_BYTES, log) else { return };
     let mut set_aside = SetAside::default();
     let mut found = |path: &[Key], entry: Entry| {
         let Some((operator, above)) = path[..path.len().saturating_sub(below)].split_last() else { return };
@@ -171,7 +172,6 @@ fn each_entry(file: &File, below: usize, log: &mut Log, mut read: impl FnMut(Sub
             set_aside.add(|| text!("{name} lacks a valid time or size", "{name} 缺少有效的时间或数据量"));
         }
     };
-    let text = json::text(&bytes);
     let mut input = serde_json::Deserializer::from_str(&text);
     let walked = Walk { path: &mut Vec::new(), found: &mut found }.deserialize(&mut input).and_then(|()| input.end());
     let broken = walked.err().map(|error| json::broken(file, &error));

@@ -84,6 +84,7 @@ pub fn unused(name: &str) -> Option<Text> {
         "hbm" | "ddr" | "llc" | "qos" | "stars_soc_profile" => text!("memory bandwidth samples", "内存带宽采样"),
         "hccs" | "pcie" | "nic" | "roce" | "ub" | "netdev_stats" => text!("link counter samples", "链路计数采样"),
         "l2_cache" | "socpmu" => text!("cache and TLB counters", "缓存与 TLB 计数"),
+        "torch.param_tensor_info" => text!("the addresses of parameters", "参数张量的地址"),
         "dvpp" | "tscpu" | "ai_ctrl_cpu" => {
             text!("load samples of the device's other processors", "Device 其他处理器的负载采样")
         }

@@ -125,7 +125,7 @@ impl<'a> Layout<'a> {
                 Some(Name::Marker) => log.ignored(file, closing_marker()),
                 None if file.name().starts_with("profiler_info") => layout.profiler_info = Some(file),
                 None if file.name().ends_with(".complete") => log.ignored(file, closing_marker()),
-                None if is_among_data(file) => unknown(file, log),
+                None if is_among_data(file) => not_read(file, file.name(), log),
                 None => {}
             }
         }
@@ -137,10 +137,7 @@ impl<'a> Layout<'a> {
         let name = name.strip_prefix("unaging.").or(name.strip_prefix("aging.")).unwrap_or(name);
         match Kind::named(name) {
             Some(kind) => add(self.folder_of(file, device), kind, series, number, file),
-            None => match kinds::unused(name) {
-                Some(what) => log.ignored(file, text!("Not used: {what}.", "未使用：{what}。", what = what)),
-                None => unknown(file, log),
-            },
+            None => not_read(file, name, log),
         }
     }
 
@@ -168,7 +165,10 @@ fn closing_marker() -> Text {
     text!("A marker that holds no data.", "标记文件，不含数据。")
 }
 
-fn unknown(file: &File, log: &mut Log) {
+fn not_read(file: &File, kind: &str, log: &mut Log) {
+    if let Some(what) = kinds::unused(kind) {
+        return log.ignored(file, text!("Not used: {what}.", "未使用：{what}。", what = what));
+    }
     let message = text!(
         "This kind of raw file is not understood, so what it holds is missing.",
         "无法识别此类原始文件，其中的数据未被读取。"

@@ -50,7 +50,7 @@ impl Json {
 
 fn read_text<T>(file: Option<&File>, log: &mut Log, parse: impl Fn(&str) -> serde_json::Result<T>) -> Option<T> {
     let file = file?;
-    match parse(&json::text(&json::load(file, MAX_METADATA_BYTES, log)?)) {
+    match parse(&json::load(file, MAX_METADATA_BYTES, log)?) {
         Ok(value) => {
             log.read(file, text!("Capture settings and clocks", "采集配置与时钟"));
             Some(value)

@@ -66,7 +66,6 @@ pub enum Anomaly {
     ImpossibleTime,
     LostRecords,
     UnnamedKernel,
-    ImpossibleCounter,
     CounterOverflow,
     MissingDictionary,
     MissingClock,
@@ -122,13 +121,6 @@ impl Anomaly {
                 text!(
                     "Core tasks whose launch is not in the host's records: {count}. They count as kernels without a name.",
                     "{count} 个计算任务在 Host 记录中没有对应的下发。它们按没有名称的算子计入。"
-                ),
-            ),
-            Anomaly::ImpossibleCounter => (
-                "bad-record",
-                text!(
-                    "Kernels that report more cycles than their cores could run: {count}. Their counters are left out.",
-                    "{count} 个算子上报的 cycle 数超出硬件上限，已忽略其计数器。"
                 ),
             ),
             Anomaly::CounterOverflow => (

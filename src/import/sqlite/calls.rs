@@ -70,8 +70,18 @@ fn read_framework(
     let stacks = read_stacks(database, texts, strings);
     let mut shapes: FxHashMap<i64, Sym> = FxHashMap::default();
     let mut operator_of_list: FxHashMap<i64, u32> = FxHashMap::default();
-    let columns = ["startNs", "endNs", "globalTid", "type", "name", "connectionId", "inputShapes", "callchainId"];
-    database.each("PYTORCH_API", columns, |[start, end, thread, level, name, list, input_shapes, stack]| {
+    let columns = [
+        "startNs",
+        "endNs",
+        "globalTid",
+        "type",
+        "name",
+        "connectionId",
+        "inputShapes",
+        "callchainId",
+        "sequenceNumber",
+    ];
+    database.each("PYTORCH_API", columns, |[start, end, thread, level, name, list, input_shapes, stack, sequence]| {
         let name = texts.text(name);
         let (layer, name) = match levels.text(level) {
             "trace" => (Layer::Python, name),
@@ -85,6 +95,7 @@ fn read_framework(
         let id = calls.add(HostCall {
             input_shapes: input_shapes.integer().map_or(Sym::NONE, |id| *shapes.entry(id).or_insert_with(relisted)),
             stack: stack.integer().and_then(|id| stacks.get(&id).copied()).unwrap_or_default(),
+            sequence: sequence.integer().filter(|&number| number >= 0),
             ..call
         });
         operator_of_list.extend(list.integer().filter(|_| layer == Layer::Framework).map(|list| (list, id)));

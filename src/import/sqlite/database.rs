@@ -20,6 +20,8 @@ pub struct Database<'a> {
     _mount: Mount,
     file: &'a File,
     tables: Vec<String>,
+    /// The tables that a reader has asked for.
+    asked: RefCell<Vec<String>>,
     /// Every row takes bytes, so a table that gives more has pages that point back into it.
     most_rows: u64,
     is_cut_off: bool,
@@ -50,12 +52,13 @@ impl<'a> Database<'a> {
         let opened = mount.connect().and_then(|connection| Ok((table_names(&connection)?, connection)));
         let (tables, connection) = opened.map_err(|error| log.damaged(file, damage::unreadable(file, error))).ok()?;
         let most_rows = file.size.saturating_add(write_ahead.map_or(0, |write_ahead| write_ahead.size));
-        let (set_aside, failures) = Default::default();
+        let (asked, set_aside, failures) = Default::default();
         Some(Database {
             connection,
             _mount: mount,
             file,
             tables,
+            asked,
             most_rows,
             is_cut_off,
             lacks_log,
@@ -97,8 +100,8 @@ impl<'a> Database<'a> {
                 if read(row).is_none() {
                     let place = || {
                         text!(
-                            "row {number} of {table} lacks a valid time or id",
-                            "{table} 表第 {number} 行缺少有效的时间或 ID"
+                            "row {number} of {table} lacks a valid time, id or value",
+                            "{table} 表第 {number} 行缺少有效的时间、ID 或取值"
                         )
                     };
                     self.set_aside.borrow_mut().add(place);
@@ -106,9 +109,31 @@ impl<'a> Database<'a> {
             }
             Ok(())
         };
+        self.asked.borrow_mut().push(table.to_owned());
         if let Some(Err(error)) = self.has(table).then(&mut scan) {
             self.failures.borrow_mut().push((table.to_owned(), error.to_string()));
         }
+    }
+
+    /// Names the tables that have rows, were not read, and begin with none of `unused`.
+    pub fn report_unknown_tables(&self, unused: &[&str], log: &mut Log) {
+        let is_known = |table: &str| {
+            self.asked.borrow().iter().any(|asked| asked == table)
+                || unused.iter().any(|start| table.starts_with(start))
+        };
+        let has_rows = |table: &str| {
+            let query = format!("SELECT 1 FROM \"{}\" LIMIT 1", table.replace('"', "\"\""));
+            self.connection.query_row(&query, [], |_| Ok(())).is_ok()
+        };
+        let unknown =
+            self.tables.iter().filter(|table| !is_known(&table.to_uppercase()) && has_rows(table)).collect_vec();
+        let (name, tables) = (self.file.name(), damage::some_of(&unknown));
+        let message = text!(
+            "{name} has tables that npulens does not know, so what they hold is missing: {tables}.",
+            "{name} 中有无法识别的表，其中的数据未被读取：{tables}。"
+        );
+        log.notices
+            .extend((!unknown.is_empty()).then(|| Notice::new("unknown-table", message).counted(unknown.len() as u64)));
     }
 
     /// Accounts for what was lost. `is_empty` says that the database gave nothing.

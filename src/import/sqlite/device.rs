@@ -236,8 +236,8 @@ fn header(name: &str) -> (String, f64) {
 
 pub fn read_frequency(database: &Database, part: &mut Profile, devices: &Devices) {
     let mut samples = Vec::new();
-    database.each("AICORE_FREQ", ["deviceId", "timestampNs", "freq"], |[device, time, mhz]| {
-        let sample = FrequencySample { start_ns: time.instant()?, mhz: mhz.id()? };
+    database.each("AICORE_FREQ", ["deviceId", "timestampNs", "freq", "dieId"], |[device, time, mhz, die]| {
+        let sample = FrequencySample { start_ns: time.instant()?, mhz: mhz.id()?, die: die.id() };
         samples.extend(devices.owns(device.id()).then_some(sample));
         Some(())
     });

@@ -7,15 +7,26 @@ mod database;
 mod device;
 mod memory;
 mod names;
+mod offload;
 mod vfs;
 
 use super::reading::Reading;
-use super::{host, metadata};
+use super::{host, json, metadata};
 use crate::files::File;
 use crate::model::{Layer, Profile, Rank, StepMark};
 use database::Database;
 use host::HostStep;
 use names::Names;
+
+/// The beginnings of the names of tables that hold no work: enumerations, samples of the system, what is derived from
+/// other tables, and what the vendor's viewer adds.
+#[rustfmt::skip]
+const UNUSED_TABLES: &[&str] = &[
+    "ENUM_", "SESSION_TIME_INFO", "MEMCPY_INFO", "METRIC_SUMMARY", "SAMPLE_PMU_", "ACC_PMU", "SOC_BANDWIDTH_LEVEL", "HBM",
+    "DDR", "LLC", "QOS", "NIC", "ROCE", "PCIE", "HCCS", "SIO", "UB", "PA_LINK_INFO", "NETDEV_STATS", "LOW_POWER",
+    "CPU_USAGE", "HOST_", "OSRT_API", "OVERLAP_ANALYSIS", "STATUS_INFO", "CONNECTIONCATS", "SQLITE_", "STEPTRACETIME",
+    "COMMANALYZER",
+];
 
 /// `ascend_pytorch_profiler*.db`, its MindSpore twin, and `msprof_*.db`.
 pub fn read(file: &File, beside: &[File], reading: &mut Reading) -> Profile {
@@ -29,7 +40,10 @@ pub fn read(file: &File, beside: &[File], reading: &mut Reading) -> Profile {
     device::read_frequency(&database, &mut part, &reading.devices);
     memory::read(&database, &mut texts, &mut part, reading);
     read_steps(&database, &runs.operators, &mut part, reading);
+    offload::read_dpus(&database, &mut texts, &mut part, reading);
+    offload::read_ccu(&database, &mut texts, &mut part, reading);
     read_description(&database, &mut part.rank, reading);
+    database.report_unknown_tables(UNUSED_TABLES, reading.log);
     database.close(part.detail.heap_bytes() == 0, reading.log);
     part
 }
@@ -71,7 +85,11 @@ fn read_description(database: &Database, rank: &mut Rank, reading: &Reading) {
         Some(())
     });
     database.each("META_DATA", ["name", "value"], |[name, value]| {
-        metadata::read_entry(&name.text(), &serde_json::from_str(&value.text()).unwrap_or_default(), rank);
+        let mut text = value.text().into_owned();
+        if text.starts_with('{') {
+            json::blank_non_finite(&mut text, 0);
+            metadata::read_entry(&name.text(), &serde_json::from_str(&text).ok()?, rank);
+        }
         Some(())
     });
 }

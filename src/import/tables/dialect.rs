@@ -1,28 +1,21 @@
 //! How a CSV file is spelled. The profiler has one way; spreadsheets that save its files again have several.
 
-use std::borrow::Cow;
+use csv::{ReaderBuilder, StringRecord};
 
-use csv::{ByteRecord, ReaderBuilder};
+use super::decimals::NumberStyle;
 
 const DELIMITERS: &[u8] = b",;\t|";
 /// Room for a title and notes above the header.
-const MOST_LINES_ABOVE_HEADER: usize = 30;
+const MAX_LINES_ABOVE_HEADER: usize = 30;
 /// The rows that are searched for decimal marks.
 const SAMPLE_ROWS: usize = 200;
 
 /// The names that one column has had, as the profiler spells them.
 pub type Names = &'static [&'static str];
 
-#[derive(Clone, Copy)]
-enum DecimalMark {
-    Known(u8),
-    /// The column has only numbers like `1.234`, while the rest of the file uses this other mark.
-    Unclear(u8),
-}
-
 pub struct Dialect {
     pub delimiter: u8,
-    decimal_marks: Vec<DecimalMark>,
+    pub numbers: NumberStyle,
     /// Where the header starts, and how many lines are above it.
     pub header_offset: usize,
     pub lines_above: u64,
@@ -36,7 +29,7 @@ impl Dialect {
         let ends_line = |&at: &usize| head[at] == b'\n' || head.get(at + 1) != Some(&b'\n');
         let breaks = memchr::memchr2_iter(b'\n', b'\r', head).filter(ends_line);
         let starts = std::iter::once(0).chain(breaks.map(|at| at + 1));
-        for (header_offset, lines_above) in starts.take(MOST_LINES_ABOVE_HEADER).zip(0..) {
+        for (header_offset, lines_above) in starts.take(MAX_LINES_ABOVE_HEADER).zip(0..) {
             let rest = &head[header_offset..];
             let line = &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
             for &delimiter in DELIMITERS.iter().filter(|delimiter| line.contains(delimiter)) {
@@ -44,8 +37,8 @@ impl Dialect {
                 let missing: Vec<Names> =
                     required.iter().copied().filter(|names| position(&headers, names).is_none()).collect();
                 if missing.is_empty() {
-                    let decimal_marks = decimal_marks(rest, delimiter, &headers);
-                    return Ok(Dialect { delimiter, decimal_marks, header_offset, lines_above, headers });
+                    let numbers = number_style(rest, delimiter, &headers);
+                    return Ok(Dialect { delimiter, numbers, header_offset, lines_above, headers });
                 }
                 if missing.len() < nearest.len() {
                     nearest = missing;
@@ -53,40 +46,6 @@ impl Dialect {
             }
         }
         Err(nearest.first().copied().unwrap_or_default())
-    }
-
-    pub fn has_decimal_point(&self, column: Option<usize>) -> bool {
-        matches!(column.and_then(|column| self.decimal_marks.get(column)), Some(DecimalMark::Known(b'.')))
-    }
-
-    /// A cell of `column` with a decimal point and no grouping marks; none if a mark is out of place, or if its meaning is
-    /// unclear and the column is not one of integers.
-    pub fn plain_number<'a>(&self, cell: &'a [u8], column: usize, is_integer: bool) -> Option<Cow<'a, [u8]>> {
-        let mark = match *self.decimal_marks.get(column)? {
-            DecimalMark::Unclear(mark)
-                if !is_integer && cell.iter().any(|&byte| b",.".contains(&byte) && byte != mark) =>
-            {
-                return None;
-            }
-            DecimalMark::Known(mark) | DecimalMark::Unclear(mark) => mark,
-        };
-        if cell.iter().all(|&byte| byte.is_ascii_digit() || byte == b'.' && mark == b'.') {
-            return Some(Cow::Borrowed(cell));
-        }
-        let text = String::from_utf8_lossy(cell);
-        let (whole, fraction) = text.split_once(char::from(mark)).unwrap_or((&text, ""));
-        let mut groups = whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
-        let mut plain = groups.next().unwrap_or_default().to_owned();
-        for group in groups {
-            if group.len() != 3 {
-                return None;
-            }
-            plain.push_str(group);
-        }
-        if !fraction.is_empty() {
-            plain.extend([".", fraction]);
-        }
-        Some(Cow::Owned(plain.into_bytes()))
     }
 }
 
@@ -109,42 +68,10 @@ fn split_header(line: &[u8], delimiter: u8) -> Vec<String> {
     cells.map(|cell| cell.trim_matches(['\u{feff}', '"', ' ', '\t', '\u{a0}']).to_owned()).collect()
 }
 
-/// Each column's decimal mark, from its numbers that leave no doubt: `1,234` could be either, `0,234` and `1.234,5`
-/// could not. Columns differ, because a spreadsheet leaves alone what it takes for text.
-fn decimal_marks(table: &[u8], delimiter: u8, headers: &[String]) -> Vec<DecimalMark> {
+fn number_style(table: &[u8], delimiter: u8, headers: &[String]) -> NumberStyle {
     let is_shape: Vec<bool> = headers.iter().map(|header| header.to_lowercase().contains("shape")).collect();
-    let mut reader = reader_builder(delimiter).from_reader(table);
-    let mut record = ByteRecord::new();
-    let (mut sure, mut doubtful) = (vec![None; headers.len()], vec![None; headers.len()]);
-    for _ in 0..SAMPLE_ROWS {
-        if !reader.read_byte_record(&mut record).unwrap_or(false) {
-            break;
-        }
-        for (column, cell) in record.iter().enumerate().take(headers.len()).filter(|(column, _)| !is_shape[*column]) {
-            if let Some((mark, is_sure)) = last_mark(cell.trim_ascii()) {
-                let marks = if is_sure { &mut sure } else { &mut doubtful };
-                marks[column].get_or_insert(mark);
-            }
-        }
-    }
-    // The profiler writes no commas in numbers, so one column of decimal commas shows a spreadsheet's setting.
-    let seen = |marks: &[Option<u8>], mark: u8| marks.contains(&Some(mark));
-    let has_commas = seen(&sure, b',') || delimiter != b',' && seen(&doubtful, b',') && !seen(&sure, b'.');
-    let usual = if has_commas { b',' } else { b'.' };
-    let of_column = |(sure, doubtful): (&Option<u8>, &Option<u8>)| match (*sure, *doubtful) {
-        (Some(mark), _) => DecimalMark::Known(mark),
-        (None, Some(mark)) if mark != usual && (delimiter != b',' || has_commas) => DecimalMark::Unclear(usual),
-        _ => DecimalMark::Known(usual),
-    };
-    sure.iter().zip(&doubtful).map(of_column).collect()
-}
-
-/// The last mark of a number, and whether it can only be the decimal mark.
-fn last_mark(cell: &[u8]) -> Option<(u8, bool)> {
-    let is_mark = |byte: &u8| b",.".contains(byte);
-    let at = cell.iter().rposition(is_mark)?;
-    let (whole, mark, fraction) = (&cell[..at], cell[at], &cell[at + 1..]);
-    let is_number = cell.iter().all(|byte| byte.is_ascii_digit() || is_mark(byte));
-    let could_group = fraction.len() == 3 && whole.len() <= 3 && whole != b"0";
-    (is_number && !whole.contains(&mark)).then_some((mark, !could_group))
+    let records = reader_builder(delimiter).from_reader(table).into_records();
+    let records: Vec<StringRecord> = records.take(SAMPLE_ROWS).flatten().collect();
+    let cells = records.iter().flat_map(|record| record.iter().zip(&is_shape));
+    NumberStyle::of(cells.filter(|(_, is_shape)| !**is_shape).map(|(cell, _)| cell), delimiter)
 }

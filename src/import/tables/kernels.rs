@@ -101,7 +101,7 @@ impl Columns {
             output_shapes,
             output_dtypes,
             output_formats,
-            hf32: work::yes_or_no(&row.text(self.hf32)),
+            hf32: work::yes_or_no(row.text(self.hf32)),
             model_id: row.id(self.model),
             context: row.id(self.context),
             counter_row: counters.push(self.counters.iter().map(|&column| row.float(column).unwrap_or(f64::NAN))),
@@ -115,7 +115,7 @@ impl Columns {
             start_ns: row.instant(self.start)?,
             dur_ns: row.duration(self.duration)?,
             model_id: row.id(self.model),
-            ..comm::named(&row.text(self.name), &row.text(self.op_type), &mut reading.strings)
+            ..comm::named(row.text(self.name), row.text(self.op_type), &mut reading.strings)
         })
     }
 }
@@ -141,10 +141,13 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
             if !reading.devices.admit(row.id(columns.device)) {
                 return Ok(());
             }
-            match work::role(&row.text(columns.name), &row.text(columns.core), row.id(columns.stream)) {
-                Role::Kernel => detail.kernels.push(columns.kernel(row, reading, &mut detail.counters)?),
+            match work::role(row.text(columns.name), row.text(columns.core), row.id(columns.stream)) {
+                // What the profiler took for a kernel stays one until its step table has been put right.
+                Role::Kernel | Role::Carrier { is_booked: false } => {
+                    detail.kernels.push(columns.kernel(row, reading, &mut detail.counters)?)
+                }
                 Role::Collective => rank.collectives.push(columns.collective(row, reading)?),
-                Role::Carrier => carriers.push(columns.collective(row, reading)?),
+                Role::Carrier { is_booked: true } => carriers.push(columns.collective(row, reading)?),
                 Role::Control => {}
             }
             Ok(())
@@ -179,8 +182,8 @@ pub fn read_tasks(slices: &[&File], reading: &mut Reading) -> Profile {
                 part.detail.tasks.push(Task {
                     start_ns: row.instant(start)?,
                     dur_ns: row.duration(duration)?,
-                    name: reading.intern(&row.text(name)),
-                    task_type: reading.intern(&row.text(task_type)),
+                    name: reading.intern(row.text(name)),
+                    task_type: reading.intern(row.text(task_type)),
                     stream: row.id(stream),
                     task: row.id(task),
                     ..Task::default()

@@ -69,12 +69,12 @@ pub fn read_samples(slices: &[&File], is_module: bool, reading: &mut Reading) ->
         let allocated = Sizes::find(&sheet, ALLOCATED, &["Total Allocated(KB)"]);
         let reserved = Sizes::find(&sheet, &["Total Reserved(MB)"], &["Total Reserved(KB)", "memory(KB)"]);
         let active = Sizes::find(&sheet, &["Total Active(MB)"], &["Total Active(KB)"]);
-        sheet.each(reading, |row, reading| {
+        sheet.repeating().each(reading, |row, reading| {
             let component = row.text(component);
             if component != SUM_OF_POOLS && device.is_wanted(row, reading) {
                 part.detail.memory.push(MemorySample {
                     start_ns: row.instant(time)?,
-                    component: reading.intern(&component),
+                    component: reading.intern(component),
                     is_module,
                     allocated_bytes: allocated.get(row),
                     reserved_bytes: reserved.get(row),
@@ -101,6 +101,10 @@ pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
             if !device.is_wanted(row, reading) {
                 return Ok(());
             }
+            // A row of totals without a label has a size and no more.
+            if [name, start, end].into_iter().all(|column| row.is_missing(column)) {
+                return Err(BadRow::Cell(start));
+            }
             let start_ns = row.optional_instant(start)?;
             let after_duration = || Some(start_ns? + row.duration(duration).ok().filter(|&ns| ns > 0)?);
             // A release whose allocation preceded the capture has a negative size.
@@ -109,7 +113,7 @@ pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
                 bytes: bytes.ok_or(BadRow::Cell(size))?,
                 start_ns,
                 end_ns: row.optional_instant(end)?.or_else(after_duration),
-                name: reading.intern(&row.text(name)),
+                name: reading.intern(row.text(name)),
                 total_allocated_bytes: allocated.get(row),
                 total_reserved_bytes: reserved.get(row),
             });
@@ -126,7 +130,7 @@ pub fn read_static(slices: &[&File], reading: &mut Reading) -> Profile {
         let Some(sheet) = Sheet::open(file, STATIC_REQUIRED, reading.log) else { continue };
         let [name, model, graph, start, end, size] =
             [&["Op Name"], &["Model Name"], GRAPH, NODE_START, NODE_END, SIZE].map(|names| sheet.column(names));
-        sheet.each(reading, |row, reading| {
+        sheet.repeating().each(reading, |row, reading| {
             let index = |column| row.scaled(column, 0).and_then(|index| u32::try_from(index).ok());
             let index = |column| index(column).ok_or(BadRow::Cell(column));
             part.rank.static_memory.push(StaticBlock {
@@ -134,8 +138,8 @@ pub fn read_static(slices: &[&File], reading: &mut Reading) -> Profile {
                 node_start: index(start)?.into(),
                 node_end: index(end)?.into(),
                 bytes: row.bytes(size, KIB).ok_or(BadRow::Cell(size))?,
-                op_name: reading.intern(&row.text(name)),
-                model_name: reading.intern(&row.text(model)),
+                op_name: reading.intern(row.text(name)),
+                model_name: reading.intern(row.text(model)),
                 total_bytes: None,
             });
             Ok(())

@@ -1,8 +1,11 @@
 //! The CSV exports.
 
+mod decimals;
 mod dialect;
+mod extra_rows;
 pub mod kernels;
 pub mod memory;
+mod row;
 mod sheet;
 pub mod statistics;
 pub mod steps;

@@ -3,11 +3,12 @@
 use indexmap::IndexMap;
 
 use super::sheet::Sheet;
-use super::{DEVICE, Names};
+use super::{DEVICE, Dialect, Names};
 use crate::files::File;
-use crate::import::number;
 use crate::import::reading::Reading;
+use crate::import::{decode, number};
 use crate::model::{Ns, Profile, Statistic, Sym};
+use crate::text;
 
 const NAME: Names = &["OP Type", "API Name"];
 const TOTAL: Names = &["Total Time(us)", "Time(us)"];
@@ -26,8 +27,8 @@ pub fn read(slices: &[&File], kind: &str, reading: &mut Reading) -> Profile {
                 part.detail.statistics.push(Statistic {
                     total_ns: row.duration(total)?,
                     kind: reading.intern(kind),
-                    category: reading.intern(&row.text(category)),
-                    name: reading.intern(&row.text(name)),
+                    category: reading.intern(row.text(category)),
+                    name: reading.intern(row.text(name)),
                     runs: row.scaled(count, 0).and_then(number::size),
                     min_ns: row.duration(min).ok(),
                     max_ns: row.duration(max).ok(),
@@ -40,17 +41,23 @@ pub fn read(slices: &[&File], kind: &str, reading: &mut Reading) -> Profile {
     part
 }
 
-/// `operator_details.csv` has a row for each call but no start times, so its rows are summed by name.
+/// `operator_details.csv` has a row for each call but no start times, so its rows are summed by name. MindSpore's
+/// file of that name has no times at all.
 pub fn read_operators(slices: &[&File], reading: &mut Reading) -> Profile {
     let mut totals: IndexMap<Sym, Statistic> = IndexMap::new();
     let add = |total: Option<Ns>, more: Option<Ns>| more.map(|more| total.unwrap_or(0).saturating_add(more)).or(total);
     for file in slices {
+        if Dialect::detect(&decode::head(file), &[&["Name"], &["Input Shapes"]]).is_ok_and(|it| it.headers.len() == 2) {
+            let why = text!("It lists operators and shapes, but no times.", "其中只有算子与 Shape，没有耗时。");
+            reading.log.ignored(file, why);
+            continue;
+        }
         let Some(sheet) = Sheet::open(file, &[&["Name"], HOST_TOTAL], reading.log) else { continue };
         let names: [Names; 4] = [&["Name"], HOST_TOTAL, &["Host Self Duration(us)"], &["Device Self Duration(us)"]];
         let [name, host, host_self, device] = names.map(|names| sheet.column(names));
         let kind = reading.intern("operator");
-        sheet.each(reading, |row, reading| {
-            let (ns, name) = (row.duration(host)?, reading.intern(&row.text(name)));
+        sheet.repeating().each(reading, |row, reading| {
+            let (ns, name) = (row.duration(host)?, reading.intern(row.text(name)));
             let total =
                 totals.entry(name).or_insert(Statistic { kind, name, min_ns: Some(ns), ..Statistic::default() });
             total.runs = add(total.runs, Some(1));

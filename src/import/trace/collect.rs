@@ -1,6 +1,7 @@
 //! Collects a trace's events. The names of processes and threads may come last, so an event is told by its own
 //! fields where it can be, and otherwise kept until the end.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use indexmap::IndexSet;
@@ -81,6 +82,10 @@ pub struct Collected {
     pub operator_flows: Flows,
     /// From launches to device work.
     pub launch_flows: Flows,
+    /// How many events were not used for their phase, by phase.
+    pub unknown_phases: BTreeMap<String, u64>,
+    /// The `B` events of each track that no `E` has ended yet, as JSON.
+    pub begun: FxHashMap<Track, Vec<String>>,
     /// Stacks and shapes as written, which repeat and are slow to decode.
     lists: FxHashMap<Box<str>, Sym>,
 }
@@ -109,13 +114,33 @@ impl Collected {
         let none = Args::default();
         let args = event.args.as_ref().unwrap_or(&none);
         match event.ph.written() {
-            "X" => return self.add_span(event, args, reading),
+            "X" => return self.add_span(event, event.dur.scaled(MICROSECONDS), reading),
+            "B" => {
+                let track = self.track(event);
+                self.begun.entry(track).or_default().extend(serde_json::to_string(event));
+            }
+            "E" => return self.end_span(event, reading),
             "M" => self.add_name(event, args),
             "C" => self.add_counter(event, args, reading).unwrap_or_default(),
             "s" | "f" => self.add_flow_end(event).unwrap_or_default(),
-            _ => {}
+            // Instants and the middles of flows take no time.
+            "i" | "I" | "t" => {}
+            phase => {
+                let phase = if phase.len() == 1 { phase } else { "?" };
+                *self.unknown_phases.entry(phase.to_owned()).or_default() += 1;
+            }
         }
         Ok(())
+    }
+
+    /// An `E` event ends the latest `B` of its track.
+    fn end_span(&mut self, end: &Event, reading: &mut Reading) -> Result<(), fn() -> Text> {
+        let not_begun: fn() -> Text = || text!("ends a span that did not begin", "结束了一个没有开始的区间");
+        let track = self.track(end);
+        let json = self.begun.get_mut(&track).and_then(Vec::pop).ok_or(not_begun)?;
+        let mut event: Event = serde_json::from_str(&json).map_err(|_| not_begun)?;
+        event.args = event.args.or(end.args);
+        self.add_span(&event, Some(start(end)? - start(&event)?), reading)
     }
 
     fn track(&mut self, event: &Event) -> Track {
@@ -139,8 +164,9 @@ impl Collected {
 
     fn add_counter(&mut self, event: &Event, args: &Args, reading: &mut Reading) -> Option<()> {
         let name = event.name.written();
-        if name == "AI Core Freq" {
-            let sample = FrequencySample { start_ns: start(event).ok()?, mhz: args.mhz.id()? };
+        if let Some(suffix) = name.strip_prefix("AI Core Freq") {
+            let die = suffix.strip_prefix(" Die ").and_then(|die| die.parse().ok());
+            let sample = FrequencySample { start_ns: start(event).ok()?, mhz: args.mhz.id()?, die };
             let track = self.track(event);
             self.frequency.push((track, sample));
         } else {
@@ -170,13 +196,15 @@ impl Collected {
         Some(())
     }
 
-    fn add_span(&mut self, event: &Event, args: &Args, reading: &mut Reading) -> Result<(), fn() -> Text> {
+    fn add_span(&mut self, event: &Event, dur_ns: Option<Ns>, reading: &mut Reading) -> Result<(), fn() -> Text> {
+        let none = Args::default();
+        let args = event.args.as_ref().unwrap_or(&none);
         let category = event.cat.written();
         if event.args.is_none() && DERIVED.contains(&event.name.written()) {
             return Ok(());
         }
         let no_duration: fn() -> Text = || text!("has no valid duration", "没有有效的耗时");
-        let span = (start(event)?, event.dur.scaled(MICROSECONDS).and_then(number::duration).ok_or(no_duration)?);
+        let span = (start(event)?, dur_ns.and_then(number::duration).ok_or(no_duration)?);
         let layer = match category {
             "cpu_op" | "user_annotation" => Some(Layer::Framework),
             "python_function" => Some(Layer::Python),
@@ -222,6 +250,7 @@ impl Collected {
             start_ns: span.0,
             dur_ns: span.1,
             input_shapes: self.list(args.input_shapes, ";", reading),
+            sequence: args.sequence.integer().filter(|&number| number >= 0),
             stack: self.list(args.stack, "\n", reading),
             ..HostCall::default()
         };

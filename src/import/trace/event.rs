@@ -1,10 +1,10 @@
 //! The fields of a Chrome trace event that the profiler's traces use.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::import::json::Scalar;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Event<'a> {
     #[serde(borrow)]
@@ -19,7 +19,7 @@ pub struct Event<'a> {
     pub args: Option<Args<'a>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Args<'a> {
     #[serde(borrow)]
@@ -30,6 +30,8 @@ pub struct Args<'a> {
     pub connection_id: Scalar<'a>,
     #[serde(rename = "Input Dims")]
     pub input_shapes: Scalar<'a>,
+    #[serde(rename = "Sequence number")]
+    pub sequence: Scalar<'a>,
     #[serde(rename = "Call stack")]
     pub stack: Scalar<'a>,
 

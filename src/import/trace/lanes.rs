@@ -11,7 +11,9 @@ pub enum Process {
     Host(Layer),
     /// A trace that is cut off may have lost its names.
     Unnamed,
-    Other,
+    /// It repeats or details what other processes hold.
+    Derived,
+    Unknown,
 }
 
 pub struct Lane {
@@ -72,6 +74,9 @@ fn process(name: &str) -> Process {
         "AscendCL" => Process::Host(Layer::Acl),
         "Runtime" => Process::Host(Layer::Runtime),
         "CANN" | "GE" => Process::Host(Layer::Other),
-        _ => Process::Other,
+        "Overlap Analysis" | "Step Trace" | "Training Trace" | "All Reduce" | "AI CPU" | "Subtask Time"
+        | "Thread Task Time" | "Block Detail" | "Biu Perf" | "Fusion Task" | "DEVICE_TX" | "Scope Layer"
+        | "OS Runtime API" => Process::Derived,
+        _ => Process::Unknown,
     }
 }

@@ -5,16 +5,18 @@ mod collectives;
 mod event;
 mod lanes;
 mod launches;
+mod left_out;
 pub mod stream;
 
 use std::mem::take;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::reading::Reading;
 use super::{host, work};
 use crate::files::File;
-use crate::model::{HostCall, Kernel, Layer, Profile, StepMark, Strings, Task};
+use crate::model::{HostCall, Kernel, Layer, Ns, Profile, StepMark, Strings, Task};
 use collect::{Collected, DeviceTask, Untold};
 use lanes::{Lanes, Process};
 use launches::Work;
@@ -32,6 +34,10 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
 
     let (collectives, rest): (Vec<Untold>, Vec<Untold>) =
         take(&mut collected.untold).into_iter().partition(|event| collectives::is_collective(event, &lanes, strings));
+    reading
+        .log
+        .notices
+        .extend(slices.first().into_iter().flat_map(|file| left_out::notices(file, &collected, &rest, &lanes)));
     rest.into_iter().for_each(|event| place(event, &mut collected, &lanes, strings));
     collectives::add(&mut part, &collectives, &lanes, strings);
     collectives::add_tasks(&mut part, &collectives, &take(&mut collected.plane_tasks), &lanes);
@@ -92,10 +98,15 @@ fn add_device_work(
     let mut callers = launches::callers(collected, &all.collect_vec());
     part.rank.collectives.launch_id = callers.launches.split_off(collected.tasks.len());
     part.rank.collectives.operator_id = callers.operators.split_off(collected.tasks.len());
+    let of_collectives: FxHashSet<(Ns, Ns)> =
+        part.detail.comm_tasks.iter().map(|row| (row.start_ns, row.dur_ns)).collect();
     for ((row, launch_id), &operator_id) in collected.tasks.iter().zip(callers.launches).zip(&callers.operators) {
         let task = Task { launch_id, ..row.task };
         part.detail.tasks.push(task);
-        if let Some(kernel) = work::operator_kernel_of(task, row.model, strings) {
+        // A type that says nothing leaves open whether the task is one of a collective's.
+        if let Some(kernel) = work::operator_kernel_of(task, row.model, strings)
+            && !(kernel.core.is_none() && of_collectives.contains(&(task.start_ns, task.dur_ns)))
+        {
             part.detail.kernels.push(Kernel { operator_id, context: row.context, ..kernel });
         }
     }

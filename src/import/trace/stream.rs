@@ -7,18 +7,18 @@ use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
 use super::event::Event;
-use crate::files::{File, Reader};
+use crate::files::File;
 use crate::import::damage::{self, SetAside};
-use crate::import::json;
+use crate::import::{decode, json};
 use crate::model::{Notice, Text};
 use crate::text;
 
 const EVENTS_KEY: &str = "\"traceEvents\"";
 const WINDOW_BYTES: u64 = 1 << 20;
 /// Far above an event with the deepest call stack.
-const MOST_EVENT_BYTES: usize = 16_000_000;
+const MAX_EVENT_BYTES: usize = 16_000_000;
 /// Past this many broken places the rest of a file is not worth searching.
-const MOST_BROKEN_PLACES: u32 = 100_000;
+const MAX_BROKEN_PLACES: u32 = 100_000;
 
 /// Why an event was refused, if it was.
 pub type Verdict = Result<(), fn() -> Text>;
@@ -42,10 +42,10 @@ impl<F: FnMut(&Event) -> Verdict> EventSink for F {
 }
 
 struct Window {
-    input: Box<dyn Reader>,
+    input: Box<dyn Read>,
     /// Text, since the parser is quicker on that than on bytes.
     text: String,
-    /// Read, but possibly ending within a character.
+    /// What was read after the last comma or brace, so that the window cuts no character, number or word in two.
     pending: Vec<u8>,
     /// The next byte to parse.
     position: usize,
@@ -54,6 +54,8 @@ struct Window {
     /// What precedes the events in an enclosing object.
     opening: Option<String>,
     failure: Option<io::Error>,
+    /// Whether the rest of the window was searched for `NaN`.
+    is_mended: bool,
 }
 
 impl Window {
@@ -70,16 +72,23 @@ impl Window {
         self.origin = self.offset();
         self.text.drain(..std::mem::take(&mut self.position));
         let before = self.text.len();
-        if before > MOST_EVENT_BYTES {
-            let cause = format!("an event is longer than {MOST_EVENT_BYTES} bytes");
-            self.failure = Some(io::Error::new(ErrorKind::FileTooLarge, cause));
+        self.is_mended = false;
+        let mut has_ended = false;
+        while self.text.len() == before && !has_ended {
+            if before + self.pending.len() > MAX_EVENT_BYTES {
+                let cause = format!("an event is longer than {MAX_EVENT_BYTES} bytes");
+                self.failure = Some(io::Error::new(ErrorKind::FileTooLarge, cause));
+            }
+            let known = self.pending.len();
+            if self.failure.is_none() {
+                self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.pending).err();
+            }
+            has_ended = self.pending.len() == known;
+            let last = memchr::memrchr2(b',', b'}', &self.pending[known..]).map_or(0, |last| known + last + 1);
+            let whole = if has_ended { known } else { last };
+            self.text.push_str(str::from_utf8(&self.pending[..whole]).unwrap_or_default());
+            self.pending.drain(..whole);
         }
-        if self.failure.is_none() {
-            self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.pending).err();
-        }
-        let whole = self.pending.iter().rposition(u8::is_ascii).map_or(self.pending.len(), |last| last + 1);
-        self.text.push_str(&json::text(&self.pending[..whole]));
-        self.pending.drain(..whole);
         self.text.len() > before
     }
 
@@ -98,7 +107,6 @@ impl Window {
     /// Moves into the array of events, which is the whole file or the value of `traceEvents`.
     fn enter_array(&mut self) -> Option<()> {
         self.refill();
-        self.position = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
         if self.seek(|byte| !byte.is_ascii_whitespace())? == b'{' {
             let key = loop {
                 match memchr::memmem::find(self.rest(), EVENTS_KEY.as_bytes()) {
@@ -159,7 +167,7 @@ pub fn each_event(file: &File, mut read: impl FnMut(&Event) -> Verdict) -> Vec<N
 
 /// Gives `sink` every complete event. Returns what was wrong with the file.
 pub fn read_into(file: &File, sink: &mut impl EventSink) -> Vec<Notice> {
-    let mut window = match file.open() {
+    let mut window = match decode::open(file) {
         Ok(input) => Window {
             input,
             text: String::new(),
@@ -168,6 +176,7 @@ pub fn read_into(file: &File, sink: &mut impl EventSink) -> Vec<Notice> {
             origin: 0,
             opening: None,
             failure: None,
+            is_mended: false,
         },
         Err(error) => return vec![damage::unreadable(file, error)],
     };
@@ -187,20 +196,34 @@ pub fn read_into(file: &File, sink: &mut impl EventSink) -> Vec<Notice> {
 
 /// Fails with the offset after which no event is complete.
 fn read_array(window: &mut Window, sink: &mut impl EventSink, set_aside: &mut SetAside) -> Result<(), u64> {
-    let mut broken_places = 0;
-    while window.seek(is_content).ok_or(window.offset())? != b']' {
+    // A script that joins traces may leave each in a list of its own.
+    let (mut broken_places, mut inner_lists) = (0, 0u64);
+    loop {
+        match (window.seek(is_content).ok_or(window.offset())?, inner_lists) {
+            (b']', 0) => break,
+            (bracket @ (b'[' | b']'), _) => {
+                inner_lists = if bracket == b'[' { inner_lists + 1 } else { inner_lists - 1 };
+                window.position += 1;
+                continue;
+            }
+            _ => {}
+        }
         let offset = window.offset();
         let (length, outcome) = read_event(&window.text[window.position..], sink).ok_or(offset)?;
         match length {
             Ok(length) => window.position += length,
-            // A number that the window cuts short is reported as invalid, at the window's last column.
-            Err(error) if error.is_eof() || ends_in_number(window.rest(), &error) => {
+            Err(error) if error.is_eof() => {
                 window.refill().then_some(()).ok_or(offset)?;
+                continue;
+            }
+            Err(_) if !window.is_mended => {
+                json::blank_non_finite(&mut window.text, window.position);
+                window.is_mended = true;
                 continue;
             }
             Err(_) => {
                 broken_places += 1;
-                window.skip_to_next_event().filter(|()| broken_places < MOST_BROKEN_PLACES).ok_or(offset)?;
+                window.skip_to_next_event().filter(|()| broken_places < MAX_BROKEN_PLACES).ok_or(offset)?;
             }
         }
         if let Err(why) = outcome {
@@ -222,12 +245,4 @@ fn read_event<S: EventSink>(text: &str, sink: &mut S) -> Option<(serde_json::Res
     let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let length = values.next()?.map(|_| values.byte_offset());
     Some((length, Err(|| text!("is not a valid event", "不是有效的事件"))))
-}
-
-fn ends_in_number(bytes: &[u8], error: &serde_json::Error) -> bool {
-    let is_at_end = || {
-        let line = bytes.splitn(error.line(), |&byte| byte == b'\n').last().unwrap_or_default();
-        error.column() >= line.len()
-    };
-    matches!(bytes.last(), Some(b'.' | b'-' | b'+' | b'e' | b'E')) && is_at_end()
 }

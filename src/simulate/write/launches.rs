@@ -26,11 +26,13 @@ pub struct Launch {
     pub doing: Doing,
     /// Set if the stream's task ids wrapped just before, to the number of times that they have.
     pub flip: Option<u16>,
+    /// Whether it is the last task of a collective.
+    pub ends_collective: bool,
 }
 
 /// The simulator records tasks, kernels, collectives and their parts all in the order of their launches.
 pub fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Launch> + '_ {
-    let (mut kernels, mut parts) = (detail.kernels.iter(), detail.comm_tasks.iter());
+    let (mut kernels, mut parts) = (detail.kernels.iter(), detail.comm_tasks.iter().peekable());
     let mut collectives = rank.collectives.iter();
     let mut current: Option<(Collective, u32)> = None;
     let mut streams: BTreeMap<u16, (u16, u16)> = BTreeMap::new();
@@ -50,6 +52,8 @@ pub fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Laun
         let (last_id, flips) = streams.entry(stream).or_default();
         let wrapped = id < std::mem::replace(last_id, id);
         *flips += u16::from(wrapped);
-        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips) })
+        let ends_collective = matches!(doing, Doing::Communicate { op, .. }
+            if parts.peek().is_none_or(|next| (op.name, op.group_id) != (next.collective, next.group_id)));
+        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips), ends_collective })
     })
 }

@@ -27,6 +27,8 @@ pub enum Format {
     Tables,
     /// The binary records of an unparsed capture.
     Raw,
+    /// The same with collectives that the AI CPU drives, as on the Atlas A3.
+    RawAicpu,
     /// The profiler's SQLite file, with device work, host calls and steps.
     Database,
 }
@@ -57,7 +59,7 @@ impl Simulation {
         write_json(sink, &format!("{folder}/profiler_info_{rank}.json"), &profiler_info(spec, rank, format, clock))?;
         files(&profile).write_metadata(&folder, sink)?;
         match format {
-            Format::Raw => raw::write(spec, &profile, clock, &folder, sink),
+            Format::Raw | Format::RawAicpu => raw::write(spec, &profile, (clock, format), &folder, sink),
             Format::Database => database::write(spec, &profile, &folder, sink),
             Format::Text | Format::Tables => {
                 summarise(&mut profile);

@@ -158,7 +158,7 @@ fn a_type_is_read_from_the_name_where_none_is_recorded() {
 fn a_low_clock_counts_under_load_but_not_at_rest() {
     let open = |low_from: Ns| {
         let mut script = Script::healthy();
-        script.profile.detail.frequency.push(FrequencySample { start_ns: script.now + low_from, mhz: 825 });
+        script.profile.detail.frequency.push(FrequencySample { start_ns: script.now + low_from, mhz: 825, die: None });
         script.run(vector("Gelu", 20 * MS));
         script.open()
     };

@@ -65,7 +65,7 @@ impl Script {
         let mut profile = Profile::default();
         profile.rank.meta.chip = Chip { name: None, cube_cores: Some(20), vector_cores: Some(40), mhz: Some(1650) };
         profile.detail.counters = Counters::new(vec!["aic_mac_ratio".into(), "aic_mte2_ratio".into()]);
-        profile.detail.frequency.push(FrequencySample { start_ns: EPOCH, mhz: 1650 });
+        profile.detail.frequency.push(FrequencySample { start_ns: EPOCH, mhz: 1650, die: None });
         Script { profile, now: EPOCH, step: 1 }
     }
 

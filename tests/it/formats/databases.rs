@@ -11,7 +11,7 @@ use crate::support::*;
 const NAME: &str = "ascend_pytorch_profiler_3.db";
 
 /// An old schema, with the first of the sample kernels.
-const FIRST: &str = "
+pub const FIRST: &str = "
     CREATE TABLE STRING_IDS (id INTEGER PRIMARY KEY, value TEXT);
     CREATE TABLE TASK (startNs INTEGER, endNs INTEGER, globalTaskId INTEGER, streamId INTEGER, depth INTEGER);
     CREATE TABLE COMPUTE_TASK_INFO (name INTEGER, globalTaskId INTEGER, block_dim INTEGER);
@@ -27,7 +27,7 @@ fn copy(folder: &Path, ending: &str) -> File {
     file(&name, std::fs::read(folder.join(&name)).unwrap())
 }
 
-fn database(statements: &[&str]) -> File {
+pub fn database(statements: &[&str]) -> File {
     let folder = tempfile::tempdir().unwrap();
     Connection::open(folder.path().join(NAME)).unwrap().execute_batch(&statements.concat()).unwrap();
     copy(folder.path(), "")

@@ -11,7 +11,7 @@ const NAMES: &str = r#"{"ph":"M","name":"process_name","pid":1,"args":{"name":"P
 {"ph":"M","name":"process_name","pid":3170820512,"args":{"name":"Ascend Hardware"}}"#;
 
 /// `ts` is JSON.
-fn task(name: &str, task_type: &str, ts: &str, dur: f64) -> String {
+pub fn task(name: &str, task_type: &str, ts: &str, dur: f64) -> String {
     format!(
         r#"{{"name":"{name}","pid":3170820512,"tid":2,"ts":{ts},"dur":{dur},"ph":"X","args":{{"Task Type":"{task_type}"}}}}"#
     )
@@ -28,18 +28,18 @@ fn flow(id: u64, from: &str, to: &str) -> String {
     )
 }
 
-fn sample_events() -> Vec<String> {
+pub fn sample_events() -> Vec<String> {
     vec![
         task("MatMul", "AI_CORE", "\"1767225600000100.001\"", 1500.25),
         task("Add", "AI_VECTOR_CORE", "1767225600001700.003", 20.5),
     ]
 }
 
-fn text_of(events: &[String]) -> String {
+pub fn text_of(events: &[String]) -> String {
     format!("[{},{NAMES}]", events.join(","))
 }
 
-fn trace(events: &[String]) -> File {
+pub fn trace(events: &[String]) -> File {
     file("trace_view.json", text_of(events))
 }
 
@@ -100,13 +100,13 @@ fn a_name_is_whole_across_the_edge_of_the_window_and_a_bad_byte_costs_one_charac
         bytes[mark] = 0xff;
         let session = open_files([file("trace_view.json", bytes)]);
         let name = session.detail(0).unwrap().kernels.name[0];
-        assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘?", "{inside}");
+        assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘\u{fffd}", "{inside}");
     }
 }
 
 #[test]
 fn a_broken_event_costs_only_itself() {
-    for broken in [r#"{"ph":"X","args":{"bandwidth":NaN}}"#, r#"{"ph":"X","args":7}"#, "3"] {
+    for broken in [r#"{"ph":"X","args":{"bandwidth":fast}}"#, r#"{"ph":"X","args":7}"#, "3"] {
         let mut events = sample_events();
         events.insert(1, broken.into());
         let session = open_files([trace(&events)]);

@@ -217,7 +217,7 @@ fn python_calls_form_a_stack_and_pauses_are_read() {
     let found: Vec<_> = found.map(|call| (read.text(call.name), us(call.start_ns), call.dur_ns / 1000)).collect();
     assert_eq!(
         found,
-        [("train.py(3): main", 2, 5), ("nn.Module: Linear", 3, 4), ("nn.Module: Conv2d", 10, 2), ("GC", 20, 9)]
+        [("train.py(3): main", 2, 5), ("nn.Module: Linear_0", 3, 4), ("nn.Module: Conv2d_0", 10, 2), ("GC", 20, 9)]
     );
 }
 

@@ -1,6 +1,6 @@
 //! Raw captures: real ones against the vendor's output, and small ones written here for what no real one shows.
 
-mod capture;
+pub mod capture;
 mod collectives;
 mod counters;
 mod damage;

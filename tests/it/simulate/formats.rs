@@ -81,6 +81,15 @@ fn raw_records_and_text_give_the_same_tables() {
 }
 
 #[test]
+fn collectives_that_the_ai_cpu_drives_are_those_that_the_host_launches() {
+    let job = eventful_job();
+    // The kernels that drive them and the waits for those are tasks and calls more, and planes count from 1.
+    let differing = ["tasks", "comm_tasks", "host_calls", "kernels.launch_id", "collectives.launch_id"];
+    let differing = [&differing[..], &["kernels.operator_id", "collectives.operator_id"]].concat();
+    assert_same_tables(&in_memory(&job), &written(&job, Format::RawAicpu), &differing);
+}
+
+#[test]
 fn a_bare_job_is_written_bare() {
     let bare = Spec { metadata: false, step_marks: false, counters: false, memory: false, ..Spec::default() };
     let job = Simulation::run(bare).unwrap();

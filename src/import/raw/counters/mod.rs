@@ -13,7 +13,7 @@ use super::device::Device;
 use super::host::Source;
 use super::kinds::Kind;
 use super::metadata::Metadata;
-use super::notices::Anomaly;
+use crate::import::damage;
 use crate::model::{Counters, FrequencySamples, Kernel, Kernels};
 use crate::text;
 
@@ -168,6 +168,6 @@ pub fn read(
         }
         kernels.counter_row[row] = counters.push(values.iter().copied());
     }
-    Anomaly::ImpossibleCounter.report(impossible, Some(file), source.log);
+    source.log.notices.extend((impossible > 0).then(|| damage::impossible_counters(impossible).in_file(&file.path)));
     counters
 }

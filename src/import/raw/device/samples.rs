@@ -27,7 +27,8 @@ pub fn frequency(source: &mut Source, metadata: &Metadata) -> FrequencySamples {
     let (earlier, later) = entries.split_at(entries.partition_point(|entry| entry.cycles < cycles));
     let at_start =
         earlier.last().map(|entry| entry.value).or(metadata.chip().mhz).map(|value| LpmEntry { cycles, value });
-    let sample = |entry: &LpmEntry| FrequencySample { start_ns: source.clock.ns(entry.cycles), mhz: entry.value };
+    let sample =
+        |entry: &LpmEntry| FrequencySample { start_ns: source.clock.ns(entry.cycles), mhz: entry.value, die: None };
     at_start.iter().chain(later).map(sample).collect()
 }
 

@@ -46,7 +46,9 @@ pub fn read_operators(source: &mut Source, host_calls: &mut HostCalls) -> Nest<u
         let (start_ns, dur_ns) = clock.interval(range.start.try_into().ok()?, range.end.try_into().ok()?)?;
         let mut fields = tlv::fields(value.get(form.fixed_bytes..)?);
         let (thread, name) = (range.start_thread as u32, texts.intern(&fields.next()?.1));
-        let mut call = HostCall { thread, layer: Layer::Framework, name, start_ns, dur_ns, ..HostCall::default() };
+        let sequence = Some(range.sequence_number).filter(|&number| number >= 0);
+        let mut call =
+            HostCall { thread, layer: Layer::Framework, name, start_ns, dur_ns, sequence, ..HostCall::default() };
         for (tag, text) in fields {
             if tag == form.shapes_tag {
                 call.input_shapes = texts.intern(&text);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::tlv;
@@ -13,6 +14,7 @@ use crate::model::{HostCall, HostCalls, Layer, Sym};
 
 /// Between a module's class and its instance id.
 const MODULE_SEPARATOR: &str = "######";
+const INSTANCE_TAG: u16 = 2;
 const CLASS_TAG: u16 = 3;
 
 struct Event {
@@ -56,27 +58,38 @@ pub fn read_calls(source: &mut Source, host_calls: &mut HostCalls) {
     }
 }
 
-fn module_name(class: &str) -> String {
-    format!("nn.Module: {class}")
+/// Numbers the instances of each class in the order of their first calls, as the framework's export does.
+#[derive(Default)]
+struct Modules(FxHashMap<String, IndexSet<String>>);
+
+impl Modules {
+    fn name(&mut self, class: &str, instance: &str) -> String {
+        let (number, _) = self.0.entry(class.to_owned()).or_default().insert_full(instance.to_owned());
+        format!("nn.Module: {class}_{number}")
+    }
 }
 
 fn read_events(source: &mut Source) -> Vec<Event> {
-    let mut names: FxHashMap<u64, Sym> = FxHashMap::default();
-    tlv::values(source, Kind::PythonNames, |value, texts| {
+    let mut recorded: FxHashMap<u64, String> = FxHashMap::default();
+    tlv::values(source, Kind::PythonNames, |value, _| {
         let (key, rest) = value.split_first_chunk()?;
-        let (_, name) = tlv::fields(rest).next()?;
-        let module = name.split_once(MODULE_SEPARATOR).map(|(class, _)| module_name(class));
-        names.insert(u64::from_le_bytes(*key), texts.intern(module.as_deref().unwrap_or(&name)));
+        recorded.insert(u64::from_le_bytes(*key), tlv::fields(rest).next()?.1.into_owned());
         Some(())
     });
-    source.collect(Kind::PythonEvents, |event: PythonEvent, _, _| {
-        Some(Event::new(event.time, event.thread, event.event, names.get(&event.key).copied().unwrap_or_default()))
+    let (mut names, mut modules) = (FxHashMap::default(), Modules::default());
+    source.collect(Kind::PythonEvents, |event: PythonEvent, texts, _| {
+        let name = *names.entry(event.key).or_insert_with(|| {
+            let name = recorded.get(&event.key).map_or("", String::as_str);
+            let module = name.split_once(MODULE_SEPARATOR).map(|(class, instance)| modules.name(class, instance));
+            texts.intern(module.as_deref().unwrap_or(name))
+        });
+        Some(Event::new(event.time, event.thread, event.event, name))
     })
 }
 
 /// Older versions name each event in its record, and list apart the events that called a module.
 fn read_old_events(source: &mut Source) -> Vec<Event> {
-    let mut events = Vec::new();
+    let (mut events, mut modules) = (Vec::new(), Modules::default());
     tlv::values(source, Kind::OldPythonEvents, |value, texts| {
         let call = PythonFuncCall::decode(value)?;
         let name = tlv::fields(value.get(PythonFuncCall::SIZE..)?).next().map(|(_, name)| texts.intern(&name));
@@ -87,7 +100,8 @@ fn read_old_events(source: &mut Source) -> Vec<Event> {
         let call = PythonModuleCall::decode(value)?;
         let fields: BTreeMap<_, _> = tlv::fields(value.get(PythonModuleCall::SIZE..)?).collect();
         let event = events.get_mut(usize::try_from(call.event_index).ok()?)?;
-        *event.called.as_mut()? = texts.intern(&module_name(fields.get(&CLASS_TAG)?));
+        let instance = fields.get(&INSTANCE_TAG).map_or("", |instance| instance);
+        *event.called.as_mut()? = texts.intern(&modules.name(fields.get(&CLASS_TAG)?, instance));
         Some(())
     });
     events

@@ -12,6 +12,7 @@ use crate::import::raw::flips::Flip;
 use crate::import::raw::records::{NONE, known};
 use crate::import::raw::search::with_key;
 use crate::import::raw::texts::Texts;
+use crate::import::work::TaskPurpose;
 use crate::model::{HcclOpInfos, Ns};
 
 /// The runtime's task types, as far as they are treated differently.
@@ -46,7 +47,10 @@ impl TaskClass {
             "MODEL_EXECUTE" => TaskClass::Replay,
             "FLIP_TASK" => TaskClass::Flip,
             "MAINTENANCE" => TaskClass::Maintenance,
-            _ => TaskClass::Other,
+            other => match TaskPurpose::of(other) {
+                TaskPurpose::Computes(_) | TaskPurpose::Unknown => TaskClass::Kernel,
+                TaskPurpose::Controls | TaskPurpose::Unrecorded => TaskClass::Other,
+            },
         }
     }
 }

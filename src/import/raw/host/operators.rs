@@ -4,6 +4,7 @@ use super::details::{best_match, set_blocks};
 use super::launches::{Launch, Launches, TaskClass};
 use crate::import::raw::search::with_key;
 use crate::import::raw::texts::Texts;
+use crate::import::work::TaskPurpose;
 use crate::model::Kernel;
 
 impl Launches {
@@ -73,17 +74,12 @@ impl Launches {
             return Some(captured);
         }
         let name = texts.hashed(track.kernel_name);
-        let core = match &texts[track.task_type] {
-            "KERNEL_AICORE" => "AI_CORE",
-            "KERNEL_AIVEC" => "AI_VECTOR_CORE",
-            "KERNEL_AICPU" => "AI_CPU",
-            "KERNEL_MIX_AIC" => "MIX_AIC",
-            "KERNEL_MIX_AIV" => "MIX_AIV",
-            _ => "",
-        };
+        let purpose = TaskPurpose::of(&texts[track.task_type]);
+        let core = purpose.core().unwrap_or_default();
         // An unnamed AI CPU task outside any graph is the runtime's own.
         let computes = launch.is_static || matches!(launch.class, TaskClass::Kernel | TaskClass::MixKernel);
-        let is_kernel = !name.is_none() || computes && !core.is_empty();
+        let is_kernel =
+            !name.is_none() || computes && purpose != TaskPurpose::Unrecorded && purpose != TaskPurpose::Controls;
         is_kernel.then(|| Kernel { name, op_type: name, core: texts.intern(core), ..Kernel::default() })
     }
 }

@@ -25,6 +25,9 @@ pub struct Track {
 pub fn read(source: &mut Source) -> Vec<Track> {
     let (clock, has_wide_ids) = (source.clock, source.platform.has_wide_ids());
     let mut tracks: Vec<Track> = source.collect(Kind::TaskTrack, |track: TaskTrack, texts, is_static| {
+        let task_type = texts.typed(level::RUNTIME, track.task_type);
+        // A SIMT kernel has the sizes of its grid where others have their blocks.
+        let has_blocks = &texts[task_type] != "KERNEL_SIMT";
         Some(Track {
             thread: track.header.thread,
             time: clock.ns(track.header.timestamp),
@@ -32,9 +35,9 @@ pub fn read(source: &mut Source) -> Vec<Track> {
             stream: track.stream.into(),
             task: u32::from(track.task) | if has_wide_ids { u32::from(track.batch) << 16 } else { 0 },
             flip_number: track.batch,
-            task_type: texts.typed(level::RUNTIME, track.task_type),
+            task_type,
             kernel_name: track.kernel_name,
-            blocks: u32::from(track.blocks) | u32::from(track.mix_ratio & 0b111) << 16,
+            blocks: if has_blocks { u32::from(track.blocks) | u32::from(track.mix_ratio & 0b111) << 16 } else { 0 },
             is_static,
         })
     });

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::driven::Drivers;
 use super::{Clock, Series};
 use crate::import::raw::records::*;
 use crate::model::{Counters, Kernel, Profile};
@@ -46,8 +47,9 @@ const MODULE_IDS: [(&str, u32); 2] = [("HCCL", 3), ("RUNTIME", 7)];
 const LOGS: &str = "stars_soc.data";
 const COUNTERS: &str = "ffts_profile.data";
 
-pub fn records(profile: &Profile, clock: Clock) -> Series {
-    let mut series = Series::default();
+/// `series` has what the AI CPU reports.
+pub fn records(profile: &Profile, clock: Clock, is_driven: bool, mut series: Series) -> Series {
+    let mut drivers = Drivers::default();
     let counters = &profile.detail.counters;
     let columns = [CUBE_COLUMNS, VECTOR_COLUMNS].map(|columns| columns.map(|name| counters.position(name)));
     let mut logs = Vec::new();
@@ -59,6 +61,15 @@ pub fn records(profile: &Profile, clock: Clock) -> Series {
             series.add("ts_track.data", &TsFlip { head, stream: launch.stream, number, task: 0 });
         }
         add_logs(&mut logs, profile, &launch, (start, end));
+        if let (Doing::Communicate { op, index: 0, .. }, true) = (launch.doing, is_driven) {
+            let (driver, op_end) = (drivers.of(&op, 0), clock.cycles(op.start_ns + op.dur_ns));
+            let runs =
+                [("AI_CPU", driver.stream, start.midpoint(op_end)), ("NOTIFY_WAIT_SQE", driver.stream + 1, op_end)];
+            for (sqe_name, stream, end) in runs {
+                let edges = [(func::TASK_START, start), (func::TASK_END, end)];
+                logs.extend(edges.map(|(func, cycles)| log(sqe_name, (stream, driver.task), func, cycles)));
+            }
+        }
         if let Doing::Compute(kernel @ Kernel { counter_row: Some(_), .. }) = launch.doing {
             let cores = columns.map(|columns| core_counters(counters, columns, &kernel));
             add_counters(&mut series, &launch, cores.map(|core| core.map(|core| FftsPmu { start, end, ..core })));
@@ -72,6 +83,11 @@ pub fn records(profile: &Profile, clock: Clock) -> Series {
     series
 }
 
+fn log(sqe_name: &str, (stream, task): (u16, u16), func: u8, cycles: u64) -> StarsLog {
+    let sqe_type = names::SQE_TYPE.value(sqe_name).unwrap_or(0) as u8;
+    StarsLog { head: StarsHead::new(func, 0, sqe_type, stream, task), cycles, ..StarsLog::default() }
+}
+
 /// A MIX kernel is logged both as a task and as that task's one context.
 fn add_logs(logs: &mut Vec<StarsLog>, profile: &Profile, launch: &Launch, (start, end): (u64, u64)) {
     let sqe_name = match &profile.rank.strings[launch.task.task_type] {
@@ -81,12 +97,7 @@ fn add_logs(logs: &mut Vec<StarsLog>, profile: &Profile, launch: &Launch, (start
         "RDMA_SEND" => "WRITE_VALUE_SQE",
         _ => "AI_CORE",
     };
-    let sqe_type = names::SQE_TYPE.value(sqe_name).unwrap_or(0) as u8;
-    let log = |func, cycles| StarsLog {
-        head: StarsHead::new(func, 0, sqe_type, launch.stream, launch.id),
-        cycles,
-        ..StarsLog::default()
-    };
+    let log = |func, cycles| log(sqe_name, (launch.stream, launch.id), func, cycles);
     logs.push(log(func::TASK_START, start));
     if matches!(launch.doing, Doing::Compute(Kernel { context: Some(_), .. })) {
         let context = [log(func::CONTEXT_START, start), log(func::CONTEXT_END, end)];

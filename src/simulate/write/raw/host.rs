@@ -5,6 +5,7 @@ use std::io::Write;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::driven::{Driver, Drivers, Reporter};
 use super::{Clock, Series};
 use crate::import::raw::records::names::{self, Names};
 use crate::import::raw::records::*;
@@ -25,13 +26,16 @@ const HCCL_INFO: Kind = (level::COMMUNICATION, 0, "hccl_info");
 const MASTER: Kind = (level::COMMUNICATION, 0x10001, "master");
 const SLAVE: Kind = (level::COMMUNICATION, 0x10002, "slave");
 const TASK_TRACK: Kind = (level::RUNTIME, 802, "task_track");
-const KINDS: [Kind; 9] = [LAUNCH, NODE_INFO, TENSOR_INFO, CONTEXT_INFO, OP_INFO, HCCL_INFO, MASTER, SLAVE, TASK_TRACK];
+const GROUP_INFO: Kind = (level::NODE, 12, "mc2_comm_info");
+const KINDS: [Kind; 10] =
+    [GROUP_INFO, LAUNCH, NODE_INFO, TENSOR_INFO, CONTEXT_INFO, OP_INFO, HCCL_INFO, MASTER, SLAVE, TASK_TRACK];
 
 /// The high half of an API's type is its class.
 const RUNTIME_API_CLASS: u32 = 3 << 16;
 const OPERATOR_API_CLASS: u32 = 5 << 16;
 const HCCL_API_CLASS: u32 = 7 << 16;
 
+const TASK_INFOS: &str = "aging.additional.hccl_info";
 const API_EVENTS: &str = "aging.api_event.data";
 
 struct Writer<'a> {
@@ -41,12 +45,21 @@ struct Writer<'a> {
     /// The hash dictionary; a text's key is its hash.
     texts: IndexSet<String>,
     teams: Teams,
+    /// Set if the AI CPU drives the collectives.
+    drivers: Option<Drivers>,
+    /// What the AI CPU reports on the device, in the words of this dictionary.
+    reports: Series,
+    /// The communication streams that a group's record has named.
+    listed_streams: IndexSet<u16>,
 }
 
-pub fn records(spec: &Spec, profile: &Profile, clock: Clock) -> Series {
+/// The host's records, and the reports of the AI CPU.
+pub fn records(spec: &Spec, profile: &Profile, clock: Clock, is_driven: bool) -> (Series, Series) {
     let teams = Teams::of(spec, profile.rank.id);
     let texts = teams.0.iter().map(|(_, team)| team.name(spec)).collect();
-    let mut writer = Writer { profile, clock, series: Series::default(), texts, teams };
+    let (series, reports, listed_streams) = Default::default();
+    let drivers = is_driven.then(Drivers::default);
+    let mut writer = Writer { profile, clock, series, texts, teams, drivers, reports, listed_streams };
     let mut types: Vec<(u16, u32, &str)> = KINDS.into();
     types.extend(names::RUNTIME_TASK_TYPE.iter().map(|(kind, name)| (level::RUNTIME, kind, name)));
     let mut apis = IndexSet::new();
@@ -59,13 +72,13 @@ pub fn records(spec: &Spec, profile: &Profile, clock: Clock) -> Series {
     }
     launches(profile).for_each(|launch| writer.launch(launch));
 
-    let Writer { mut series, texts, .. } = writer;
+    let Writer { mut series, texts, reports, .. } = writer;
     let lines = types.into_iter().map(|(level, kind, name)| format!("{level}_{kind}:{name}\n"));
     series.bytes("unaging.additional.type_info_dic").extend(lines.flat_map(String::into_bytes));
     for text in texts {
         writeln!(series.bytes("unaging.additional.hash_dic"), "{}:{text}", group_hash(&text)).expect("memory");
     }
-    series
+    (series, reports)
 }
 
 fn api_class(name: &str) -> u32 {
@@ -88,13 +101,58 @@ impl<'a> Writer<'a> {
                 let node = self.call(op.launch_id);
                 let call = self.call(op.launch_id.map(|node| node + 1 + index));
                 let name = self.key(self.text(call.name));
-                if index == 0 {
-                    self.collective(&op, &node, name);
+                let op_info = (index == 0).then(|| self.collective(&op, &node, name));
+                let info = self.comm_task(&op, &part, &call);
+                let Some(driver) = self.drivers.as_mut().map(|drivers| drivers.of(&op, index)) else {
+                    self.span(if part.plane == Some(0) { MASTER } else { SLAVE }, &call, name);
+                    self.series.add(TASK_INFOS, &info);
+                    return self.track(launch, &call, self.text(launch.task.task_type), 0);
+                };
+                self.hand_over(Launch { stream: driver.stream, id: driver.task, flip: None, ..launch }, &call, info);
+                self.list_stream(launch.stream, driver, &info, &node);
+                let mut reporter = Reporter::new(&mut self.reports, driver, (&op, index), self.clock);
+                launch.flip.into_iter().for_each(|number| reporter.flip(launch.stream, number));
+                if let Some(op_info) = op_info {
+                    reporter.op(op_info, info.rank_size);
+                    reporter.boundary((launch.stream, launch.id), false);
                 }
-                self.span(if part.plane == Some(0) { MASTER } else { SLAVE }, &call, name);
-                self.comm_task(&op, &part, &call);
-                self.track(launch, &call, self.text(launch.task.task_type), 0);
+                reporter.task((launch.stream, launch.id), &info);
+                if launch.ends_collective {
+                    reporter.boundary((launch.stream, launch.id), true);
+                }
             }
+        }
+    }
+
+    /// During a collective's first call the host launches the kernel, and during its second a wait for that.
+    fn hand_over(&mut self, driver: Launch, call: &HostCall, info: HcclInfo) {
+        let Doing::Communicate { op, index: index @ 0..2, .. } = driver.doing else { return };
+        let name = self.key(self.text(call.name));
+        if index == 0 {
+            let kernel = self.key(&format!("{}AicpuKernel", self.text(op.op_type)));
+            self.span(LAUNCH, call, kernel);
+            self.track(driver, call, "KERNEL_AICPU", 0);
+        } else {
+            self.span(MASTER, call, name);
+            self.series.add(TASK_INFOS, &info);
+            self.track(Launch { stream: driver.stream + 1, ..driver }, call, "NOTIFY_WAIT", 0);
+        }
+    }
+
+    fn list_stream(&mut self, stream: u16, driver: Driver, info: &HcclInfo, node: &HostCall) {
+        if self.listed_streams.insert(stream) {
+            let mut group = Mc2CommInfo {
+                header: self.header(GROUP_INFO, node),
+                group: info.group,
+                rank_size: info.rank_size,
+                rank_id: info.local_rank,
+                user_rank_id: self.profile.rank.id,
+                kernel_stream: driver.stream.into(),
+                count: 1,
+                streams: [0; 8],
+            };
+            group.streams[0] = stream.into();
+            self.series.add("unaging.additional.mc2_comm_info", &group);
         }
     }
 
@@ -149,7 +207,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn collective(&mut self, op: &Collective, node: &HostCall, name: u64) {
+    fn collective(&mut self, op: &Collective, node: &HostCall, name: u64) -> HcclOp {
         self.span(LAUNCH, node, name);
         let header = self.header(NODE_INFO, node);
         let task_type = value(names::NODE_TASK_TYPE, "COMMUNICATION");
@@ -164,12 +222,13 @@ impl<'a> Writer<'a> {
             group: op.group_id.unwrap_or(0),
         };
         self.series.add("aging.compact.hccl_op_info", &info);
+        info
     }
 
-    fn comm_task(&mut self, op: &Collective, part: &CommTask, call: &HostCall) {
+    fn comm_task(&mut self, op: &Collective, part: &CommTask, call: &HostCall) -> HcclInfo {
         let group = op.group_id.unwrap_or(0);
         let team = self.teams.get(op.group_id);
-        let info = HcclInfo {
+        HcclInfo {
             header: self.header(HCCL_INFO, call),
             item_id: self.key(self.text(part.name)),
             ccl_tag: self.key(self.text(op.op_type)),
@@ -186,8 +245,7 @@ impl<'a> Writer<'a> {
             transport: value(names::TRANSPORT, self.text(part.transport)),
             rdma_type: value(names::RDMA_TYPE, self.text(part.rdma_type)),
             ..HcclInfo::default()
-        };
-        self.series.add("aging.additional.hccl_info", &info);
+        }
     }
 
     /// The runtime sends a task during `call`, and before it a flip if the stream's ids have wrapped.

@@ -2,6 +2,7 @@
 
 mod clock;
 mod device;
+mod driven;
 mod framework;
 mod host;
 mod metadata;
@@ -11,7 +12,7 @@ use std::io;
 
 pub use clock::Clock;
 
-use super::START_STAMP;
+use super::{Format, START_STAMP};
 use crate::export::vendor::Sink;
 use crate::import::raw::records::Record;
 use crate::model::Profile;
@@ -50,13 +51,22 @@ fn write_closed(sink: &mut dyn Sink, path: &str, bytes: &[u8]) -> io::Result<()>
     sink.add_bytes(&format!("{path}.done"), format!("filesize:{}\n", bytes.len()).as_bytes())
 }
 
-pub fn write(spec: &Spec, profile: &Profile, clock: Clock, folder: &str, sink: &mut dyn Sink) -> io::Result<()> {
+pub fn write(
+    spec: &Spec,
+    profile: &Profile,
+    (clock, format): (Clock, Format),
+    folder: &str,
+    sink: &mut dyn Sink,
+) -> io::Result<()> {
     let (rank, device) = (profile.rank.id, profile.rank.meta.device.unwrap_or_default());
     let pid = process_id(spec, rank);
     let capture = format!("{folder}/PROF_000001_{START_STAMP}_SIMULATED{rank:07}");
     metadata::write(spec, &profile.rank, clock, &capture, sink)?;
-    host::records(spec, profile, clock).write(&format!("{capture}/host"), "", sink)?;
-    device::records(profile, clock).write(&format!("{capture}/device_{device}"), &format!(".{device}"), sink)?;
+    let is_driven = format == Format::RawAicpu;
+    let (on_host, reports) = host::records(spec, profile, clock, is_driven);
+    on_host.write(&format!("{capture}/host"), "", sink)?;
+    let on_device = device::records(profile, clock, is_driven, reports);
+    on_device.write(&format!("{capture}/device_{device}"), &format!(".{device}"), sink)?;
     let files = framework::records(profile, clock, pid.into());
     files.0.iter().try_for_each(|(name, bytes)| sink.add_bytes(&format!("{folder}/FRAMEWORK/{name}"), bytes))
 }

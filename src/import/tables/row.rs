@@ -1,0 +1,127 @@
+//! One row of a CSV file, and the values in its cells.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use csv::StringRecord;
+
+use super::dialect::Dialect;
+use crate::import::{damage, number};
+use crate::model::{Ns, Text};
+use crate::text;
+
+/// A column's position; none if the file lacks it, which reads as empty cells.
+#[derive(Clone, Copy)]
+pub struct Column(pub Option<usize>);
+
+/// Why a row was set aside.
+pub enum BadRow {
+    Cell(Column),
+    /// A spreadsheet has rounded its time beyond use.
+    Rounded(Column),
+}
+
+pub struct Row<'a> {
+    record: &'a StringRecord,
+    dialect: &'a Dialect,
+    /// A cell that was left unknown because it holds no number that can be trusted.
+    pub(super) doubtful: Cell<Option<Column>>,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(record: &'a StringRecord, dialect: &'a Dialect) -> Self {
+        Row { record, dialect, doubtful: Cell::new(None) }
+    }
+
+    fn untrimmed(&self, column: Column) -> &'a str {
+        column.0.and_then(|position| self.record.get(position)).unwrap_or_default()
+    }
+
+    fn cell(&self, column: Column) -> &'a [u8] {
+        self.untrimmed(column).trim_ascii().as_bytes()
+    }
+
+    fn header(&self, column: Column) -> &str {
+        column.0.and_then(|position| self.dialect.headers.get(position)).map_or("", String::as_str)
+    }
+
+    pub(super) fn describe(&self, column: Column, line: u64) -> Text {
+        let (header, value) = (self.header(column), damage::excerpt(self.text(column)));
+        text!("line {line} has \"{value}\" under \"{header}\"", "第 {line} 行的“{header}”列为“{value}”")
+    }
+
+    pub fn text(&self, column: Column) -> &'a str {
+        self.untrimmed(column).trim()
+    }
+
+    pub fn is_missing(&self, column: Column) -> bool {
+        number::known(self.text(column)).is_empty()
+    }
+
+    /// A number that is not spelled as the profiler does it. It may end in the unit that its header has.
+    fn respelled(&self, column: Column, is_integer: bool) -> Option<Cow<'a, str>> {
+        /// What the profiler writes for a device that is none, and for a quotient that is none.
+        const NO_NUMBERS: [&str; 6] = ["host", "nan", "-nan", "inf", "-inf", "none"];
+        let cell = self.untrimmed(column).trim_matches([' ', '\u{a0}']);
+        if self.is_missing(column) || NO_NUMBERS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_ascii())) {
+            return None;
+        }
+        let digits = cell.trim_end_matches(|letter: char| !letter.is_ascii_digit());
+        let unit = cell[digits.len()..].trim().replace(['µ', 'μ'], "u");
+        let own_unit = self.header(column).rsplit_once('(').map_or("", |(_, unit)| unit.trim_end_matches(')'));
+        let bare = if unit.is_empty() { Some(cell) } else { unit.eq_ignore_ascii_case(own_unit).then_some(digits) };
+        let plain = bare.and_then(|bare| self.dialect.numbers.plain(bare, is_integer));
+        let number = plain.filter(|plain| plain.parse::<f64>().is_ok());
+        if number.is_none() {
+            self.doubtful.set(Some(column));
+        }
+        number
+    }
+
+    pub fn scaled(&self, column: Column, power: i32) -> Option<i64> {
+        let usual =
+            number::exactly_scaled(self.cell(column), power).filter(|_| !self.dialect.numbers.has_decimal_comma);
+        usual.or_else(|| number::scaled(self.respelled(column, power == 0)?.as_bytes(), power))
+    }
+
+    pub fn id(&self, column: Column) -> Option<u32> {
+        self.scaled(column, 0).and_then(number::id)
+    }
+
+    pub fn step(&self, column: Column) -> Option<i32> {
+        self.scaled(column, 0)?.try_into().ok()
+    }
+
+    pub fn float(&self, column: Column) -> Option<f64> {
+        let usual = self.untrimmed(column).parse().ok().filter(|_| !self.dialect.numbers.has_decimal_comma);
+        usual.or_else(|| self.respelled(column, false)?.parse().ok()).filter(|value: &f64| value.is_finite())
+    }
+
+    /// A size in bytes, from a column in units of `unit` bytes.
+    pub fn bytes(&self, column: Column, unit: f64) -> Option<i64> {
+        number::size((self.float(column)? * unit).round() as i64)
+    }
+
+    /// A duration, from a column in µs.
+    pub fn duration(&self, column: Column) -> Result<Ns, BadRow> {
+        self.scaled(column, number::MICROSECONDS).and_then(number::duration).ok_or(BadRow::Cell(column))
+    }
+
+    /// A point in time, from a column in µs.
+    pub fn instant(&self, column: Column) -> Result<Ns, BadRow> {
+        /// Fewer digits than these place a time of today to 10 ms at best.
+        const USABLE_DIGITS: usize = 13;
+        let ns = self.scaled(column, number::MICROSECONDS).and_then(number::instant).ok_or(BadRow::Cell(column))?;
+        let cell = self.cell(column);
+        let digits_before = |end| cell[..end].iter().filter(|byte| byte.is_ascii_digit()).count();
+        match cell.iter().position(|byte| matches!(byte, b'e' | b'E')).map(digits_before) {
+            Some(..USABLE_DIGITS) => Err(BadRow::Rounded(column)),
+            _ => Ok(ns),
+        }
+    }
+
+    /// Like [`Row::instant`], for a cell that may be empty.
+    pub fn optional_instant(&self, column: Column) -> Result<Option<Ns>, BadRow> {
+        if self.is_missing(column) { Ok(None) } else { self.instant(column).map(Some) }
+    }
+}
