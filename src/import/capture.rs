@@ -58,8 +58,11 @@ impl Capture {
     /// One profile per device. Reading the same files again gives the same profiles, symbol for symbol.
     pub fn read(&self, depth: Depth, log: &mut Log) -> Vec<Profile> {
         let depth = self.depth(depth);
-        let mut profiles =
-            if self.is_cluster_result() { cluster::read(self, log) } else { self.read_devices(depth, log) };
+        let mut profiles = match self.inputs_of(Kind::GpuTrace).next() {
+            Some(trace) => super::kineto::read(&trace.file, log),
+            None if self.is_cluster_result() => cluster::read(self, log),
+            None => self.read_devices(depth, log),
+        };
         profiles.iter_mut().for_each(|profile| super::work::complete(profile, log));
         profiles.iter_mut().for_each(|profile| bounds::enforce(profile, log));
         for input in self.beyond(depth) {

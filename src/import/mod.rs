@@ -15,6 +15,7 @@ mod depth;
 mod find;
 mod host;
 mod json;
+mod kineto;
 mod log;
 mod metadata;
 mod number;

@@ -31,6 +31,7 @@ pub enum Kind {
     Trace,
     /// One layer of a trace, which old versions write beside the whole.
     TraceLayer,
+    GpuTrace,
     FrameworkDatabase,
     Database,
     AnalysisDatabase,
@@ -154,6 +155,9 @@ impl Input {
         let (stem, extension) = name.rsplit_once('.')?;
         if extension == "db-wal" {
             return Some(plain(Kind::WriteAheadLog));
+        }
+        if extension == "json" && crate::import::kineto::is_kineto(file) {
+            return Some(Input { rank: rank_in(stem), ..plain(Kind::GpuTrace) });
         }
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^([a-z_]+?)((?:_-?[0-9]{1,10})*)(?:_slice_([0-9]+))?(?:_([0-9]{14})[0-9]{0,3})?$")

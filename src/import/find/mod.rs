@@ -41,6 +41,10 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
         }
     }
     let mut captures = Vec::new();
+    for input in inputs.extract_if(.., |input| input.kind == Kind::GpuTrace) {
+        let folder = input.file.folder().to_owned();
+        captures.extend(capture_of(&folder, vec![input], log));
+    }
     for (folder, inputs) in by_process(inputs) {
         let is_cluster = |input: &Input| input.kind.is_cluster() || input.file.name().starts_with("cluster_analysis");
         let (cluster, process) = inputs.into_iter().partition(is_cluster);

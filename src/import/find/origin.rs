@@ -41,6 +41,11 @@ impl Origin {
         if capture.is_cluster_result() {
             return Origin { seat: Some(Seat::WholeJob), ..Origin::default() };
         }
+        if let Some(trace) = capture.inputs_of(Kind::GpuTrace).next() {
+            let (rank, named_ns) = crate::import::kineto::rank_and_start(&trace.file);
+            let seat = rank.or(trace.rank).map_or(Seat::Worker(String::new()), Seat::Rank);
+            return Origin { seat: Some(seat), window: None, named_ns };
+        }
         // Damage is reported when the capture is read.
         let document = |kind: Kind, name: &str| {
             let named = capture

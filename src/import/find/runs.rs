@@ -91,6 +91,10 @@ fn division(members: &[Member]) -> Option<Vec<usize>> {
     if !members.iter().map(is_whole_job).all_equal() {
         return Some(members.iter().map(|member| usize::from(is_whole_job(member))).collect());
     }
+    let is_gpu = |member: &Member| member.capture.has(super::kind::Kind::GpuTrace);
+    if !members.iter().map(is_gpu).all_equal() {
+        return Some(members.iter().map(|member| usize::from(is_gpu(member))).collect());
+    }
     if let Some(cut) = long_pause(members) {
         return Some(cut_at(cut));
     }

@@ -72,7 +72,7 @@ fn pair(flows: &Flows) -> Vec<(FlowEnd, FlowEnd)> {
 }
 
 /// For each point (lane, time), the id of the innermost span (lane, start, duration, id) that holds it.
-fn innermost(
+pub fn innermost(
     spans: impl Iterator<Item = (u32, Ns, Ns, u32)>,
     points: impl Iterator<Item = (u32, Ns)>,
 ) -> Vec<Option<u32>> {

@@ -20,6 +20,7 @@ use crate::model::{HostCall, Kernel, Layer, Ns, Profile, StepMark, Strings, Task
 use collect::{Collected, DeviceTask, Untold};
 use lanes::{Lanes, Process};
 use launches::Work;
+pub use launches::innermost;
 
 pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
     let mut collected = Collected::default();
