@@ -1,8 +1,13 @@
 //! Completes a freshly imported rank and digests its detail.
 
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::device::kernels::{self, Grouped, KnownKernels, roofline};
+use super::structure::{self, ModuleParents};
 use super::intervals::Union;
 use super::{cluster, device, parallel, steps};
-use crate::model::{CollectiveOverlap, Counters, Detail, Ns, Profile, Rank, Sym};
+use crate::model::{CollectiveOverlap, Counters, Detail, Kernels, ModuleTimes, Ns, StepKind, Profile, Rank, Sym};
 
 /// Sorts the rank's work, gives it steps and derives everything that later analyses need from the detail.
 pub fn summarise(profile: &mut Profile) {
@@ -18,6 +23,8 @@ pub fn summarise(profile: &mut Profile) {
 
     let compute = Union::of_columns(&detail.kernels.start_ns, &detail.kernels.dur_ns);
     steps::complete(rank, detail, &compute);
+    let grouped = Grouped::new(rank, detail);
+    let parents = structure::annotate(rank, detail, &grouped);
     if rank.parallel_steps.is_empty() {
         rank.parallel_steps = parallel::split_steps(rank, &compute);
     }
@@ -29,7 +36,39 @@ pub fn summarise(profile: &mut Profile) {
     rank.digest.extent = extent(rank, detail);
     rank.digest.overlaps = overlaps(rank, detail, &compute);
     rank.digest.work = cluster::digest(rank, detail);
-    rank.digest.device = device::digest(rank, detail);
+    let kinds = kinds_by_row(rank, &detail.kernels);
+    let known = KnownKernels { detail, grouped: &grouped, kinds: &kinds };
+    rank.digest.device = device::digest(rank, known);
+    digest_structure(rank, known, &parents);
+    rank.digest.structure.roofs = roofline::assumed_roofs(&rank.meta, grouped.peak_rate, &rank.digest.device.kernel_groups);
+}
+
+/// Adds up the kernels again, of only the steps that `rank` still has. `modules` are those of the whole rank.
+pub(super) fn digest_kernels_of_steps(rank: &mut Rank, whole: &Detail, modules: &ModuleTimes) {
+    let rows = kinds_by_row(rank, &whole.kernels).iter().positions(Option::is_some).collect_vec();
+    if rows.is_empty() {
+        return;
+    }
+    let mut detail = whole.clone();
+    detail.kernels.select(&rows);
+    let (grouped, kinds) = (Grouped::new(rank, &detail), kinds_by_row(rank, &detail.kernels));
+    let known = KnownKernels { detail: &detail, grouped: &grouped, kinds: &kinds };
+    let mut digest = std::mem::take(&mut rank.digest.device);
+    kernels::explain(rank, known, &mut digest);
+    rank.digest.device = digest;
+    digest_structure(rank, known, &modules.iter().map(|row| (row.module, row.parent)).collect());
+}
+
+fn digest_structure(rank: &mut Rank, known: KnownKernels, parents: &ModuleParents) {
+    let roofs = rank.digest.structure.roofs;
+    rank.digest.structure = structure::digest(&known.detail.kernels, known.grouped, known.kinds, parents);
+    rank.digest.structure.roofs = roofs;
+}
+
+/// The kind of each kernel's step.
+fn kinds_by_row(rank: &Rank, kernels: &Kernels) -> Vec<Option<StepKind>> {
+    let kinds: FxHashMap<_, _> = rank.steps.iter().map(|step| (step.step, step.own_kind)).collect();
+    kernels.step.iter().map(|step| kinds.get(step).copied().flatten()).collect()
 }
 
 /// The rows by start time, unless they are in that order already.

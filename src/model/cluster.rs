@@ -151,6 +151,8 @@ pub struct Hints {
     pub group_sizes: BTreeMap<String, u32>,
     /// The parallel sizes, with ranks in Megatron's order: tensor, context, data, pipeline.
     pub layout: Option<ParallelSizes>,
+    /// The bandwidth of a device's memory, for the roofline.
+    pub memory_gbps: Option<f64>,
 }
 
 /// What the join of all ranks found out about one of them. It is derived again whenever a job is opened.

@@ -284,7 +284,7 @@ pub fn collective_type(name: &str) -> String {
 }
 
 /// What a kernel that communicates does. Its time is transfer and waiting, not compute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FusedRole {
     /// Sends tokens to the ranks that hold their experts.
     Dispatch,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{Ns, Sym, table};
+use super::{Category, Phase, Ns, Sym, table};
 
 table! {
     /// One run of a compute operator. Collectives have their own table.
@@ -52,6 +52,23 @@ table! {
         launch_id: Option<u32>,
         /// The `id` of the framework operator that asked for it.
         operator_id: Option<u32>,
+        /// The device's idle time just before it: since the end of the last kernel or collective.
+        gap_ns: Option<Ns> => gap_us / 1e3,
+        /// What it computes, or the unfused sequence that it is in: `attention`, `matmul`, `convolution`, `experts`,
+        /// `routing`, `norm`, `rope`, `activation`, `elementwise`, `kv-cache`, `quantisation`, `layout`, `embedding`,
+        /// `sampling`, `loss`, `optimizer`, `communication` or `other`.
+        category: Option<Category>,
+        /// The model's layer, from 0 within one pass; NULL outside the layers.
+        layer: Option<u16>,
+        /// The pass through the layers, from 0 within its step and direction; NULL outside the layers.
+        micro_batch: Option<u16>,
+        /// `forward`, `backward`, `recompute` or `optimizer`.
+        phase: Option<Phase>,
+        /// The innermost `nn.Module` that asked for it, such as `Linear_3`; for a backward kernel, that of its forward
+        /// operator.
+        module: Sym as Name,
+        /// The innermost line of the model's code, likewise.
+        source: Sym as Frames,
     }
     internal {
         /// Its row in [`Counters`].

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{Layer, MemorySamples, Ns, Statistics, Sym, Text, table, words};
+use super::{Bound, Category, Layer, MemorySamples, Ns, Statistics, StepKind, Sym, Text, table, words};
 use crate::text;
 
 /// What explains one device: idle time, kernels and memory.
@@ -201,7 +201,7 @@ words! {
 }
 
 table! {
-    /// The kernels of one type, shape and data type, over the whole capture.
+    /// The kernels of one type, shape, data type and category, over all steps of one kind.
     KernelGroup in KernelGroups {
         /// The operator's type, taken from its name where none is recorded.
         op_type: Sym as Name,
@@ -227,10 +227,32 @@ table! {
         pipe: Option<Pipe>,
         /// The share of the time in which it was busy; from 0.8 it bounds the kernel.
         pipe_ratio: Option<f64>,
-        /// For matrix multiplication and attention, 10^12 operations a second, from the shapes.
+        /// For matrix multiplication, convolution and attention, 10^12 operations a second, from the shapes.
         tflops: Option<f64>,
         /// `tflops` as a share of the cube units' peak for the data type.
         peak_ratio: Option<f64>,
+        /// As in `kernels`.
+        category: Option<Category>,
+        /// The kind of step, as this rank alone shows it; NULL outside the steps.
+        step_kind: Option<StepKind>,
+        /// The module in which the most of their time lies.
+        module: Sym as Name,
+        /// The line of the model's code there.
+        source: Sym as Frames,
+        /// The operations of one run; NULL where the shapes do not tell them, as for a padded buffer.
+        flops: Option<f64>,
+        /// The least that one run reads and writes; NULL likewise.
+        bytes: Option<i64>,
+        /// `bytes` over the mean duration, in GB/s.
+        gbps: Option<f64>,
+        /// What sets the least time: `compute`, `memory`, or `latency` for a kernel with too little to do.
+        bound: Option<Bound>,
+        /// The least time for all its runs, at the peak and the assumed memory bandwidth.
+        floor_ns: Option<Ns> => floor_us / 1e3,
+    }
+    internal {
+        /// Whether it multiplies by a layer's weights, which cannot have stayed in the cache.
+        reads_weights: Option<bool>,
     }
 }
 
@@ -252,7 +274,7 @@ words! {
 }
 
 table! {
-    /// Device time that one change could save, over all steps. No time is in two rows' `saving_us`.
+    /// Device time that one change could save, over all steps of one kind. No time is in two rows' `saving_us`.
     KernelSaving in KernelSavings {
         /// `ai_cpu`, `data_wait`, `unfused`, `format`, `cast`, `unaligned`, `blocks`, `underused`, `clock` or
         /// `sync_batch_norm`.
@@ -278,6 +300,14 @@ table! {
         start_ns: Ns,
         /// How long that run took.
         dur_ns: Ns => dur_us / 1e3,
+        /// The category of that run.
+        category: Option<Category>,
+        /// Its module.
+        module: Sym as Name,
+        /// Its line of the model's code.
+        source: Sym as Frames,
+        /// As in `kernel_groups`.
+        step_kind: Option<StepKind>,
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{DeviceDigest, Ns, WorkDigest};
+use super::{DeviceDigest, Ns, StructureDigest, WorkDigest};
 
 /// Derived from a rank's detail when it is imported.
 #[macro_rules_derive(shareable)]
@@ -25,6 +25,7 @@ pub struct Digest {
     pub overlaps: Vec<CollectiveOverlap>,
     pub work: WorkDigest,
     pub device: DeviceDigest,
+    pub structure: StructureDigest,
 }
 
 /// How one collective lies against the rank's kernels.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BudgetLine, Line, Notice, Ns, Text, words};
+use super::{KindTotal, StepKind, BudgetLine, Line, Notice, Ns, Text, words};
 
 words! {
     /// How much a finding matters.
@@ -116,6 +116,12 @@ pub struct Check {
 pub struct Report {
     /// The mean step, from start to start.
     pub step_us: Option<f64>,
+    /// The kind of step that the report is about.
+    pub step_kind: Option<StepKind>,
+    /// How the capture's steps divide among the kinds; the most frequent first.
+    pub step_kinds: Vec<KindTotal>,
+    /// The model's operations over step time × peak; the mean over the ranks with shapes.
+    pub mfu_ratio: Option<f64>,
     /// The largest loss and any faulty rank or link, in a sentence or two.
     pub verdict: Text,
     /// Lines that add up to the step, by part and falling time.

@@ -1,6 +1,6 @@
 //! Steps and how their time divides.
 
-use super::{Ns, Sym, table};
+use super::{StepKind, Ns, Sym, table};
 
 table! {
     /// One step of one rank.
@@ -29,6 +29,18 @@ table! {
         preparing_ns: Option<Ns> => preparing_us / 1e3,
         /// Whether the step was found from the repeating kernel sequence rather than marked.
         inferred: bool,
+        /// `train`, `prefill`, `decode`, `mixed`, `warm-up` or `other`; NULL without kernels.
+        kind: Option<StepKind>,
+        /// The tokens that went through its first layer, padding included; NULL without shapes.
+        tokens: Option<u32>,
+        /// The share of its kernels that were replayed from a graph.
+        graph_ratio: Option<f64>,
+        /// A pause after it in which a server had no request. It is part of no step.
+        pause_ns: Option<Ns> => pause_us / 1e3,
+    }
+    internal {
+        /// Its kind as this rank alone shows it, by which the rank's kernel totals are kept.
+        own_kind: Option<StepKind>,
     }
 }
 

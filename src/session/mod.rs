@@ -6,6 +6,7 @@ mod open;
 mod pool;
 mod query;
 mod reading;
+mod scope;
 pub mod share;
 pub mod timeline;
 pub mod views;
@@ -15,17 +16,21 @@ use std::sync::Arc;
 pub use details::{DETAIL_BUDGET_BYTES, DetailError};
 pub use export::ExportError;
 pub use open::{Found, OpenError};
+pub use scope::ScopeError;
 pub use pool::{Gathering, Handover, Work};
 
 use crate::analysis::Job;
 use crate::import::Log;
-use crate::model::{Detail, FileStatus, Hints, Notice, Report};
-use crate::{rules, text};
+use crate::model::{Detail, FileStatus, Hints, Notice, Report, StepScope};
+use crate::text;
 use details::Details;
 
 /// An opened job.
 pub struct Session {
     job: Job,
+    /// The job of the steps within `scope`, unless those are all.
+    narrowed: Option<Job>,
+    scope: StepScope,
     report: Report,
     hints: Hints,
     log: Log,
@@ -33,6 +38,7 @@ pub struct Session {
 }
 
 impl Session {
+    /// With all its steps.
     pub fn job(&self) -> &Job {
         &self.job
     }
@@ -64,7 +70,7 @@ impl Session {
     /// Analyses the job again with what the user has stated about it.
     pub fn set_hints(&mut self, hints: Hints) {
         self.job = Job::join(std::mem::take(&mut self.job.ranks), &hints);
-        self.report = rules::report(&self.job, self.log.notices.clone());
         self.hints = hints;
+        self.make_report();
     }
 }

@@ -8,7 +8,6 @@ use crate::analysis::Job;
 use crate::files::Tree;
 use crate::import::{self, Capture, Log, Run, bundle};
 use crate::model::{FileStatus, Hints, Notice, Profile, Text};
-use crate::rules;
 
 /// Nothing in the files could be opened.
 #[derive(Debug, thiserror::Error)]
@@ -123,6 +122,8 @@ impl Session {
             log.absorb(summaries.log, ranks.last().filter(|_| single).map(|rank| rank.id));
         }
         let job = Job::join(ranks, &hints);
-        Session { report: rules::report(&job, log.notices.clone()), job, hints, log, details }
+        let mut session = Session { job, narrowed: None, scope: Default::default(), report: Default::default(), hints, log, details };
+        session.make_report();
+        session
     }
 }

@@ -15,7 +15,8 @@ use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Meta, Rank, Seen, Sta
 const DEFAULT_OPERATOR_CACHE: u32 = 10_000;
 const ALLOCATOR_VARIABLES: [&str; 3] = ["PYTORCH_NPU_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"];
 
-pub(super) fn digest(rank: &mut Rank, detail: &Detail) -> DeviceDigest {
+pub(super) fn digest(rank: &mut Rank, kernels: kernels::KnownKernels) -> DeviceDigest {
+    let detail = kernels.detail;
     let mut digest = DeviceDigest {
         seen: seen_on_host(rank, detail),
         switches: switches(&rank.meta),
@@ -25,7 +26,7 @@ pub(super) fn digest(rank: &mut Rank, detail: &Detail) -> DeviceDigest {
         ..DeviceDigest::default()
     };
     idle::explain(rank, detail, &mut digest);
-    kernels::explain(rank, detail, &mut digest);
+    kernels::explain(rank, kernels, &mut digest);
     digest
 }
 

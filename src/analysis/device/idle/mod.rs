@@ -61,7 +61,7 @@ pub(super) fn explain(rank: &mut Rank, detail: &Detail, digest: &mut DeviceDiges
             let start = previous.map_or(start, |(_, previous_end)| start.max(previous_end));
             walk.before(&step, start, previous).into_iter().for_each(|row| digest.idle_before_steps.push(row));
             causes = walk.window(step.step, start, end, |_| true);
-            previous = Some((step.step, end.max(start)));
+            previous = Some((step.step, end.max(start).saturating_add(step.pause_ns.unwrap_or(0))));
         }
         reconcile(&step, causes).into_iter().for_each(|row| digest.idle.push(row));
     }

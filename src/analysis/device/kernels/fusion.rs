@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use super::groups::Grouped;
 use super::role::Role::{self, *};
-use crate::model::words;
+use crate::model::{Category, words};
 
 /// A chain without a known name counts from this many different kinds of operator, casts aside.
 pub const CHAIN_OPERATORS: usize = 3;
 /// A kernel on a tensor this many times smaller, such as a row's sum, does not break a chain.
 const SIDE_WORK_FACTOR: f64 = 64.0;
-/// Casts that may sit before any member of a pattern.
-const CASTS_BETWEEN: usize = 2;
+/// Conversions that may sit before any member of a pattern.
+const MAX_CONVERSIONS_BETWEEN: usize = 2;
 
 words! {
     /// What a run of kernels computes.
@@ -32,6 +32,27 @@ words! {
     }
 }
 
+impl Sequence {
+    /// What all its kernels count as; `None` where each is what its type says.
+    pub fn category(self) -> Option<Category> {
+        match self {
+            Sequence::Elementwise | Sequence::AddLayerNorm | Sequence::GroupNormSilu => None,
+            Sequence::SoftmaxLoss => Some(Category::Loss),
+            Sequence::Attention | Sequence::MaskedSoftmax => Some(Category::Attention),
+            Sequence::RmsNorm => Some(Category::Norm),
+            Sequence::Rotary => Some(Category::Rope),
+            Sequence::SwiGlu | Sequence::GeGlu => Some(Category::Activation),
+            Sequence::Adam => Some(Category::Optimizer),
+        }
+    }
+
+    /// Whether a kernel only prepares the input of the next member. Heads and sequence are swapped around the rotary
+    /// embedding and attention, so their members each transpose what they read.
+    fn is_prepared_by(self, role: Role) -> bool {
+        matches!(role, Cast | Copy) || role == Format && matches!(self, Sequence::Rotary | Sequence::Attention)
+    }
+}
+
 /// From `.1` to `.2` kernels, each with one of the roles in `.0`.
 type Member = (&'static [Role], usize, usize);
 
@@ -43,7 +64,7 @@ const fn one(roles: &'static [Role]) -> Member {
 const PATTERNS: &[(Sequence, &[Member])] = &[
     (
         Sequence::Attention,
-        &[one(&[MatMul]), (&[Mul, Div, Add, Mask], 0, 4), one(&[Softmax]), (&[Dropout, Format], 0, 3), one(&[MatMul])],
+        &[one(&[MatMul]), (&[Mul, Div, Add, Mask, Slice], 0, 5), one(&[Softmax]), (&[Dropout, Format, Slice], 0, 3), one(&[MatMul])],
     ),
     (Sequence::MaskedSoftmax, &[(&[Mul, Div], 0, 1), one(&[Mask]), one(&[Softmax])]),
     (Sequence::MaskedSoftmax, &[one(&[Mul, Div]), one(&[Add]), one(&[Softmax])]),
@@ -67,8 +88,10 @@ pub(super) fn find(kernels: &Grouped, rows: &[usize], mut found: impl FnMut(Sequ
     let roles: Vec<Role> = rows.iter().map(|&row| kernels.of_row(row).role).collect();
     let (mut unmatched_from, mut at) = (0, 0);
     while at < rows.len() {
-        let matches = |&(sequence, members): &(Sequence, &[Member])| Some((sequence, length(members, &roles[at..])?));
-        match PATTERNS.iter().find_map(matches) {
+        let matches = |&(sequence, members): &(Sequence, &[Member])| Some((sequence, length(sequence, members, &roles[at..])?));
+        // Most kernels can begin no pattern.
+        let may_begin = roles[at].is_single_pass() || matches!(roles[at], MatMul | Copy | Format | Slice | GroupNorm);
+        match may_begin.then(|| PATTERNS.iter().find_map(matches)).flatten() {
             Some((sequence, length)) => {
                 chains(kernels, &rows[unmatched_from..at], &mut found);
                 found(sequence, &rows[at..at + length]);
@@ -82,13 +105,14 @@ pub(super) fn find(kernels: &Grouped, rows: &[usize], mut found: impl FnMut(Sequ
 }
 
 /// How many of the first `roles` the pattern covers.
-fn length(members: &[Member], roles: &[Role]) -> Option<usize> {
+fn length(sequence: Sequence, members: &[Member], roles: &[Role]) -> Option<usize> {
     let mut length = 0;
     for &(allowed, least, most) in members {
         for taken in 0..most {
-            let casts = roles[length..].iter().take(CASTS_BETWEEN).take_while(|&&role| role == Cast).count();
-            match roles.get(length + casts) {
-                Some(role) if allowed.contains(role) => length += casts + 1,
+            let next = roles[length..].iter().take(MAX_CONVERSIONS_BETWEEN);
+            let conversions = next.take_while(|&&role| sequence.is_prepared_by(role)).count();
+            match roles.get(length + conversions) {
+                Some(role) if allowed.contains(role) => length += conversions + 1,
                 _ if taken < least => return None,
                 _ => break,
             }
@@ -106,7 +130,7 @@ fn chains(kernels: &Grouped, mut rows: &[usize], found: &mut impl FnMut(Sequence
             let (group, first) = (kernels.of_row(row), kernels.of_row(first));
             let small = group.role.is_single_pass() && group.elements * SIDE_WORK_FACTOR <= size;
             let brief = group.summary.p50_ns as f64 * SIDE_WORK_FACTOR <= first.summary.p50_ns as f64;
-            size > 1.0 && (small || brief || group.role == Index)
+            size > 1.0 && (small || brief || matches!(group.role, Index | IndexPut))
         };
         let length = rows.iter().take_while(|&&row| is_member(row) || is_side_work(row)).count().max(1);
         chain.clear();

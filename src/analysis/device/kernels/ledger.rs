@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::intervals::Union;
-use crate::model::{KernelSaving, KernelSavings, Kernels, Ns, Sym, Waste};
+use crate::model::{KernelSaving, KernelSavings, Kernels, Ns, StepKind, Sym, Waste};
 
 /// Beyond this many rows of a kind, the shapes of a type are one row.
 const SHAPES_PER_KIND: usize = 10;
@@ -16,7 +16,7 @@ pub(super) struct Ledger {
     unbilled: Vec<Ns>,
     claimed: Vec<bool>,
     /// Each row with the saving of its costliest run.
-    rows: FxHashMap<(Waste, Sym, Sym, Sym), (KernelSaving, Ns)>,
+    rows: FxHashMap<(Waste, Sym, Sym, Sym, Option<StepKind>), (KernelSaving, Ns)>,
 }
 
 impl Ledger {
@@ -57,7 +57,7 @@ impl Ledger {
             return;
         }
         let (row, row_worst_ns) =
-            self.rows.entry((more.kind, more.op_type, more.input_shapes, more.input_dtypes)).or_default();
+            self.rows.entry((more.kind, more.op_type, more.input_shapes, more.input_dtypes, more.step_kind)).or_default();
         *row = KernelSaving {
             runs: row.runs + more.runs,
             total_ns: row.total_ns.saturating_add(more.total_ns),
@@ -69,9 +69,9 @@ impl Ledger {
 
     /// By falling saving.
     pub fn finish(mut self) -> KernelSavings {
-        let mut kept: FxHashMap<Waste, usize> = FxHashMap::default();
+        let mut kept: FxHashMap<(Waste, Option<StepKind>), usize> = FxHashMap::default();
         for (row, worst_ns) in self.take_rows() {
-            let place = kept.entry(row.kind).or_default();
+            let place = kept.entry((row.kind, row.step_kind)).or_default();
             *place += 1;
             let shapeless = KernelSaving { input_shapes: Sym::NONE, input_dtypes: Sym::NONE, ..row };
             self.add_with_worst(if *place <= SHAPES_PER_KIND { row } else { shapeless }, worst_ns);

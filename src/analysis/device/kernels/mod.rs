@@ -1,14 +1,24 @@
 //! Kernels by type, shape and data type, and the time that they could save.
 
+mod category;
 mod flops;
 mod fusion;
 mod groups;
 mod ledger;
+mod operator;
 mod role;
+pub mod roofline;
+mod tensors;
 mod waste;
 
 use itertools::Itertools;
 
+pub use category::category_of;
+pub(in crate::analysis) use flops::{BLOCK_TABLE_INPUT, KEY_LENGTHS_INPUT};
+pub(in crate::analysis) use groups::Grouped;
+pub(in crate::analysis) use operator::{AttentionUse, Operator};
+pub(in crate::analysis) use role::Role;
+pub(in crate::analysis) use tensors::{Shape, elements, factors, shapes};
 pub use flops::ROW_ALIGNMENT_BYTES;
 pub use fusion::{CHAIN_OPERATORS, Sequence};
 pub use waste::{
@@ -17,23 +27,30 @@ pub use waste::{
 };
 
 use crate::analysis::intervals::Union;
-use crate::model::{Detail, DeviceDigest, KernelSaving, Layer, Ns, Rank, Strings, Sym, Waste};
-use groups::Grouped;
+use crate::model::{Detail, DeviceDigest, KernelSaving, Layer, Ns, Rank, StepKind, Strings, Sym, Waste};
 use ledger::Ledger;
-use role::Role;
 
 /// A clock within this share of its rating is not throttled.
 pub const CLOCK_TOLERANCE: f64 = 0.05;
 
-pub(super) fn explain(rank: &mut Rank, detail: &Detail, digest: &mut DeviceDigest) {
-    let kernels = Grouped::new(detail, &mut rank.strings, flops::peak_rate(&rank.meta.chip, detail));
+/// A rank's kernels, with what has been found out about each.
+#[derive(Clone, Copy)]
+pub(in crate::analysis) struct KnownKernels<'a> {
+    pub detail: &'a Detail,
+    pub grouped: &'a Grouped,
+    /// By row, the kind of its step.
+    pub kinds: &'a [Option<StepKind>],
+}
+
+pub(in crate::analysis) fn explain(rank: &mut Rank, kernels: KnownKernels, digest: &mut DeviceDigest) {
+    let detail = kernels.detail;
     let mut ledger = Ledger::new(&detail.kernels);
-    bill_sequences(&kernels, &mut rank.strings, &mut ledger);
-    bill_single_kernels(&kernels, rank, &mut ledger);
-    bill_clock(&kernels, rank, &mut ledger);
+    bill_sequences(kernels, &mut rank.strings, &mut ledger);
+    bill_single_kernels(kernels, rank, &mut ledger);
+    bill_clock(kernels, rank, &mut ledger);
     bill_sync_batch_norm(detail, rank, &mut ledger);
     digest.savings = ledger.finish();
-    digest.kernel_groups = kernels.table();
+    digest.kernel_groups = kernels.grouped.table(detail, kernels.kinds);
 
     let (seen, groups, chip) = (&mut digest.seen, &digest.kernel_groups, &rank.meta.chip);
     seen.core_types = groups.core.iter().any(|core| !core.is_none());
@@ -44,8 +61,8 @@ pub(super) fn explain(rank: &mut Rank, detail: &Detail, digest: &mut DeviceDiges
 }
 
 /// One run of the kernel at `row`, with no saving yet.
-fn run_of(kernels: &Grouped, row: usize, kind: Waste) -> KernelSaving {
-    let (group, table) = (&kernels.of_row(row).summary, &kernels.detail.kernels);
+fn run_of(kernels: KnownKernels, row: usize, kind: Waste) -> KernelSaving {
+    let (group, table) = (&kernels.grouped.of_row(row).summary, &kernels.detail.kernels);
     KernelSaving {
         kind,
         op_type: group.op_type,
@@ -55,19 +72,21 @@ fn run_of(kernels: &Grouped, row: usize, kind: Waste) -> KernelSaving {
         total_ns: table.dur_ns[row],
         start_ns: table.start_ns[row],
         dur_ns: table.dur_ns[row],
+        module: table.module[row],
+        source: table.source[row],
+        category: table.category[row],
+        step_kind: kernels.kinds[row],
         ..KernelSaving::default()
     }
 }
 
 /// A fused kernel keeps the matrix multiplications, and is no faster than the longest kernel that it replaces.
-fn bill_sequences(kernels: &Grouped, strings: &mut Strings, ledger: &mut Ledger) {
+fn bill_sequences(kernels: KnownKernels, strings: &mut Strings, ledger: &mut Ledger) {
     let table = &kernels.detail.kernels;
-    let on_cores = (0..table.len()).filter(|&row| !waste::is_ai_cpu(&strings[table.core[row]]));
-    let order = on_cores.sorted_by_key(|&row| table.stream[row]).collect_vec();
     let mut bill = |sequence: Sequence, rows: &[usize]| {
         let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return };
         let total_ns = rows.iter().map(|&row| table.dur_ns[row]).fold(0, Ns::saturating_add);
-        let replaced = rows.iter().copied().filter(|&row| kernels.of_row(row).role != Role::MatMul);
+        let replaced = rows.iter().copied().filter(|&row| kernels.grouped.of_row(row).role != Role::MatMul);
         let Some(longest) = replaced.clone().max_by_key(|&row| table.dur_ns[row]) else { return };
         let share = PARTIAL_SAVING.min(1.0 - table.dur_ns[longest] as f64 / total_ns.max(1) as f64);
         let saving_ns = replaced.map(|row| ledger.claim(row, share)).fold(0, Ns::saturating_add);
@@ -81,15 +100,13 @@ fn bill_sequences(kernels: &Grouped, strings: &mut Strings, ledger: &mut Ledger)
             ..run_of(kernels, longest, Waste::Unfused)
         });
     };
-    for stream in order.chunk_by(|&left, &right| table.stream[left] == table.stream[right]) {
-        fusion::find(kernels, stream, &mut bill);
-    }
+    kernels.grouped.sequences().for_each(|(sequence, rows)| bill(sequence, rows));
 }
 
-fn bill_single_kernels(kernels: &Grouped, rank: &Rank, ledger: &mut Ledger) {
-    let examiner = waste::Examiner { chip: &rank.meta.chip, aligned_tflops: waste::aligned_tflops(kernels) };
+fn bill_single_kernels(kernels: KnownKernels, rank: &Rank, ledger: &mut Ledger) {
+    let examiner = waste::Examiner { chip: &rank.meta.chip, aligned_tflops: waste::aligned_tflops(kernels.grouped) };
     for (row, kernel) in kernels.detail.kernels.iter().enumerate() {
-        let diagnosis = examiner.diagnose(&kernel, kernels.of_row(row), &rank.strings);
+        let diagnosis = examiner.diagnose(&kernel, kernels.grouped.of_row(row), &rank.strings);
         if let Some(diagnosis) = diagnosis.filter(|_| !ledger.is_claimed(row)) {
             let (saving_ns, (measured, expected)) = (ledger.claim(row, diagnosis.share), diagnosis.measured.unzip());
             ledger.add(KernelSaving { saving_ns, measured, expected, ..run_of(kernels, row, diagnosis.kind) });
@@ -98,7 +115,7 @@ fn bill_single_kernels(kernels: &Grouped, rank: &Rank, ledger: &mut Ledger) {
 }
 
 /// The clock rests while the device is idle, so only its value in the middle of a kernel counts.
-fn bill_clock(kernels: &Grouped, rank: &Rank, ledger: &mut Ledger) {
+fn bill_clock(kernels: KnownKernels, rank: &Rank, ledger: &mut Ledger) {
     let samples = kernels.detail.frequency.iter().filter(|sample| sample.mhz > 0);
     let samples = samples.sorted_by_key(|sample| sample.start_ns).collect_vec();
     let Some(highest) = samples.iter().map(|sample| sample.mhz).max() else { return };
@@ -134,6 +151,7 @@ fn bill_sync_batch_norm(detail: &Detail, rank: &Rank, ledger: &mut Ledger) {
             ledger.add(KernelSaving {
                 kind: Waste::SyncBatchNorm,
                 op_type: collective.op_type,
+                step_kind: rank.steps.iter().find(|step| step.step == collective.step).and_then(|step| step.own_kind),
                 runs: 1,
                 total_ns: dur_ns,
                 saving_ns: dur_ns - computing.within(start_ns, start_ns.saturating_add(dur_ns)),

@@ -32,6 +32,7 @@ pub fn report(report: &Report, lang: Lang) -> Value {
     });
     json!({
         "version": VERSION, "step_us": report.step_us, "verdict": report.verdict.get(lang),
+        "step_kind": report.step_kind, "step_kinds": report.step_kinds, "mfu_ratio": report.mfu_ratio,
         "budget": Value::from_iter(budget), "findings": Value::from_iter(findings),
         "checks": Value::from_iter(checks), "notices": Value::from_iter(notices),
     })
