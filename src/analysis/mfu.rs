@@ -38,7 +38,8 @@ impl Job {
         let structure = &rank.digest.structure;
         let steps = structure.model_steps.iter().filter(|step| step.flops.is_some()).collect_vec();
         let per_step = |sum: f64| sum / structure.model_steps.len() as f64;
-        let mean_ns = |part: fn(&ModelStep) -> Option<Ns>| per_step(steps.iter().filter_map(part).map(|ns| ns as f64).sum());
+        let mean_ns =
+            |part: fn(&ModelStep) -> Option<Ns>| per_step(steps.iter().filter_map(part).map(|ns| ns as f64).sum());
         let (matrix_ns, uncounted_ns) = (mean_ns(|step| step.matrix_ns), mean_ns(|step| step.uncounted_ns));
         let peak_tflops = structure.roofs.peak_tflops.filter(|_| !steps.is_empty() && uncounted_ns <= matrix_ns)?;
         let times = self.budget.ranks.get(&rank.id)?;
@@ -49,7 +50,8 @@ impl Job {
         let compute = times.of_part(StepPart::Compute) / step_ns;
         let matrix = (matrix_ns / step_ns).max(mfu_ratio).min(compute);
         let recompute = (mean_ns(|step| step.recompute_ns) / step_ns).min(compute - matrix);
-        let outside = [StepPart::Waiting, StepPart::Transfer, StepPart::Communication, StepPart::Idle, StepPart::Unrecorded];
+        let outside =
+            [StepPart::Waiting, StepPart::Transfer, StepPart::Communication, StepPart::Idle, StepPart::Unrecorded];
         let outside = outside.map(|part| (part.word(), part.label(), times.of_part(part) / step_ns));
         let within = [
             ("recompute", text!("Recomputation", "重计算"), recompute),

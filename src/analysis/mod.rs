@@ -17,7 +17,7 @@ mod summary;
 
 pub use summary::summarise;
 
-use crate::model::{Hints, KindTotal, Roofs, StepKind, StepScope, Line, Rank, StepPart, WaitCause};
+use crate::model::{Hints, KindTotal, Line, Rank, Roofs, StepKind, StepPart, StepScope, WaitCause};
 
 /// The summaries of all ranks, joined.
 pub struct Job {

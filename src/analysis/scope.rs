@@ -150,9 +150,8 @@ fn scale_other_totals(rank: &mut Rank, whole: &Rank) {
     let device = &mut rank.digest.device;
     let totals = &mut device.host_totals;
     totals.calls.iter_mut().zip(&mut totals.total_ns).for_each(|(calls, ns)| _ = of_steps.scale(calls, [ns]));
-    let by_cause = |device: &DeviceDigest| {
-        device.all_idle().map(|row| (row.cause, row.idle_ns as f64)).into_grouping_map().sum()
-    };
+    let by_cause =
+        |device: &DeviceDigest| device.all_idle().map(|row| (row.cause, row.idle_ns as f64)).into_grouping_map().sum();
     let (kept, all) = (by_cause(device), by_cause(&whole.digest.device));
     let scale = |mut call: IdleCall| {
         let share = stats::ratio(*kept.get(&call.cause)?, *all.get(&call.cause)?)?;

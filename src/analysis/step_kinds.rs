@@ -47,7 +47,8 @@ fn together(one: StepKind, other: StepKind) -> StepKind {
 pub(super) fn totals(ranks: &[Rank], scope: &StepScope) -> Vec<KindTotal> {
     let mut lengths: BTreeMap<StepKind, BTreeMap<Option<i32>, Vec<f64>>> = BTreeMap::new();
     for rank in ranks {
-        for (step, length_ns) in rank.steps.iter().zip(step_lengths(rank)).filter(|(step, _)| scope.has_step(step.step)) {
+        for (step, length_ns) in rank.steps.iter().zip(step_lengths(rank)).filter(|(step, _)| scope.has_step(step.step))
+        {
             if let Some(kind) = step.kind {
                 lengths.entry(kind).or_default().entry(step.step).or_default().push(length_ns / 1e3);
             }
@@ -56,7 +57,13 @@ pub(super) fn totals(ranks: &[Rank], scope: &StepScope) -> Vec<KindTotal> {
     let total = |(kind, steps): (StepKind, BTreeMap<_, Vec<f64>>)| {
         let times = steps.into_values().filter_map(stats::mean).collect_vec();
         let quantile = |share| stats::quantile(times.iter().copied(), share).unwrap_or(0.0);
-        KindTotal { kind, steps: times.len() as u32, median_us: quantile(0.5), p99_us: quantile(0.99), total_us: times.iter().sum() }
+        KindTotal {
+            kind,
+            steps: times.len() as u32,
+            median_us: quantile(0.5),
+            p99_us: quantile(0.99),
+            total_us: times.iter().sum(),
+        }
     };
     let order = |total: &KindTotal| (total.kind == StepKind::WarmUp, Reverse((total.steps, total.total_us as i64)));
     lengths.into_iter().map(total).sorted_by_key(order).collect()

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::device::kernels::{self, Grouped, KnownKernels, roofline};
-use super::structure::{self, ModuleParents};
 use super::intervals::Union;
+use super::structure::{self, ModuleParents};
 use super::{cluster, device, parallel, steps};
-use crate::model::{CollectiveOverlap, Counters, Detail, Kernels, ModuleTimes, Ns, StepKind, Profile, Rank, Sym};
+use crate::model::{CollectiveOverlap, Counters, Detail, Kernels, ModuleTimes, Ns, Profile, Rank, StepKind, Sym};
 
 /// Sorts the rank's work, gives it steps and derives everything that later analyses need from the detail.
 pub fn summarise(profile: &mut Profile) {
@@ -40,7 +40,8 @@ pub fn summarise(profile: &mut Profile) {
     let known = KnownKernels { detail, grouped: &grouped, kinds: &kinds };
     rank.digest.device = device::digest(rank, known);
     digest_structure(rank, known, &parents);
-    rank.digest.structure.roofs = roofline::assumed_roofs(&rank.meta, grouped.peak_rate, &rank.digest.device.kernel_groups);
+    rank.digest.structure.roofs =
+        roofline::assumed_roofs(&rank.meta, grouped.peak_rate, &rank.digest.device.kernel_groups);
 }
 
 /// Adds up the kernels again, of only the steps that `rank` still has. `modules` are those of the whole rank.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{Category, Phase, Ns, Sym, table};
+use super::{Category, Ns, Phase, Sym, table};
 
 table! {
     /// One run of a compute operator. Collectives have their own table.

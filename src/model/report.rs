@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{KindTotal, StepKind, BudgetLine, Line, Notice, Ns, Text, words};
+use super::{BudgetLine, KindTotal, Line, Notice, Ns, StepKind, Text, words};
 
 words! {
     /// How much a finding matters.

@@ -1,6 +1,6 @@
 //! Steps and how their time divides.
 
-use super::{StepKind, Ns, Sym, table};
+use super::{Ns, StepKind, Sym, table};
 
 table! {
     /// One step of one rank.

@@ -78,7 +78,17 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     let budget = claims::lines(&job.budget.job, &findings);
-    Report { step_us: job.step_ns.map(|step| step / 1e3), step_kind: job.kind, step_kinds: job.step_kinds.clone(), mfu_ratio: job.mfu_ratio(), verdict: Text::default(), budget, findings, checks, notices }
+    Report {
+        step_us: job.step_ns.map(|step| step / 1e3),
+        step_kind: job.kind,
+        step_kinds: job.step_kinds.clone(),
+        mfu_ratio: job.mfu_ratio(),
+        verdict: Text::default(),
+        budget,
+        findings,
+        checks,
+        notices,
+    }
 }
 
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters

@@ -16,8 +16,8 @@ use std::sync::Arc;
 pub use details::{DETAIL_BUDGET_BYTES, DetailError};
 pub use export::ExportError;
 pub use open::{Found, OpenError};
-pub use scope::ScopeError;
 pub use pool::{Gathering, Handover, Work};
+pub use scope::ScopeError;
 
 use crate::analysis::Job;
 use crate::import::Log;

@@ -122,7 +122,8 @@ impl Session {
             log.absorb(summaries.log, ranks.last().filter(|_| single).map(|rank| rank.id));
         }
         let job = Job::join(ranks, &hints);
-        let mut session = Session { job, narrowed: None, scope: Default::default(), report: Default::default(), hints, log, details };
+        let mut session =
+            Session { job, narrowed: None, scope: Default::default(), report: Default::default(), hints, log, details };
         session.make_report();
         session
     }

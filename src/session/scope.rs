@@ -47,7 +47,8 @@ impl Session {
             None => text!("Its steps have no numbers", "step 没有编号"),
         };
         let kinds = self.job.step_kinds.iter().map(|total| format!("{} {}", total.steps, total.kind.word())).join(", ");
-        let kinds = if kinds.is_empty() { text!("their kind is unknown", "类型未知") } else { text!("{kinds}", "{kinds}") };
+        let kinds =
+            if kinds.is_empty() { text!("their kind is unknown", "类型未知") } else { text!("{kinds}", "{kinds}") };
         text!(
             "The capture has no such step. {numbered} ({kinds}).",
             "采集数据中没有符合条件的 step。{numbered}（{kinds}）。",

@@ -54,7 +54,10 @@ pub(super) fn whole_steps(rank: &Rank) -> Vec<WholeStep> {
     let untimed_gap = gap_from_collectives(rank, &numbered);
 
     let between = |earlier: &Step, later: &Step| {
-        let timed = earlier.start_ns.zip(later.start_ns).map(|(from, to)| (to - from - earlier.span_ns - earlier.pause_ns.unwrap_or(0)) as f64);
+        let timed = earlier
+            .start_ns
+            .zip(later.start_ns)
+            .map(|(from, to)| (to - from - earlier.span_ns - earlier.pause_ns.unwrap_or(0)) as f64);
         divide(timed.unwrap_or(untimed_gap).max(0.0), &causes(&before, later), Line::BetweenSteps)
     };
     // Where the span of the step before runs up to this one, the time between the two is idle time of that span.

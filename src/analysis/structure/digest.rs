@@ -23,7 +23,10 @@ pub(in crate::analysis) fn digest(
     }
     let alone_ns = time_alone(kernels);
     for (step, rows) in &steps {
-        let mut totals = Category::ALL.iter().map(|&category| StepCategory { step: *step, category, runs: 0, time_ns: 0 }).collect_vec();
+        let mut totals = Category::ALL
+            .iter()
+            .map(|&category| StepCategory { step: *step, category, runs: 0, time_ns: 0 })
+            .collect_vec();
         for &row in rows {
             let total = &mut totals[kernels.category[row].unwrap_or_default() as usize];
             (total.runs, total.time_ns) = (total.runs + 1, total.time_ns + alone_ns[row]);

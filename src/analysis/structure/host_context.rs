@@ -64,7 +64,8 @@ impl HostContext {
         }
         context.places = vec![Place::default(); calls.len()];
         let has_frames = calls.layer.contains(&Layer::Python);
-        let mut order = (0..calls.len()).filter(|&row| matches!(calls.layer[row], Layer::Framework | Layer::Python)).collect_vec();
+        let mut order =
+            (0..calls.len()).filter(|&row| matches!(calls.layer[row], Layer::Framework | Layer::Python)).collect_vec();
         order.sort_by_key(|&row| (calls.thread[row], calls.start_ns[row], Reverse(calls.dur_ns[row])));
 
         let (mut meanings, mut lines) = (FxHashMap::default(), FxHashMap::default());
@@ -76,7 +77,8 @@ impl HostContext {
                 calls.thread[outer] != call.thread || calls.start_ns[outer] + calls.dur_ns[outer] <= call.start_ns
             };
             while open.pop_if(|(outer, _)| is_over(*outer)).is_some() {}
-            let meaning = *meanings.entry((call.layer, call.name)).or_insert_with(|| meaning(call.layer, call.name, strings));
+            let meaning =
+                *meanings.entry((call.layer, call.name)).or_insert_with(|| meaning(call.layer, call.name, strings));
             let outer = open.last().map(|&(outer, _)| context.places[outer]).unwrap_or_default();
             let is_evaluated = open.iter().rev().find(|(outer, _)| calls.layer[*outer] == Layer::Framework);
             let is_evaluated = is_evaluated.is_some_and(|&(_, outer)| outer == Meaning::Evaluation);
@@ -90,7 +92,8 @@ impl HostContext {
                     // Without frames, only its number shows that an operator within a node records gradients again.
                     _ if place.phase == Some(Phase::Backward) && (has_frames || sequence == 0) => {}
                     _ => {
-                        place.phase = place.phase.map(|phase| if phase == Phase::Backward { Phase::Recompute } else { phase });
+                        place.phase =
+                            place.phase.map(|phase| if phase == Phase::Backward { Phase::Recompute } else { phase });
                         place.numbered = Some(call.id);
                         forwards.push((sequence, place.phase == Some(Phase::Recompute), call.start_ns, call.id));
                     }
@@ -176,7 +179,9 @@ impl HostContext {
                 _ if is_differentiated => Some(Phase::Forward),
                 guess if !self.has_backward => guess,
                 Some(Phase::Forward) if !self.parents.is_empty() => None,
-                Some(Phase::Backward | Phase::Recompute) => (backward_thread == Some(thread)).then_some(Phase::Backward),
+                Some(Phase::Backward | Phase::Recompute) => {
+                    (backward_thread == Some(thread)).then_some(Phase::Backward)
+                }
                 guess => guess,
             };
             kernels.phase[row] = place.phase.or(guess);
@@ -194,7 +199,9 @@ fn meaning(layer: Layer, name: Sym, strings: &mut Strings) -> Meaning {
             Some(module) => Meaning::Module(strings.intern(module)),
             None if text.contains("checkpoint.py") && text.ends_with(": recompute_fn") => Meaning::Recomputation,
             None if text.contains("clip_grad") => Meaning::Optimizer,
-            None => Some(source_in(name, strings)).filter(|line| !line.is_none()).map_or(Meaning::Other, Meaning::Frame),
+            None => {
+                Some(source_in(name, strings)).filter(|line| !line.is_none()).map_or(Meaning::Other, Meaning::Frame)
+            }
         };
     }
     let is_node = text.trim_end_matches(|letter: char| letter.is_ascii_digit()).ends_with("Backward");

@@ -53,7 +53,8 @@ impl StepTraits {
             let is_token_major = strings[kernels.op_type[row]].starts_with("aten::_flash");
             requests_of(usage, step.operator(row).role, &inputs, is_token_major)
         };
-        let served = attending.iter().filter_map(kind_of).reduce(|all, one| if all == one { all } else { StepKind::Mixed });
+        let served =
+            attending.iter().filter_map(kind_of).reduce(|all, one| if all == one { all } else { StepKind::Mixed });
         let matmuls = in_layers().filter(|&row| step.categories[row] == Category::Matmul);
         StepTraits {
             step: step.step,
@@ -105,7 +106,8 @@ fn tokens(step: &StepKernels, kernels: &Kernels, strings: &Strings) -> Option<u3
             && !kernels.input_shapes[row].is_none()
     };
     let rows_of = |row: usize| {
-        let (inputs, outputs) = (shapes(&strings[kernels.input_shapes[row]]), shapes(&strings[kernels.output_shapes[row]]));
+        let (inputs, outputs) =
+            (shapes(&strings[kernels.input_shapes[row]]), shapes(&strings[kernels.output_shapes[row]]));
         let is_tiled = strings[kernels.output_formats[row]].starts_with("FRACTAL");
         match &outputs[0][..] {
             [.., _, blocks, side, _] if is_tiled => Some(*blocks as f64 * *side as f64),
@@ -113,7 +115,12 @@ fn tokens(step: &StepKernels, kernels: &Kernels, strings: &Strings) -> Option<u3
             [] => factors(&inputs).map(|(left, _)| elements(&left[..left.len() - 1])),
         }
     };
-    let firsts = step.rows.iter().copied().filter(opens_pass).dedup_by(|&one, &next| kernels.micro_batch[one] == kernels.micro_batch[next]);
+    let firsts = step
+        .rows
+        .iter()
+        .copied()
+        .filter(opens_pass)
+        .dedup_by(|&one, &next| kernels.micro_batch[one] == kernels.micro_batch[next]);
     let mut rows = firsts.filter_map(rows_of);
     // A server's later passes are those of a draft model, over the same tokens.
     let trains = step.rows.iter().any(|&row| kernels.phase[row] == Some(Phase::Backward));

@@ -56,7 +56,8 @@ pub(super) fn annotate(step: &StepKernels, kernels: &mut Kernels) {
             let micro_batch = if direction == Phase::Forward { index } else { passes.len() - 1 - index };
             for (layer, places) in layers.iter().enumerate() {
                 for &row in &walk.rows[places.clone()] {
-                    (kernels.layer[row], kernels.micro_batch[row]) = (layer.try_into().ok(), micro_batch.try_into().ok());
+                    (kernels.layer[row], kernels.micro_batch[row]) =
+                        (layer.try_into().ok(), micro_batch.try_into().ok());
                 }
             }
         }
@@ -213,10 +214,12 @@ impl<'a> Walk<'a> {
 
         let second_start = anchors[1].first - self.lead(from..first.first, first.last + 1..anchors[1].first);
         let lead = anchors[1].first - second_start;
-        let later = anchors[1..].iter().tuple_windows().map(|(before, own)| {
-            self.start_like(second_start, lead, before.last + 1..own.first)
-        });
-        let mut borders = [first.first.saturating_sub(lead).max(from), second_start].into_iter().chain(later).collect_vec();
+        let later = anchors[1..]
+            .iter()
+            .tuple_windows()
+            .map(|(before, own)| self.start_like(second_start, lead, before.last + 1..own.first));
+        let mut borders =
+            [first.first.saturating_sub(lead).max(from), second_start].into_iter().chain(later).collect_vec();
         let trail = borders[borders.len() - 1] - anchors[anchors.len() - 2].last;
         borders.push((last.last + trail).min(to));
         borders.into_iter().tuple_windows().map(|(start, end)| start..end).collect()
@@ -236,7 +239,8 @@ impl<'a> Walk<'a> {
         let before = || between.clone().rev();
         let Some(to_projection) = before().position(|place| self.is_matmul(place)) else { return common };
         let projections = before().skip(to_projection).take_while(|&place| self.is_matmul(place)).count();
-        let norm = before().skip(to_projection + projections).take_while(|&place| self.category(place) == Category::Norm);
+        let norm =
+            before().skip(to_projection + projections).take_while(|&place| self.category(place) == Category::Norm);
         to_projection + projections + norm.count()
     }
 

@@ -14,7 +14,8 @@ const MIN_PAUSE_FACTOR: f64 = 3.0;
 /// Shortens each step that a pause follows. It keeps the usual time between two steps.
 pub(super) fn remove(rank: &mut Rank, detail: &Detail) {
     let steps = &rank.steps;
-    let serves = steps.kind.iter().flatten().any(|kind| kind.is_serving()) && !steps.kind.contains(&Some(StepKind::Train));
+    let serves =
+        steps.kind.iter().flatten().any(|kind| kind.is_serving()) && !steps.kind.contains(&Some(StepKind::Train));
     let usual_ns = stats::lower_median(steps.span_ns.iter().map(|&span| span as f64)).unwrap_or(0.0);
     let min_pause_ns = MIN_PAUSE_NS.max(MIN_PAUSE_FACTOR * usual_ns) as Ns;
     let starts = steps.start_ns.iter().tuple_windows().map(|(own, next)| own.zip(*next)).collect_vec();
@@ -27,10 +28,12 @@ pub(super) fn remove(rank: &mut Rank, detail: &Detail) {
     let collections = detail.host_calls.iter().filter(|call| call.layer == Layer::Gc);
     let collecting: Union = collections.map(|call| (call.start_ns, call.start_ns + call.dur_ns)).collect();
     // The gap with which each step ends.
-    let last_gap = |&(own, next): &(Ns, Ns)| busy.gaps(own, next).last().filter(|gap| gap.1 == next).unwrap_or((next, next));
+    let last_gap =
+        |&(own, next): &(Ns, Ns)| busy.gaps(own, next).last().filter(|gap| gap.1 == next).unwrap_or((next, next));
     let gaps = starts.iter().map(|starts| starts.as_ref().map(last_gap)).collect_vec();
     let lengths = gaps.iter().flatten().map(|(start, end)| end - start);
-    let usual_gap_ns = stats::median(lengths.filter(|&gap| gap < min_pause_ns).map(|gap| gap as f64)).unwrap_or(0.0) as Ns;
+    let usual_gap_ns =
+        stats::median(lengths.filter(|&gap| gap < min_pause_ns).map(|gap| gap as f64)).unwrap_or(0.0) as Ns;
 
     let steps = &mut rank.steps;
     for (row, gap) in gaps.into_iter().enumerate() {

@@ -90,9 +90,8 @@ fn runs(step: &StepKernels) -> Vec<Run> {
 /// A short forward run that leads straight into a backward one, with no loss between them, is recomputation.
 fn mark_recomputation(step: &StepKernels, runs: &mut [Run]) {
     let cores = |phase| {
-        let is_core = |&place: &usize| {
-            matches!(step.categories[step.rows[place]], Category::Attention | Category::Convolution)
-        };
+        let is_core =
+            |&place: &usize| matches!(step.categories[step.rows[place]], Category::Attention | Category::Convolution);
         (0..step.rows.len()).filter(is_core).filter(|&place| direction(step, place) == Some(phase)).count()
     };
     if !runs.iter().any(|run| run.phase == Phase::Backward) {

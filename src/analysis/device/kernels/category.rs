@@ -11,10 +11,7 @@ use crate::model::fused_role;
 /// counts as its heaviest part: `GroupedMatmulSwigluQuant` is no activation, and `AddRmsNorm` is no addition.
 const STEMS: &[(Category, &str)] = &[
     (Elementwise, "argmaxwithvalue"),
-    (
-        Communication,
-        "hcom hccl nccl rccl msccl aicpukernel crossdevicereduce deepep",
-    ),
+    (Communication, "hcom hccl nccl rccl msccl aicpukernel crossdevicereduce deepep"),
     (
         Attention,
         "attention attn fmha sdpa flashfwd flashbwd scaledmaskedsoftmax scaleduppertriang nsa mla ringmla \

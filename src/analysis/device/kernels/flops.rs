@@ -126,7 +126,9 @@ fn by_first_input(input: &[u64], output: &[u64]) -> Option<f64> {
 /// The whole filter is applied at each position of the forward output.
 fn convolution(filter: &[u64], output: &[u64], output_format: &str) -> Option<f64> {
     let channels = match (output_format, output) {
-        ("NC1HWC0", &[_, outer, _, _, inner]) | ("NDC1HWC0", &[_, _, outer, _, _, inner]) => outer as f64 * inner as f64,
+        ("NC1HWC0", &[_, outer, _, _, inner]) | ("NDC1HWC0", &[_, _, outer, _, _, inner]) => {
+            outer as f64 * inner as f64
+        }
         ("NHWC" | "NDHWC", &[.., channels]) | (_, &[_, channels, _, ..]) => channels as f64,
         _ => return None,
     };

@@ -64,7 +64,13 @@ const fn one(roles: &'static [Role]) -> Member {
 const PATTERNS: &[(Sequence, &[Member])] = &[
     (
         Sequence::Attention,
-        &[one(&[MatMul]), (&[Mul, Div, Add, Mask, Slice], 0, 5), one(&[Softmax]), (&[Dropout, Format, Slice], 0, 3), one(&[MatMul])],
+        &[
+            one(&[MatMul]),
+            (&[Mul, Div, Add, Mask, Slice], 0, 5),
+            one(&[Softmax]),
+            (&[Dropout, Format, Slice], 0, 3),
+            one(&[MatMul]),
+        ],
     ),
     (Sequence::MaskedSoftmax, &[(&[Mul, Div], 0, 1), one(&[Mask]), one(&[Softmax])]),
     (Sequence::MaskedSoftmax, &[one(&[Mul, Div]), one(&[Add]), one(&[Softmax])]),
@@ -88,7 +94,8 @@ pub(super) fn find(kernels: &Grouped, rows: &[usize], mut found: impl FnMut(Sequ
     let roles: Vec<Role> = rows.iter().map(|&row| kernels.of_row(row).role).collect();
     let (mut unmatched_from, mut at) = (0, 0);
     while at < rows.len() {
-        let matches = |&(sequence, members): &(Sequence, &[Member])| Some((sequence, length(sequence, members, &roles[at..])?));
+        let matches =
+            |&(sequence, members): &(Sequence, &[Member])| Some((sequence, length(sequence, members, &roles[at..])?));
         // Most kernels can begin no pattern.
         let may_begin = roles[at].is_single_pass() || matches!(roles[at], MatMul | Copy | Format | Slice | GroupNorm);
         match may_begin.then(|| PATTERNS.iter().find_map(matches)).flatten() {

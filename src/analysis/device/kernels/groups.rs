@@ -10,10 +10,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::flops::{self, Arithmetic};
 use super::fusion::{self, Sequence};
 use super::operator::{Operator, is_named_gradient};
-use super::role::{Role, type_in_name};
+use super::role::Role;
 use super::{roofline, tensors, waste};
 use crate::analysis::stats;
-use crate::model::{Category, Detail, FusedRole, Kernel, KernelGroup, KernelGroups, Ns, Pipe, Rank, StepKind, Strings, Sym};
+use crate::model::{
+    Category, Detail, FusedRole, Kernel, KernelGroup, KernelGroups, Ns, Pipe, Rank, StepKind, Strings, Sym,
+    type_in_name,
+};
 
 const MAX_GROUPS: usize = 400;
 /// A ratio above this comes from a corrupt counter.
@@ -51,7 +54,8 @@ pub(in crate::analysis) struct Group {
 impl Group {
     /// Whether it multiplies matrices of which the shapes do not tell how much was work.
     pub fn hides_work(&self) -> bool {
-        let multiplies = matches!(self.role, Role::MatMul | Role::Convolution) || self.operator.category == Category::Experts;
+        let multiplies =
+            matches!(self.role, Role::MatMul | Role::Convolution) || self.operator.category == Category::Experts;
         multiplies && self.arithmetic.is_none() && !self.summary.input_shapes.is_none()
     }
 }
@@ -117,7 +121,8 @@ impl Grouped {
 
     /// Each group's rows, in order of first appearance.
     fn assign(&mut self, detail: &Detail, strings: &mut Strings, is_gpu: bool) -> Vec<(Identity, Vec<u32>)> {
-        let (mut operators, mut by_name, mut places) = (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
+        let (mut operators, mut by_name, mut places) =
+            (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
         let mut groups: Vec<(Identity, Vec<u32>)> = Vec::new();
         let mut is_dispatched = false;
         for (kernel, row) in detail.kernels.iter().zip(0..) {
@@ -134,7 +139,8 @@ impl Grouped {
                 let identify = || Operator::of(&strings[op_type], gpu_name.map(|name| &strings[name]));
                 let mut operator = *operators.entry((op_type, gpu_name)).or_insert_with(identify);
                 operator.is_gradient |= is_named_gradient(&strings[kernel.name]);
-                let is_of_experts = matches!(operator.category, Category::Experts | Category::Activation | Category::Quantisation);
+                let is_of_experts =
+                    matches!(operator.category, Category::Experts | Category::Activation | Category::Quantisation);
                 let identity = Identity { op_type, operator, is_padded: is_dispatched && is_of_experts };
                 *places.entry((identity, tensors)).or_insert_with(|| {
                     groups.push((identity, Vec::new()));
@@ -241,10 +247,15 @@ impl Grouped {
     fn measured(&self, row: KernelGroup, rows: &[u32], detail: &Detail) -> KernelGroup {
         let kernels = &detail.kernels;
         let durations = rows.iter().map(|&row| kernels.dur_ns[row as usize]);
-        let quantile = |share| stats::quantile(durations.clone().map(|ns| ns as f64), share).unwrap_or(0.0).round() as Ns;
+        let quantile =
+            |share| stats::quantile(durations.clone().map(|ns| ns as f64), share).unwrap_or(0.0).round() as Ns;
         let is_whole = !row.other_shapes && rows.len() == row.runs as usize;
-        let busiest = if is_whole { row.pipe.zip(row.pipe_ratio) } else { self.pipes_by_ratio(rows, detail).first().copied() };
-        let placed = rows.iter().map(|&row| row as usize).map(|row| ((kernels.module[row], kernels.source[row]), kernels.dur_ns[row]));
+        let busiest =
+            if is_whole { row.pipe.zip(row.pipe_ratio) } else { self.pipes_by_ratio(rows, detail).first().copied() };
+        let placed = rows
+            .iter()
+            .map(|&row| row as usize)
+            .map(|row| ((kernels.module[row], kernels.source[row]), kernels.dur_ns[row]));
         let placed = placed.filter(|(place, _)| *place != (Sym::NONE, Sym::NONE)).into_grouping_map().sum();
         let (module, source) = placed.into_iter().max_by_key(|&(place, ns)| (ns, Reverse(place))).unwrap_or_default().0;
         KernelGroup {
@@ -269,7 +280,8 @@ impl Grouped {
             let first = parts.len();
             for &row in &group.rows {
                 let (step_kind, category) = (kinds[row as usize], kernels.category[row as usize]);
-                let own = parts[first..].iter().position(|(_, it, _)| (it.step_kind, it.category) == (step_kind, category));
+                let own =
+                    parts[first..].iter().position(|(_, it, _)| (it.step_kind, it.category) == (step_kind, category));
                 let place = own.map_or(parts.len(), |own| first + own);
                 if own.is_none() {
                     parts.push((group, KernelGroup { step_kind, category, total_ns: 0, ..group.summary }, Vec::new()));
@@ -283,7 +295,8 @@ impl Grouped {
         let mut others: IndexMap<_, Vec<u32>, FxBuildHasher> = IndexMap::default();
         for (group, row, rows) in parts {
             if table.len() < MAX_GROUPS {
-                let reads_weights = group.role == Role::MatMul && !group.is_batched_matmul && kernels.layer[rows[0] as usize].is_some();
+                let reads_weights =
+                    group.role == Role::MatMul && !group.is_batched_matmul && kernels.layer[rows[0] as usize].is_some();
                 let row = KernelGroup { reads_weights: Some(reads_weights), ..row };
                 table.push(self.with_rates(self.measured(row, &rows, detail), group.arithmetic));
             } else {

@@ -56,8 +56,10 @@ impl Ledger {
         if more.saving_ns <= 0 {
             return;
         }
-        let (row, row_worst_ns) =
-            self.rows.entry((more.kind, more.op_type, more.input_shapes, more.input_dtypes, more.step_kind)).or_default();
+        let (row, row_worst_ns) = self
+            .rows
+            .entry((more.kind, more.op_type, more.input_shapes, more.input_dtypes, more.step_kind))
+            .or_default();
         *row = KernelSaving {
             runs: row.runs + more.runs,
             total_ns: row.total_ns.saturating_add(more.total_ns),

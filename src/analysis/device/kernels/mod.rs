@@ -14,13 +14,13 @@ mod waste;
 use itertools::Itertools;
 
 pub use category::category_of;
+pub use flops::ROW_ALIGNMENT_BYTES;
 pub(in crate::analysis) use flops::{BLOCK_TABLE_INPUT, KEY_LENGTHS_INPUT};
+pub use fusion::{CHAIN_OPERATORS, Sequence};
 pub(in crate::analysis) use groups::Grouped;
 pub(in crate::analysis) use operator::{AttentionUse, Operator};
 pub(in crate::analysis) use role::Role;
 pub(in crate::analysis) use tensors::{Shape, elements, factors, shapes};
-pub use flops::ROW_ALIGNMENT_BYTES;
-pub use fusion::{CHAIN_OPERATORS, Sequence};
 pub use waste::{
     AI_CPU_SAVING, ALIGNED_PEAK_RATIO, BOUND_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, FETCH_NS,
     PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO, falls_back,

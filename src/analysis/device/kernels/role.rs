@@ -89,9 +89,11 @@ impl Role {
             "addcmul" => Role::Addcmul,
             "addcdiv" => Role::Addcdiv,
             "tanh" | "sigmoid" => Role::Squash,
-            "sub" | "subs" | "log" | "relu" | "erf" | "abs" | "sin" | "cos" | "maximum"
-            | "minimum" | "reciprocal" | "clipbyvalue" | "reducemax" | "argmaxwithvalue" => Role::Pass,
-            "slice" | "stridedslice" | "stridedsliced" | "split" | "splitd" | "splitv" | "splitvd" | "asstrided" => Role::Slice,
+            "sub" | "subs" | "log" | "relu" | "erf" | "abs" | "sin" | "cos" | "maximum" | "minimum" | "reciprocal"
+            | "clipbyvalue" | "reducemax" | "argmaxwithvalue" => Role::Pass,
+            "slice" | "stridedslice" | "stridedsliced" | "split" | "splitd" | "splitv" | "splitvd" | "asstrided" => {
+                Role::Slice
+            }
             "concat" | "concatd" | "cat" => Role::Concat,
             "softmax" => Role::Softmax,
             "softmaxgrad" | "softmaxbackwarddata" => Role::SoftmaxGrad,
@@ -123,15 +125,4 @@ impl Role {
         matches!(self, Cast | Add | Mul | Div | Square | Sqrt | Rsqrt | Neg | Exp | Sum | Mean | Silu | Gelu | Mask)
             || matches!(self, Lerp | Addcmul | Addcdiv | Squash | Pass)
     }
-}
-
-/// The type within a kernel's name: `aclnnMuls_MulAiCore_Mul`, `trans_TransData_6`, `Default/net/Mul-op12`.
-pub(super) fn type_in_name(name: &str) -> &str {
-    let last = name.rsplit('/').next().unwrap_or(name);
-    if let Some((op_type, _)) = last.split_once("-op") {
-        return op_type;
-    }
-    let generated = last.starts_with("aclnn") || last.starts_with("trans_");
-    let word = last.rsplit('_').find(|word| word.starts_with(|letter: char| letter.is_ascii_alphabetic()));
-    word.filter(|_| generated).unwrap_or(last)
 }
