@@ -14,10 +14,11 @@ mod step_kinds;
 mod steps;
 mod structure;
 mod summary;
+pub mod transit;
 
 pub use summary::summarise;
 
-use crate::model::{Hints, KindTotal, Line, Rank, Roofs, StepKind, StepPart, StepScope, WaitCause};
+use crate::model::{Hints, KindTotal, Rank, Roofs, StepKind, StepScope};
 
 /// The summaries of all ranks, joined.
 pub struct Job {
@@ -48,20 +49,13 @@ impl Job {
         let kind = step_kinds.first().filter(|_| step_kinds.len() == 1).map(|total| total.kind);
         let strategy = hints.layout.map(parallel::Strategy::of_sizes).or_else(|| parallel::Strategy::of(&ranks));
         let step_ns = budget::step_ns(&ranks);
-        let cluster = cluster::join(&mut ranks, hints, step_ns);
-        Job { budget: budget::Budget::of(&ranks, &cluster), step_ns, ranks, cluster, strategy, kind, step_kinds }
-    }
-
-    /// The lines that late ranks lengthen: the waiting of the others, and those idle lines that are mostly their own.
-    pub fn lines_of_late_ranks(&self, cause: WaitCause, late: &[u32]) -> Vec<Line> {
-        let is_theirs = |&(line, mean_ns): &(Line, f64)| {
-            let theirs: f64 = late.iter().map(|&rank| self.budget.of_rank(rank, &[line])).sum();
-            let others = self.budget.ranks.len().saturating_sub(late.len()) as f64;
-            let usual = stats::ratio(mean_ns * self.budget.ranks.len() as f64 - theirs, others).unwrap_or(mean_ns);
-            line.part() == StepPart::Idle && usual < mean_ns / 2.0
-        };
-        let idle = self.budget.job.iter().filter(is_theirs).map(|(line, _)| line);
-        std::iter::once(Line::Waiting(cause)).chain(idle).collect()
+        let mut cluster = cluster::join(&mut ranks, hints, step_ns);
+        if let Some(strategy) = strategy {
+            let of_exposures = cluster.exposures.iter_mut().flatten().map(|exposure| &mut exposure.dimension);
+            let dimensions = of_exposures.chain(cluster.collective_dimensions.iter_mut().flatten());
+            dimensions.for_each(|dimension| *dimension = strategy.dimension(*dimension));
+        }
+        Job { budget: budget::Budget::of(&mut ranks, &cluster), step_ns, ranks, cluster, strategy, kind, step_kinds }
     }
 
     pub fn rank_ids(&self) -> Vec<u32> {

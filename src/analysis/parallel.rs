@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::Job;
 use super::intervals::Union;
-use super::stats::{mean, ratio};
-use crate::model::{Ns, ParallelSizes, ParallelStep, ParallelSteps, Rank, Step, is_point_to_point};
+use super::stats::{mean, median, ratio};
+use crate::model::{Dimension, Ns, ParallelSizes, ParallelStep, ParallelSteps, Rank, Step, is_point_to_point};
 
 /// The outermost way in which the job is split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -23,6 +24,8 @@ pub struct Strategy {
     pub mode: Mode,
     /// Whether single operators are split over ranks.
     pub sharded: bool,
+    /// Whether several replicas exchange gradients.
+    pub replicated: bool,
     /// Whether the framework searched for the sharding itself.
     pub automatic: bool,
     /// Whether it comes from a static graph rather than from a training framework's metadata.
@@ -43,6 +46,7 @@ impl Strategy {
             return Some(Strategy {
                 mode,
                 sharded,
+                replicated: mode == Mode::Data,
                 automatic: graph.parallel_type == "auto_parallel",
                 graph_mode: true,
             });
@@ -52,14 +56,28 @@ impl Strategy {
     }
 
     pub fn of_sizes(sizes: ParallelSizes) -> Strategy {
-        let sharded = sizes.tensor > 1 || sizes.expert > 1;
+        let sharded = sizes.tensor > 1 || sizes.expert > 1 || sizes.context > 1;
+        // The members of a context group hold the same weights too.
+        let replicated = sizes.data > 1 || sizes.context > 1;
         let mode = match sizes {
             ParallelSizes { pipeline: 2.., .. } => Mode::Pipeline,
             _ if sharded => Mode::Model,
-            ParallelSizes { data: 2.., .. } | ParallelSizes { context: 2.., .. } => Mode::Data,
+            _ if replicated => Mode::Data,
             _ => Mode::Single,
         };
-        Strategy { mode, sharded, automatic: false, graph_mode: false }
+        Strategy { mode, sharded, replicated, automatic: false, graph_mode: false }
+    }
+
+    /// The dimension of a collective whose group's role gives `by_role`. A graph's groups have no recorded roles, and
+    /// where the stages are split in one way only, all their collectives serve that.
+    pub(super) fn dimension(self, by_role: Dimension) -> Dimension {
+        match (by_role, self.sharded, self.replicated) {
+            (Dimension::Pipeline, ..) if self.mode == Mode::Pipeline => Dimension::Pipeline,
+            (_, true, _) if self.graph_mode => Dimension::Tensor,
+            (_, false, true) if self.mode == Mode::Data => Dimension::Data,
+            (Dimension::Other, true, false) if self.mode == Mode::Model => Dimension::Tensor,
+            _ => by_role,
+        }
     }
 }
 
@@ -181,20 +199,63 @@ pub fn mean_per_step(ranks: &[Rank], measure: Measure) -> f64 {
     mean(ranks.iter().filter_map(|rank| per_step(rank, measure))).unwrap_or(0.0)
 }
 
-/// The mean exposed time per step that only waited for another rank, as far as that is known, outside `receive_ns`.
-pub fn mean_collective_wait(ranks: &[Rank]) -> f64 {
-    let of_rank = |rank: &Rank| {
-        let waits = rank.collectives.iter().enumerate().filter_map(|(row, op)| {
-            let wait_ns = match &rank.strings[op.op_type] {
-                // Graph mode follows the vendor, which counts a send as communication within the stage.
-                "send" if !rank.graph_comms.is_empty() => op.dur_ns,
-                op_type if is_point_to_point(op_type) => return None,
-                _ => op.wait_ns?,
-            };
-            let hidden_ns = rank.digest.overlaps.get(row).map_or(0, |overlap| op.dur_ns - overlap.exposed_ns);
-            Some((wait_ns - hidden_ns).max(0) as f64)
-        });
-        waits.sum::<f64>() / rank.steps.len().max(1) as f64
+/// The exposed communication of the sharded `dimensions` as a share of busy time; the mean over ranks.
+pub fn exposed_share(job: &Job, strategy: Strategy, dimensions: &[Dimension]) -> Option<f64> {
+    if strategy.graph_mode && strategy.mode == Mode::Pipeline {
+        return mean_ratio(&job.ranks, |row| row.other_comm_ns, BUSY);
+    }
+    let is_only_kind = strategy.mode == Mode::Model && !strategy.replicated;
+    let of_rank = |(index, rank): (usize, &Rank)| {
+        let part = if is_only_kind { 1.0 } else { part_of_exposed(job, index, dimensions)? };
+        ratio(part * total(rank, |row| Some(row.pure_comm_ns))?, total(rank, BUSY)?)
     };
-    mean(ranks.iter().filter(|rank| !rank.parallel_steps.is_empty()).map(of_rank)).unwrap_or(0.0)
+    mean(job.ranks.iter().enumerate().filter_map(of_rank))
+}
+
+/// The part that some dimensions have in the exposed time of a rank's collectives, if any collective is theirs.
+fn part_of_exposed(job: &Job, rank_index: usize, dimensions: &[Dimension]) -> Option<f64> {
+    let all = job.cluster.exposures[rank_index].iter().filter(|exposure| !exposure.in_kernels);
+    let own = all.clone().filter(|exposure| dimensions.contains(&exposure.dimension));
+    let own_ns = own.map(|exposure| exposure.total_ns()).reduce(|sum, ns| sum + ns)?;
+    Some(ratio(own_ns, all.map(|exposure| exposure.total_ns()).sum()).unwrap_or(0.0))
+}
+
+/// How the collectives of the data-parallel groups lie in the step; means over ranks.
+pub struct Buckets {
+    /// The share of their time with no kernel running.
+    pub exposed_share: f64,
+    /// The share of gaps in the time from the first to the last.
+    pub interval_share: Option<f64>,
+    pub median_count: Option<f64>,
+}
+
+pub fn buckets(job: &Job, strategy: Strategy) -> Option<Buckets> {
+    let of_rank = |(index, rank): (usize, &Rank)| match strategy.mode {
+        Mode::Data => Some(rank.parallel_steps.iter().collect_vec()),
+        _ => data_parallel_steps(job, index),
+    };
+    let ranks = job.ranks.iter().enumerate().filter_map(of_rank).collect_vec();
+    let mean_share = |part: Measure, whole: Measure| {
+        let sum = |rows: &[ParallelStep], measure: Measure| {
+            rows.iter().map(|row| Some(measure(row)? as f64)).sum::<Option<f64>>()
+        };
+        mean(ranks.iter().filter_map(|rows| ratio(sum(rows, part)?, sum(rows, whole)?)))
+    };
+    Some(Buckets {
+        exposed_share: mean_share(|row| Some(row.pure_comm_ns), |row| Some(row.comm_ns))?.min(1.0),
+        interval_share: mean_share(|row| row.interval_ns, |row| Some(row.interval_ns? + row.comm_ns)),
+        median_count: median(ranks.iter().flatten().filter_map(|row| row.comm_ops).map(f64::from)),
+    })
+}
+
+/// The steps of one rank of a mixed layout, as if it had no collectives but those of its data-parallel groups.
+fn data_parallel_steps(job: &Job, rank_index: usize) -> Option<Vec<ParallelStep>> {
+    let rank = &job.ranks[rank_index];
+    let calls = rank.collectives.iter().zip(&job.cluster.collective_dimensions[rank_index]);
+    let own = calls.filter(|(_, dimension)| **dimension == Dimension::Data);
+    let by_step = own.map(|(op, _)| (op.step, ((op.start_ns, op.start_ns + op.dur_ns), false))).into_group_map();
+    let exposed_ns = part_of_exposed(job, rank_index, &[Dimension::Data])? * total(rank, |row| Some(row.pure_comm_ns))?;
+    let pure_comm_ns = (exposed_ns / by_step.len() as f64) as Ns;
+    let steps = by_step.into_iter().sorted_by_key(|&(step, _)| step);
+    Some(steps.map(|(_, own)| ParallelStep { pure_comm_ns, ..split_operators(&own, &Union::default()) }).collect())
 }

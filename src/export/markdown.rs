@@ -1,13 +1,21 @@
-//! The findings as Markdown, for a ticket or a chat.
+//! The verdict, the budget and the findings as Markdown, for a ticket or a chat.
 
 use std::fmt::Write;
 
 use crate::model::{Finding, Lang, Report, Severity, Status, Text, format_duration, format_percent, is_steering};
 use crate::text;
 
+/// Smaller lines of the budget are added up in one row.
+const MIN_LISTED_SHARE: f64 = 0.01;
+
 pub fn markdown(report: &Report, lang: Lang) -> String {
-    let mut page =
-        format!("## {}\n\n{}\n", text!("npulens findings", "npulens 诊断结果").get(lang), lead(report).get(lang));
+    let heading = text!("npulens findings", "npulens 诊断结果");
+    let mut page = format!("## {}\n\n", heading.get(lang));
+    if !report.verdict.en.is_empty() {
+        let _ = write!(page, "**{}**\n\n", escape(report.verdict.get(lang)));
+    }
+    let _ = writeln!(page, "{}", lead(report).get(lang));
+    page += &budget(report, lang);
     for (number, finding) in (1..).zip(&report.findings) {
         let (title, advice) = (escape(finding.title.get(lang)), escape(finding.advice.get(lang)));
         let _ = write!(page, "\n### {number}. {title}\n\n{}\n\n{advice}\n", weight(finding, report).get(lang));
@@ -37,18 +45,31 @@ fn weight(finding: &Finding, report: &Report) -> Text {
         Severity::Medium => text!("**Medium**", "**中**"),
         Severity::Low => text!("**Low**", "**低**"),
     };
+    let share = finding.weight_us().zip(report.step_us).map(|(us, step_us)| format_percent(us / step_us));
+    let share = share.map(|share| text!("{share} of the step", "占 step 的 {share}"));
     let rule = escape(&finding.rule);
-    match finding.cost_us.zip(report.step_us) {
-        Some((cost_us, step_us)) => {
-            let (cost, share) = (format_duration(cost_us * 1e3), format_percent(cost_us / step_us));
-            text!(
-                "{severity} · {cost} per step ({share}) · {rule}",
-                "{severity} · 每个 step {cost}（{share}）· {rule}",
-                severity = severity
-            )
-        }
-        None => text!("{severity} · {rule}", "{severity} · {rule}", severity = severity),
+    let facts = finding.stakes().into_iter().chain(share).chain([text!("{rule}", "{rule}")]);
+    facts.fold(severity, |all, fact| text!("{all} · {fact}", "{all} · {fact}", all = all, fact = fact))
+}
+
+fn budget(report: &Report, lang: Lang) -> String {
+    let Some(step_us) = report.step_us.filter(|_| !report.budget.is_empty()) else { return String::new() };
+    let header = text!("| Part | Line | Time | Share | Finding |", "| 类别 | 明细 | 耗时 | 占比 | 诊断 |");
+    let mut table = format!("\n{}\n|---|---|--:|--:|--:|\n", header.get(lang));
+    let mut add_row = |part: &str, line: &str, us: f64, finding: Option<usize>| {
+        let (time, share) = (format_duration(us * 1e3), format_percent(us / step_us));
+        let number = finding.map(|place| place.saturating_add(1).to_string()).unwrap_or_default();
+        let _ = writeln!(table, "| {part} | {line} | {time} | {share} | {number} |");
+    };
+    let (listed, small): (Vec<_>, Vec<_>) =
+        report.budget.iter().partition(|row| row.time_us >= MIN_LISTED_SHARE * step_us);
+    for row in listed {
+        add_row(row.line.part().label().get(lang), row.line.label().get(lang), row.time_us, row.finding);
     }
+    if !small.is_empty() {
+        add_row("", text!("Smaller lines", "其余小项").get(lang), small.iter().map(|row| row.time_us).sum(), None);
+    }
+    table
 }
 
 /// `text` as one line in which nothing is markup, a link or a mention. Rules put settings in backticks, and those

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{IdleCause, Text, words};
+use super::{Category, IdleCause, StepKind, Text, words};
 use crate::text;
 
 words! {
@@ -103,7 +103,8 @@ impl WaitCause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Line {
-    Compute,
+    /// Without a category where the rank has no kernel table.
+    Compute(Option<Category>),
     Transfer(Dimension),
     Waiting(WaitCause),
     Communication,
@@ -115,7 +116,7 @@ pub enum Line {
 
 impl Line {
     pub fn all() -> impl Iterator<Item = Line> {
-        std::iter::once(Line::Compute)
+        (Category::ALL.iter().copied().map(Some).chain([None]).map(Line::Compute))
             .chain(Dimension::ALL.iter().map(|&dimension| Line::Transfer(dimension)))
             .chain(WaitCause::ALL.iter().map(|&cause| Line::Waiting(cause)))
             .chain([Line::Communication])
@@ -141,7 +142,7 @@ impl Line {
 
     pub fn part(self) -> StepPart {
         match self {
-            Line::Compute => StepPart::Compute,
+            Line::Compute(_) => StepPart::Compute,
             Line::Transfer(_) => StepPart::Transfer,
             Line::Waiting(_) => StepPart::Waiting,
             Line::Communication => StepPart::Communication,
@@ -153,7 +154,7 @@ impl Line {
     /// Its stable name within its part.
     pub fn name(self) -> &'static str {
         match self {
-            Line::Compute => "unknown",
+            Line::Compute(category) => category.map_or("unknown", Category::word),
             Line::Transfer(dimension) => dimension.word(),
             Line::Waiting(cause) => cause.word(),
             Line::Communication => "exposed",
@@ -166,7 +167,8 @@ impl Line {
     /// Its name for people, to be read under that of its part.
     pub fn label(self) -> Text {
         match self {
-            Line::Compute => text!("Kernels not listed", "无算子明细"),
+            Line::Compute(Some(category)) => category.label(),
+            Line::Compute(None) => text!("Without a kernel table", "无算子明细"),
             Line::Transfer(dimension) => dimension.label(),
             Line::Waiting(cause) => cause.label(),
             Line::Communication => text!("Transfer or waiting", "传输或等待"),
@@ -200,4 +202,12 @@ pub struct BudgetLine {
     pub time_us: f64,
     /// The place, among the report's findings, of the one that claims the most of it.
     pub finding: Option<usize>,
+}
+
+/// The time of one line in one rank's mean step of one kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RankBudgetLine {
+    pub kind: Option<StepKind>,
+    pub line: Line,
+    pub time_ns: f64,
 }

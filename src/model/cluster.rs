@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{GroupId, Ns, ParallelSizes, Sym, table, words};
+use super::{GroupId, Ns, ParallelSizes, RankBudgetLine, Sym, table, words};
 
 /// A rank's work between its collectives, and its kernel totals.
 #[macro_rules_derive(shareable)]
@@ -158,6 +158,7 @@ pub struct Hints {
 /// What the join of all ranks found out about one of them. It is derived again whenever a job is opened.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Joined {
+    pub budget: Vec<RankBudgetLine>,
     pub memberships: Vec<Membership>,
     pub blame: BlameSteps,
     pub clock: Clocks,

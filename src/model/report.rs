@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BudgetLine, KindTotal, Line, Notice, Ns, StepKind, Text, words};
+use super::{BudgetLine, KindTotal, Line, Notice, Ns, StepKind, Text, format_duration, words};
+use crate::text;
 
 words! {
     /// How much a finding matters.
@@ -95,6 +96,18 @@ impl Finding {
     pub fn weight_us(&self) -> Option<f64> {
         self.cost_us.or(self.time_us)
     }
+
+    /// Its time, its saving and any doubt, as short phrases.
+    pub fn stakes(&self) -> Vec<Text> {
+        let [time, saving] = [self.time_us, self.cost_us].map(|us| us.map(|us| format_duration(us * 1e3)));
+        let time = time.filter(|time| Some(time) != saving.as_ref());
+        let phrases = [
+            time.map(|time| text!("{time} per step at stake", "每 step 涉及 {time}")),
+            saving.map(|saving| text!("saves about {saving} per step", "每 step 约可节省 {saving}")),
+            (!self.confirmed).then(|| text!("cause not confirmed", "原因未确认")),
+        ];
+        phrases.into_iter().flatten().collect()
+    }
 }
 
 /// The result of one rule, whether it found anything or not.
@@ -114,7 +127,7 @@ pub struct Check {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
-    /// The mean step, from start to start.
+    /// The mean step of `step_kind`, from start to start.
     pub step_us: Option<f64>,
     /// The kind of step that the report is about.
     pub step_kind: Option<StepKind>,

@@ -25,6 +25,15 @@ impl Text {
         }
     }
 
+    /// A label or title as part of a sentence. A first word with more capitals, such as `RDMA`, stays as it is.
+    pub fn in_sentence(mut self) -> Text {
+        let is_plain = self.en.split(' ').next().is_some_and(|word| !word.chars().skip(1).any(char::is_uppercase));
+        if let Some(initial) = self.en.get_mut(..1).filter(|_| is_plain) {
+            initial.make_ascii_lowercase();
+        }
+        self
+    }
+
     /// This text followed by further sentences.
     pub fn then(self, next: Text) -> Text {
         let space = if self.en.is_empty() || next.en.is_empty() { "" } else { " " };

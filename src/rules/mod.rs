@@ -5,11 +5,14 @@ mod claims;
 mod cluster;
 pub mod device;
 mod outcome;
+mod remainder;
 mod static_memory_peak;
 mod strategy;
 mod transport;
+mod verdict;
 
 pub use outcome::Outcome;
+pub use verdict::{Whole, verdict};
 
 use itertools::Itertools;
 
@@ -48,7 +51,7 @@ pub enum Nature {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [transport::RULES, cluster::RULES, strategy::RULES, device::RULES, &[static_memory_peak::RULE]]
+    [transport::RULES, cluster::RULES, strategy::RULES, device::RULES, &[static_memory_peak::RULE], remainder::RULES]
         .into_iter()
         .flatten()
 }
@@ -78,7 +81,7 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     notices.splice(..0, no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     let budget = claims::lines(&job.budget.job, &findings);
-    Report {
+    let report = Report {
         step_us: job.step_ns.map(|step| step / 1e3),
         step_kind: job.kind,
         step_kinds: job.step_kinds.clone(),
@@ -88,7 +91,9 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
         findings,
         checks,
         notices,
-    }
+    };
+    let has_steps = job.ranks.iter().any(|rank| rank.steps.step.iter().any(Option::is_some));
+    Report { verdict: verdict(&report, if has_steps { Whole::Step } else { Whole::Capture }), ..report }
 }
 
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters

@@ -1,5 +1,7 @@
 //! How a rule ends.
 
+use itertools::Itertools;
+
 use crate::analysis::Job;
 use crate::model::{Check, Figures, Finding, Severity, Status, Text, format_percent};
 use crate::text;
@@ -15,6 +17,21 @@ impl Outcome {
     /// The data is not there; `reason` names the capture setting that would supply it.
     pub fn skipped(reason: Text) -> Outcome {
         Outcome { check: Check { status: Status::Skipped, reason, ..Check::default() }, ..Outcome::default() }
+    }
+
+    pub fn without_step() -> Outcome {
+        Outcome::skipped(text!(
+            "There is no step time to weigh this against. Capture NPU activity for at least one step.",
+            "没有 step 耗时可作比较。请至少采集一个 step 的 NPU 数据。"
+        ))
+    }
+
+    /// The findings of several outcomes of one rule, under the check of the weightiest.
+    pub fn of_all(outcomes: impl Iterator<Item = Outcome>) -> Option<Outcome> {
+        let weight =
+            |outcome: &Outcome| outcome.findings.first().map_or(-1.0, |first| first.weight_us().unwrap_or(0.0));
+        let outcomes = outcomes.sorted_by(|left, right| weight(right).total_cmp(&weight(left)));
+        outcomes.reduce(|all, next| all.and(next.findings))
     }
 
     pub fn passed(reason: Text, figures: Figures) -> Outcome {
@@ -50,12 +67,7 @@ impl Outcome {
 
     /// Sets the finding's cost and severity from the time that it loses per step, or passes if that is under 1%.
     pub fn priced(job: &Job, cost_ns: f64, finding: Finding) -> Outcome {
-        let Some(step_ns) = job.step_ns else {
-            return Outcome::skipped(text!(
-                "There is no step time to weigh this against. Capture NPU activity for at least one step.",
-                "没有 step 耗时可作比较。请至少采集一个 step 的 NPU 数据。"
-            ));
-        };
+        let Some(step_ns) = job.step_ns else { return Outcome::without_step() };
         let cost_ns = cost_ns.clamp(0.0, step_ns);
         match Severity::of_share(cost_ns / step_ns) {
             Some(severity) => Outcome::fired(Finding { severity, cost_us: Some(cost_ns / 1e3), ..finding }),

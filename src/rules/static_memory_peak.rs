@@ -1,4 +1,4 @@
-use super::{Nature, Outcome, Rule, sql_literal};
+use super::{Nature, Outcome, Rule, advice, sql_literal};
 use crate::analysis::Job;
 use crate::analysis::static_memory::{Graph, graphs};
 use crate::model::{Finding, Rank, STATIC_TOTAL, Severity, figures, format_bytes, format_percent};
@@ -67,11 +67,10 @@ fn run(job: &Job) -> Outcome {
             "图 {graph_id} 的内存在节点 {peak_node} 达到峰值 {peak}，其中 {share} 属于 {owner}"
         ),
         advice: text!(
-            "Of the {alive} blocks alive at the peak, this one of {size} is the largest. If memory limits the batch size, \
-             recompute its output (recompute() on the cell), shard the operator, or keep it in a 16-bit type.",
-            "峰值时共有 {alive} 个内存块存活，其中该块最大（{size}）。若显存限制了 batch size，可对其输出做重计算（对 Cell 调用 \
-             recompute()）、切分该算子，或改用 16 位数据类型。"
-        ),
+            "Of the {alive} blocks alive at the peak, this one of {size} is the largest. That matters if memory limits the batch size.",
+            "峰值时共有 {alive} 个内存块存活，其中该块最大（{size}）。若显存限制了 batch size，可从这里入手。"
+        )
+        .then(advice::actions(job, &[advice::RECOMPUTE_ACTIVATIONS, advice::SHRINK_PEAK_OPERATORS])),
         evidence: format!(
             "SELECT op_name, node_start, node_end, size_kb\nFROM static_memory\nWHERE rank = {} AND graph_id = {graph_id} \
              AND model_name {same_model} AND op_name <> '{STATIC_TOTAL}'\n  AND node_start <= {peak_node} AND node_end >= \

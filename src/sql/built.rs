@@ -38,6 +38,15 @@ pub(super) const COMM_GROUPS: Table = built! {
     "role_inferred" Bool "Whether the role was inferred rather than recorded." => Cell::Bool(group.role_inferred),
 };
 
+pub(super) const BUDGET: Table = built! {
+    "budget", "One line of a rank's mean step of one kind. The lines add up to that step, from start to start.",
+    BuiltPerRank, |rank: &Rank| for row in &rank.joined.budget;
+    "kind" Text "The kind of step, as in `steps`." => text(row.kind.map_or("", |kind| kind.word())),
+    "part" Text "`compute`, `transfer`, `waiting`, `communication`, `idle` or `unrecorded`." => text(row.line.part().word()),
+    "line" Text "The category of kernel, the parallel dimension or the cause." => text(row.line.name()),
+    "time_us" Float "The time per step." => Cell::Float(row.time_ns / 1e3),
+};
+
 pub(super) const FINDINGS: Table = built! {
     "findings", "One finding of the report.", BuiltFromReport, |report: &Report| for finding in &report.findings;
     "rule" Text "The rule that found it." => text(&finding.rule),
@@ -51,6 +60,8 @@ pub(super) const FINDINGS: Table = built! {
     "evidence" Text "A query for the rows behind it." => text(&finding.evidence),
     "title_zh" Text "The title in Chinese." => text(&finding.title.zh),
     "advice_zh" Text "The advice in Chinese." => text(&finding.advice.zh),
+    "time_us" Float "The time at stake per step." => finding.time_us.map_or(Cell::Null, Cell::Float),
+    "confirmed" Bool "False where the capture only suggests the cause." => Cell::Bool(finding.confirmed),
 };
 
 pub(super) const CHECKS: Table = built! {

@@ -71,6 +71,7 @@ pub(super) static TABLES: &[Table] = &[
     entry!("memory_steps", MemorySteps, Summary.digest.device.memory.steps),
     entry!("memory_owners", MemoryOwners, Summary.digest.device.memory.owners),
     entry!("memory_components", MemoryComponents, Summary.digest.device.memory.components),
+    built::BUDGET,
     built::FINDINGS,
     built::CHECKS,
     built::NOTICES,

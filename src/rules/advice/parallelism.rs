@@ -125,6 +125,11 @@ declare! { PARALLELISM_ACTIONS:
         ),
         Sglang.sets("--enable-eplb --ep-num-redundant-experts N", "sglang/srt/arg_groups/fields/exec_.py"),
     ]).when(&[Experts]);
+    START_COLLECTIVES_EARLY = Action::general(
+        "Start these collectives earlier, and compute while they run",
+        "提前发起这些通信，使其与计算并行",
+    );
+    SEND_LESS = Action::general("Send a narrower data type, if accuracy allows", "若精度允许，改用位宽更小的数据类型通信");
     CAPTURE_ALL_RANKS = Action::general(
         "Capture every rank of the group, to see which one is late",
         "采集该通信域内的所有卡，以确定是哪张卡迟到",

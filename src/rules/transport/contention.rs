@@ -1,19 +1,19 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{SDMA, Transfer, focus_on, without_sizes};
+use super::{SDMA, Transfer, focus_on, slow_senders, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::{mean, median};
 use crate::model::{Finding, figures, format_percent};
-use crate::rules::{Nature, Outcome, Rule, sql_list, sql_literal};
+use crate::rules::{Nature, Outcome, Rule, advice, sql_list, sql_literal};
 use crate::text;
 
 /// The share of its usual bandwidth below which a transfer counts as slowed.
-const SLOWED_BELOW: f64 = 0.8;
+const MIN_USUAL_SHARE: f64 = 0.8;
 /// Bandwidth depends on size, so only transfers within this factor of each other are compared.
 const SIZE_CLASS_FACTOR: i64 = 4;
-const MOST_IN_EVIDENCE: usize = 20;
+const MAX_IN_EVIDENCE: usize = 20;
 
 pub const RULE: Rule = Rule {
     id: "bandwidth-contention",
@@ -23,8 +23,8 @@ pub const RULE: Rule = Rule {
             "A collective's SDMA copies (not its waiting) run under a matrix multiplication, at less than {} of the \
              median bandwidth of undisturbed copies of a like size (without any, for large copies: of {} GB/s). The cost \
              is the time lost, at most the time under the multiplication.",
-            format_percent(SLOWED_BELOW),
-            SDMA.least_rated_gbps
+            format_percent(MIN_USUAL_SHARE),
+            SDMA.min_rated_gbps
         )
     },
     why: "Copies and matrix multiplications share the card's memory bandwidth, so overlapping them can slow both.",
@@ -59,17 +59,16 @@ fn run(job: &Job) -> Outcome {
     let by_size = alone.iter().map(|(transfer, _)| (size_class(transfer), transfer.gbps())).into_group_map();
     let usual: BTreeMap<u32, f64> =
         by_size.into_iter().filter_map(|(class, all)| Some((class, median(all)?))).collect();
-    // A rank whose link is slower than its peers' is slow with or without a multiplication beside it.
-    let slow_senders: BTreeSet<u32> = job.cluster.diagnosis.links.slow.iter().map(|link| link.rank).collect();
+    let slow_senders = slow_senders(job);
     let healthy_links = under_matmul.iter().filter(|(transfer, _)| !slow_senders.contains(&transfer.rank.id));
     let slowed = healthy_links.filter_map(|&(transfer, shared_ns)| {
-        let rated = (transfer.bytes >= SDMA.large_bytes).then_some(SDMA.least_rated_gbps);
+        let rated = (transfer.bytes >= SDMA.large_bytes).then_some(SDMA.min_rated_gbps);
         let usual_gbps = usual.get(&size_class(&transfer)).copied().or(rated)?;
         let loss_ns = transfer.loss_against(usual_gbps).min(shared_ns as f64);
-        (transfer.gbps() < SLOWED_BELOW * usual_gbps).then_some(Slowed { transfer, usual_gbps, loss_ns })
+        (transfer.gbps() < MIN_USUAL_SHARE * usual_gbps).then_some(Slowed { transfer, usual_gbps, loss_ns })
     });
     let slowed: Vec<Slowed> = slowed.sorted_by(|left, right| right.loss_ns.total_cmp(&left.loss_ns)).collect();
-    let Some(finding) = finding(&slowed) else {
+    let Some(finding) = finding(job, &slowed) else {
         let count = under_matmul.len();
         let reason = match count {
             0 => text!("No transfer ran under a matrix multiplication.", "没有与矩阵乘并行的传输。"),
@@ -84,7 +83,7 @@ fn run(job: &Job) -> Outcome {
     Outcome::priced(job, lost / finding.ranks.len() as f64, finding)
 }
 
-fn finding(slowed: &[Slowed]) -> Option<Finding> {
+fn finding(job: &Job, slowed: &[Slowed]) -> Option<Finding> {
     let worst = slowed.first()?.transfer;
     let gbps = mean(slowed.iter().map(|one| one.transfer.gbps()))?;
     let usual = mean(slowed.iter().map(|one| one.usual_gbps))?;
@@ -97,17 +96,15 @@ fn finding(slowed: &[Slowed]) -> Option<Finding> {
             "与矩阵乘并行的传输带宽仅 {gbps:.1} GB/s，正常为 {usual:.1} GB/s"
         ),
         advice: text!(
-            "The copies and the multiplications compete for the card's memory bandwidth, and both slow down. Time a step \
-             with the overlap turned off (--overlap-grad-reduce, --overlap-param-gather or overlap_comm) and keep the \
-             faster setting, or move the transfer under attention or vector kernels.",
-            "数据搬运与矩阵乘争抢片上内存带宽，两者都会变慢。请关闭通信掩盖（--overlap-grad-reduce、--overlap-param-gather 或 \
-             overlap_comm）后对比 step 耗时并保留较快的配置，或让通信与 attention、Vector 算子并行。"
-        ),
+            "The copies and the multiplications compete for the card's memory bandwidth, and both slow down.",
+            "数据搬运与矩阵乘争抢片上内存带宽，两者都会变慢。"
+        )
+        .then(advice::actions(job, &[advice::TRY_WITHOUT_OVERLAP])),
         evidence: format!(
             "SELECT rank, step, name, sdma_mb, sdma_ms, ROUND(sdma_mb / sdma_ms, 2) AS gbps\nFROM collectives\n\
              WHERE rank IN ({}) AND sdma_ms > 0 AND name IN ({})\nORDER BY gbps",
             sql_list(&ranks),
-            names.take(MOST_IN_EVIDENCE).map(sql_literal).join(", ")
+            names.take(MAX_IN_EVIDENCE).map(sql_literal).join(", ")
         ),
         focus: focus_on(worst.rank, &worst.op()),
         ranks,

@@ -3,7 +3,7 @@
 use super::focus_on;
 use crate::analysis::Job;
 use crate::model::{Finding, Rank, Severity, Text, figures, ranks_text};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RETRY: Rule = Rule {
@@ -23,19 +23,17 @@ pub const RETRY: Rule = Rule {
             )
         };
         let advice = text!(
-            "A link failed for a moment and HCCL ran the operator again (HCCL_OP_RETRY_ENABLE). Look for link flaps in \
-             hccn_tool -i <device> -link_stat -g and on the switch port, and replace the optical module or cable before \
-             it ends a run.",
-            "链路曾短暂故障，HCCL 重新执行了该算子（HCCL_OP_RETRY_ENABLE）。请通过 hccn_tool -i <device> -link_stat -g \
-             和交换机端口排查闪断，并在任务因此中断前更换光模块或线缆。"
-        );
+            "A link failed for a moment, and HCCL ran the operator again. The next failure may end the run.",
+            "链路曾短暂故障，HCCL 重新执行了该算子。再次故障可能导致任务中断。"
+        )
+        .then(advice::actions(job, &[advice::CHECK_LINK_FLAPS, advice::CHECK_PORTS]));
         flagged(job, "retry", |rank| (&rank.collectives.retry, &rank.hccl_op_info.retry), title, advice)
     },
 };
 
 pub const RELAY: Rule = Rule {
     id: "collective-relay",
-    name: || text!("Borrowed links", "借轨通信"),
+    name: || text!("Link failover", "借轨通信"),
     test: || "Any collective has HCCL's relay flag. Always medium: the card has no spare link left.".into(),
     why: "A card whose own port is down shares its neighbour's, which halves the bandwidth of both.",
     example: "The port of device 3 is down, and its traffic goes through device 2.",
@@ -44,16 +42,16 @@ pub const RELAY: Rule = Rule {
         let title = |count, who| {
             let plural = if count == 1 { "" } else { "s" };
             text!(
-                "{count} collective{plural} on {who} went over a borrowed link",
+                "{count} collective{plural} on {who} failed over to a neighbouring card's port",
                 "{who} 有 {count} 个通信算子发生了借轨",
                 who = who
             )
         };
         let advice = text!(
-            "The card's own network port was down, so its traffic shared a neighbour's. Check the port with hccn_tool -i \
-             <device> -link -g and repair it: until then both cards share one link's bandwidth.",
-            "该卡自身的网口不可用，流量借用了相邻卡的网口。请用 hccn_tool -i <device> -link -g 检查并修复；在此之前两张卡共用一条链路的带宽。"
-        );
+            "The card's own network port was down. Until it is repaired, two cards share one link's bandwidth.",
+            "该卡自身的网口不可用，修复之前两张卡共用一条链路的带宽。"
+        )
+        .then(advice::actions(job, &[advice::CHECK_LINK_FLAPS, advice::CHECK_PORTS]));
         flagged(job, "relay", |rank| (&rank.collectives.relay, &rank.hccl_op_info.relay), title, advice)
     },
 };

@@ -5,8 +5,11 @@ mod flags;
 mod retransmission;
 mod small_packets;
 
+use std::collections::BTreeSet;
+
 use super::{Outcome, Rule};
-use crate::model::{Collective, Focus, Ns, Rank};
+use crate::analysis::Job;
+use crate::model::{Collective, Focus, Line, Ns, Rank};
 use crate::text;
 
 pub const RULES: &[Rule] = &[retransmission::RULE, small_packets::RULE, contention::RULE, flags::RETRY, flags::RELAY];
@@ -19,21 +22,17 @@ struct Transport {
     /// Below this size, an operator does not reach the link's bandwidth.
     large_bytes: i64,
     /// The rated bandwidth of the slowest chip generation, for jobs that offer nothing better to compare with.
-    least_rated_gbps: f64,
+    min_rated_gbps: f64,
 }
 
 const SDMA: Transport = Transport {
     column: "sdma",
     moved: |op| (op.sdma_bytes, op.sdma_ns),
     large_bytes: 16_000_000,
-    least_rated_gbps: 18.0,
+    min_rated_gbps: 18.0,
 };
-const RDMA: Transport = Transport {
-    column: "rdma",
-    moved: |op| (op.rdma_bytes, op.rdma_ns),
-    large_bytes: 1_000_000,
-    least_rated_gbps: 12.5,
-};
+const RDMA: Transport =
+    Transport { column: "rdma", moved: |op| (op.rdma_bytes, op.rdma_ns), large_bytes: 1_000_000, min_rated_gbps: 12.5 };
 
 /// What one collective moved over one transport.
 #[derive(Clone, Copy)]
@@ -68,13 +67,25 @@ impl Transfer<'_> {
     /// The wall-clock time that running at `gbps` would save. Planes run side by side, so their sum is capped.
     fn loss_against(&self, gbps: f64) -> f64 {
         let op = self.op();
-        self.time_ns.min(op.transfer_ns.unwrap_or(op.dur_ns)) as f64 * (1.0 - self.gbps() / gbps).max(0.0)
+        let clock_ns = op.transfer_ns.or(op.plane_transit_ns.filter(|&ns| ns > 0)).unwrap_or(op.dur_ns);
+        self.time_ns.min(clock_ns).min(op.dur_ns) as f64 * (1.0 - self.gbps() / gbps).max(0.0)
     }
 
     /// This transfer's part in the job's mean step, if it loses `ns`.
     fn per_step(&self, ns: f64) -> f64 {
         ns / self.rank.steps.len().max(1) as f64
     }
+}
+
+/// The lines of the budget in which some transfers lie.
+fn lines_of<'a>(job: &Job, transfers: impl Iterator<Item = Transfer<'a>>) -> Vec<Line> {
+    let lines: BTreeSet<Line> = transfers.map(|transfer| job.line_of_transfer(transfer.rank, transfer.row)).collect();
+    lines.into_iter().collect()
+}
+
+/// The ranks that send over a link that is slower than its like. Their transfers are slow for that reason.
+fn slow_senders(job: &Job) -> BTreeSet<u32> {
+    job.cluster.diagnosis.links.slow.iter().map(|link| link.rank).collect()
 }
 
 fn focus_on(rank: &Rank, op: &Collective) -> Option<Focus> {

@@ -1,11 +1,13 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{RDMA, Transfer, focus_on, without_sizes};
+use super::{RDMA, Transfer, focus_on, lines_of, without_sizes};
 use crate::analysis::Job;
 use crate::analysis::stats::median;
-use crate::model::{Figures, Finding, GroupId, Line, Ns, Rank, Severity, figures, format_duration, ranks_text};
-use crate::rules::{Nature, Outcome, Rule, sql_list};
+use crate::model::{
+    Figures, Finding, GroupId, Line, Ns, Rank, Severity, WaitCause, figures, format_duration, ranks_text,
+};
+use crate::rules::{Nature, Outcome, Rule, advice, sql_list};
 use crate::text;
 
 /// With the default `HCCL_RDMA_TIMEOUT`, a lost packet is sent again after a little more than this.
@@ -13,9 +15,9 @@ const DEFAULT_TIMEOUT_NS: Ns = 4_000_000_000;
 /// A shorter stall counts if the transfer takes this many times as long as it should.
 const STALL_FACTOR: f64 = 10.0;
 /// Shorter hold-ups are ordinary congestion.
-const LEAST_STALL_NS: f64 = 10e6;
+const MIN_STALL_NS: f64 = 10e6;
 /// With fewer equal transfers on a rank, the rated bandwidth says how long one should take.
-const LEAST_PEERS: usize = 3;
+const MIN_PEERS: usize = 3;
 
 pub const RULE: Rule = Rule {
     id: "rdma-retransmission",
@@ -23,12 +25,12 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "A collective's RDMA time is over {timeout} and it lasts that long on every rank (always high). Also a \
-             shorter stall, of at least {least} on every rank, in which RDMA takes {STALL_FACTOR} times the median of \
-             the rank's equal transfers (with under {LEAST_PEERS} of those: the time at {gbps} GB/s). The cost is the \
+             shorter stall, of at least {least} on every rank of a whole group, in which RDMA takes {STALL_FACTOR} times the median of \
+             the rank's equal transfers (with under {MIN_PEERS} of those: the time at {gbps} GB/s). The cost is the \
              stalled time.",
             timeout = format_duration(DEFAULT_TIMEOUT_NS as f64),
-            least = format_duration(LEAST_STALL_NS),
-            gbps = RDMA.least_rated_gbps
+            least = format_duration(MIN_STALL_NS),
+            gbps = RDMA.min_rated_gbps
         )
     },
     why: "A lost packet is sent again only after a timeout, and the whole group waits for it.",
@@ -55,12 +57,12 @@ fn stalls(job: &Job) -> Vec<Stall<'_>> {
         let by_size = RDMA.transfers(std::slice::from_ref(rank)).into_group_map_by(|transfer| transfer.bytes);
         by_size.into_values().flat_map(|equal| {
             let usual =
-                median(equal.iter().map(|transfer| transfer.time_ns as f64)).filter(|_| equal.len() >= LEAST_PEERS);
-            let rated = equal[0].bytes as f64 / RDMA.least_rated_gbps;
+                median(equal.iter().map(|transfer| transfer.time_ns as f64)).filter(|_| equal.len() >= MIN_PEERS);
+            let rated = equal[0].bytes as f64 / RDMA.min_rated_gbps;
             // When most transfers time out, their median is no measure of how long one should take.
             let expected = usual.filter(|&usual| usual < DEFAULT_TIMEOUT_NS as f64).unwrap_or(rated);
             let is_slow =
-                move |ns: Ns| ns > DEFAULT_TIMEOUT_NS || ns as f64 >= (STALL_FACTOR * expected).max(LEAST_STALL_NS);
+                move |ns: Ns| ns > DEFAULT_TIMEOUT_NS || ns as f64 >= (STALL_FACTOR * expected).max(MIN_STALL_NS);
             equal
                 .into_iter()
                 .filter(move |transfer| is_slow(transfer.time_ns))
@@ -84,7 +86,9 @@ fn stalls(job: &Job) -> Vec<Stall<'_>> {
         let held_ns = shortest[&key(transfer.rank, transfer.row)];
         let timed_out = held_ns >= DEFAULT_TIMEOUT_NS && transfer.time_ns > DEFAULT_TIMEOUT_NS;
         let stalled_ns = held_ns.min(transfer.time_ns) as f64;
-        let is_stall = timed_out || stalled_ns >= (STALL_FACTOR * expected).max(LEAST_STALL_NS);
+        // With members absent, a shorter stall may be the wait for one of them.
+        let is_split = transfer.op().transfer_ns.is_some();
+        let is_stall = timed_out || is_split && stalled_ns >= (STALL_FACTOR * expected).max(MIN_STALL_NS);
         is_stall.then_some(Stall { transfer, ns: (stalled_ns - expected).max(0.0), timed_out })
     });
     stalls.collect()
@@ -116,13 +120,7 @@ fn run(job: &Job) -> Outcome {
             "{who} 有 {count} 个通信算子的 RDMA 传输停顿，最长 {longest}，符合丢包重传的特征",
             who = ranks_text(&ranks)
         ),
-        advice: text!(
-            "Read the drop and retry counters of these cards (hccn_tool -i <device> -stat -g) and of their switch ports. \
-             The usual cause is flow control that does not match: PFC must be on for the queue that HCCL_RDMA_TC and \
-             HCCL_RDMA_SL select, on both the cards and the switches. Otherwise check the optical modules and cables.",
-            "请查看这些卡（hccn_tool -i <device> -stat -g）及其交换机端口的丢包与重传计数。常见原因是流控配置不一致：\
-             HCCL_RDMA_TC 和 HCCL_RDMA_SL 所选的队列必须在网卡和交换机两侧都开启 PFC。否则请检查光模块和线缆。"
-        ),
+        advice: advice::actions(job, &[advice::CHECK_DROP_COUNTERS, advice::MATCH_FLOW_CONTROL, advice::CHECK_PORTS]),
         evidence: format!(
             "SELECT rank, step, name, dur_us, rdma_mb, rdma_ms, rdma_mb / rdma_ms AS gbps\nFROM collectives\n\
              WHERE rank IN ({}) AND rdma_ms > 0\nORDER BY rdma_ms DESC LIMIT 100",
@@ -130,7 +128,8 @@ fn run(job: &Job) -> Outcome {
         ),
         focus: focus_on(worst.transfer.rank, &worst.transfer.op()),
         ranks,
-        lines: Line::of_slow_transfers(),
+        lines: [lines_of(job, stalls.iter().map(|stall| stall.transfer)), vec![Line::Waiting(WaitCause::SlowLink)]]
+            .concat(),
         ..Finding::default()
     };
     if stalls.iter().any(|stall| stall.timed_out) {

@@ -1,4 +1,4 @@
-//! Idle time by cause, for the Overview and the Operators view.
+//! Idle time by cause, for the Operators view.
 
 use serde::{Deserialize, Serialize};
 

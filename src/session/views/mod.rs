@@ -2,6 +2,7 @@
 
 mod bandwidths;
 mod cluster;
+mod costliest;
 mod files;
 mod idle;
 mod links;
@@ -13,12 +14,13 @@ mod summary;
 
 pub use bandwidths::{BandwidthPoint, Bandwidths, Nominal};
 pub use cluster::{Arrival, ClockRow, ClusterView, CollectiveRow};
+pub use costliest::{TypeCost, costliest_collectives, costliest_kernels};
 pub use files::{FilesView, RankSources};
 pub use idle::IdleShare;
 pub use links::{LinkCell, LinkMap, LinkMapRequest};
 pub use memory::{GraphMemory, RankMemory};
 pub use operators::{KernelGroupView, OperatorsView, TypeTime};
-pub use overview::{Overview, RankTime, Saving, WhatIfs};
+pub use overview::{JobLayout, Overview, RankTime, Saving, WhatIfs};
 pub use pools::{MemoryCurve, MemoryPart, MemoryView};
 pub use summary::Summary;
 

@@ -15,6 +15,8 @@ pub struct Summary {
     pub report: Report,
     /// By rule id.
     pub rule_names: BTreeMap<&'static str, Text>,
+    /// By line of the report's budget, as `part/name`.
+    pub line_names: BTreeMap<String, Text>,
     /// Decimal text.
     pub origin_ns: String,
 }
@@ -25,7 +27,8 @@ impl Summary {
             finding.focus = finding.focus.take().and_then(|focus| from_origin(focus, origin_ns));
         }
         let rule_names = rules::all().map(|rule| (rule.id, (rule.name)())).collect();
-        Summary { overview, report, rule_names, origin_ns: origin_ns.to_string() }
+        let line_names = report.budget.iter().map(|row| (row.line.into(), row.line.label())).collect();
+        Summary { overview, report, rule_names, line_names, origin_ns: origin_ns.to_string() }
     }
 }
 

@@ -16,7 +16,9 @@ export interface Finding {
   rule: string;
   variant: string | null;
   severity: Severity;
+  time_us: number | null;
   cost_us: number | null;
+  confirmed: boolean;
   ranks: number[];
   figures: Figures;
   title: Text;
@@ -42,8 +44,20 @@ export interface Notice {
   message: Text;
 }
 
+export interface BudgetLine {
+  /** `part/name`. */
+  line: string;
+  time_us: number;
+  finding: number | null;
+}
+
 export interface Report {
   step_us: number | null;
+  step_kind: string | null;
+  step_kinds: { kind: string; steps: number; median_us: number; p99_us: number; total_us: number }[];
+  mfu_ratio: number | null;
+  verdict: Text;
+  budget: BudgetLine[];
   findings: Finding[];
   checks: Check[];
   notices: Notice[];
@@ -74,8 +88,10 @@ export interface Overview {
   steps_inferred: boolean;
   chip: string | null;
   framework: 'pytorch' | 'mindspore' | null;
+  cann_version: string | null;
+  profiler_level: number | null;
+  layout: { sizes: Text; is_stated: boolean } | null;
   simulated: boolean;
-  idle: IdleShare[];
   what_ifs: { savings: { label: Text; saving_us: number }[]; note: Text } | null;
   times: RankTime[];
 }
@@ -84,6 +100,7 @@ export interface Summary {
   overview: Overview;
   report: Report;
   rule_names: Record<string, Text>;
+  line_names: Record<string, Text>;
   /** Unix time in nanoseconds, which a number cannot hold. */
   origin_ns: string;
 }

@@ -1,6 +1,7 @@
 //! `npulens report`.
 
 mod json;
+mod tables;
 mod text;
 
 use std::io::{self, BufWriter, ErrorKind, Write};

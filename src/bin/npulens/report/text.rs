@@ -3,62 +3,45 @@
 use std::io::{Result, Write};
 
 use itertools::Itertools;
-use npulens::model::{Lang, Report, Severity, Status, format_duration, ranks_text};
-use npulens::session::views::{Overview, RankTime};
+use npulens::model::{Lang, Report, Severity, Status, Text, format_duration, format_percent, ranks_text};
+use npulens::session::views::{Overview, costliest_collectives, costliest_kernels};
 use npulens::{Session, text};
-use unicode_width::UnicodeWidthStr;
 
+use super::tables;
 use crate::terminal::plain;
 
-/// Of a larger job, the ranks with the most and the least exposed communication stand for the rest.
-const MOST_RANKS: usize = 16;
-
 pub fn write(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> {
-    overview(out, session, lang)?;
-    findings(out, session.report(), lang)?;
-    checks(out, session.report(), lang)
+    let (report, overview, job) = (session.report(), session.overview(None), session.scoped_job());
+    writeln!(out, "{}\n", plain(report.verdict.get(lang)))?;
+    for line in [counts(&overview, report), setup(&overview)].iter().filter(|line| !line.is_empty()) {
+        writeln!(out, "{}", plain(&line.iter().map(|fact| fact.get(lang)).join("   ")))?;
+    }
+    tables::budget(out, report, lang)?;
+    findings(out, report, lang)?;
+    tables::ranks(out, overview.times, lang)?;
+    tables::costliest(out, &text!("Costliest kernels", "耗时最多的计算算子"), &costliest_kernels(job), lang)?;
+    tables::costliest(out, &text!("Costliest collectives", "耗时最多的通信算子"), &costliest_collectives(job), lang)?;
+    checks(out, report, lang)
 }
 
-fn overview(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> {
-    let Overview { ranks, kernels, collectives, mut times, .. } = session.overview(None);
-    let duration = |us: Option<f64>| us.map_or("-".into(), |us| format_duration(us * 1e3));
-    let step = duration(session.report().step_us);
+fn counts(&Overview { ranks, kernels, collectives, .. }: &Overview, report: &Report) -> Vec<Text> {
+    let step = report.step_us.map_or("-".into(), |us| format_duration(us * 1e3));
     let counts = text!(
         "Ranks: {ranks}   Kernels: {kernels}   Collectives: {collectives}   Step: {step}",
         "Rank：{ranks}   计算算子：{kernels}   通信算子：{collectives}   step 耗时：{step}"
     );
-    writeln!(out, "{}", counts.get(lang))?;
-
-    times.retain(|time| time.step_us.is_some());
-    let left_out = times.len().saturating_sub(MOST_RANKS);
-    if left_out > 0 {
-        times.sort_by(|left, right| left.exposed_comm_us.total_cmp(&right.exposed_comm_us));
-        times.drain(MOST_RANKS / 2..MOST_RANKS / 2 + left_out);
-        times.sort_by_key(|time| time.rank);
-    }
-    if times.is_empty() {
-        return Ok(());
-    }
-    let header =
-        text!("rank|step|compute|exposed comm|of it waiting|idle", "Rank|step 耗时|计算|未掩盖通信|其中等待|空闲");
-    writeln!(out, "\n{}", aligned(header.get(lang).split('|')))?;
-    for RankTime { rank, step_us, compute_us, exposed_comm_us, exposed_wait_us, free_us, .. } in times {
-        let parts = [step_us, Some(compute_us), Some(exposed_comm_us), exposed_wait_us, Some(free_us)].map(duration);
-        writeln!(out, "{}", aligned([rank.to_string()].iter().chain(&parts).map(String::as_str)))?;
-    }
-    if left_out > 0 {
-        let more = text!(
-            "{left_out} ranks between these extremes are in the steps table.",
-            "其余 {left_out} 个 Rank 见 steps 表。"
-        );
-        writeln!(out, "{}", more.get(lang))?;
-    }
-    Ok(())
+    let mfu = report.mfu_ratio.map(format_percent).map(|mfu| text!("MFU: {mfu}", "MFU：{mfu}"));
+    std::iter::once(counts).chain(mfu).collect()
 }
 
-fn aligned<'a>(cells: impl Iterator<Item = &'a str>) -> String {
-    let widths = std::iter::once(4).chain(std::iter::repeat(15));
-    cells.zip(widths).map(|(cell, width): (_, usize)| " ".repeat(width.saturating_sub(cell.width())) + cell).collect()
+fn setup(overview: &Overview) -> Vec<Text> {
+    let facts = [
+        overview.chip.as_ref().map(|chip| text!("Chip: {chip}", "芯片：{chip}")),
+        overview.cann_version.as_ref().map(|version| text!("CANN: {version}", "CANN：{version}")),
+        overview.layout.as_ref().map(|layout| text!("Layout: {sizes}", "并行策略：{sizes}", sizes = layout.sizes)),
+        overview.profiler_level.map(|level| text!("Profiler level: {level}", "采集等级：Level{level}")),
+    ];
+    facts.into_iter().flatten().collect()
 }
 
 fn findings(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
@@ -66,8 +49,8 @@ fn findings(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
         0 => text!("No findings.", "未发现问题。"),
         1 => text!("Finding", "诊断结果"),
         _ => text!(
-            "Findings, by saving per step (savings overlap and do not add up)",
-            "诊断结果（按每 step 收益排序；各项收益不可叠加）"
+            "Findings, by saving per step, or by time at stake where none is estimated (they overlap and do not add up)",
+            "诊断结果（按每 step 收益排序，无法估算收益的按涉及的耗时排序；各项不可叠加）"
         ),
     };
     writeln!(out, "\n{}", heading.get(lang))?;
@@ -77,12 +60,8 @@ fn findings(out: &mut impl Write, report: &Report, lang: Lang) -> Result<()> {
             Severity::Medium => text!("medium", "中"),
             Severity::Low => text!("low", "低"),
         };
-        let saving = finding.cost_us.map(|us| format_duration(us * 1e3));
-        let facts = [
-            saving.map(|saving| text!("saves about {saving} per step", "每 step 约可节省 {saving}")),
-            (!finding.ranks.is_empty()).then(|| ranks_text(&finding.ranks)),
-        ];
-        let facts = facts.iter().flatten().map(|fact| fact.get(lang)).chain([finding.rule.as_str()]).join(" · ");
+        let facts = finding.stakes().into_iter().chain((!finding.ranks.is_empty()).then(|| ranks_text(&finding.ranks)));
+        let facts = facts.map(|fact| fact.get(lang).to_owned()).chain([finding.rule.clone()]).join(" · ");
         writeln!(out, "\n{number}. [{}] {}", severity.get(lang), plain(finding.title.get(lang)))?;
         writeln!(out, "   {}\n   {}", plain(&facts), plain(finding.advice.get(lang)))?;
         writeln!(out, "   SQL: {}", plain(&finding.evidence.lines().map(str::trim).join(" ")))?;

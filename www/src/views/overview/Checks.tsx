@@ -19,7 +19,7 @@ export function Checks({ summary }: { summary: Summary }) {
   return (
     <Panel title={t('Checks', '检查项')}>
       {groups.map((group) => (
-        <details key={group.tone} class="checks" open>
+        <details key={group.tone} class="checks">
           <summary>
             {group.name} <span class={`tag tag-${group.tone}`}>{group.checks.length}</span>
           </summary>
@@ -43,7 +43,7 @@ function CheckItem({ check, summary }: { check: Check; summary: Summary }) {
       <span title={check.rule}>{ruleName(summary, check.rule)}</span>
       <div class="check-text muted">
         <span>{say(check.reason)}</span>
-        <FigureList figures={figures} />
+        <FigureList entries={Object.entries(figures)} />
         {cause && <span>{t(`See “${cause}” above.`, `见上文“${cause}”。`)}</span>}
       </div>
     </li>

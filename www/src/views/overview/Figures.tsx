@@ -1,6 +1,7 @@
-import { figure } from '../../format';
-import { say } from '../../i18n';
+import { figure, percent, threeDigits } from '../../format';
+import { say, t } from '../../i18n';
 import type { Figures, Summary } from '../../job/types';
+import { FACTORS, figureName, isDetail } from './figureNames';
 
 /** A link from another version may name a rule that this one lacks. */
 export function ruleName({ rule_names }: Summary, rule: string): string {
@@ -8,22 +9,37 @@ export function ruleName({ rule_names }: Summary, rule: string): string {
   return name ? say(name) : rule;
 }
 
-/** Under their names in the JSON report, less the unit, which the value carries, unless only that tells two apart. */
-export function FigureList({ figures }: { figures: Figures }) {
-  const entries = Object.entries(figures);
+function shown(key: string, value: number): string {
+  if (FACTORS.includes(key)) return `${threeDigits(value)}×`;
+  return key.endsWith('_ratio') ? percent(value) : figure(key, value);
+}
+
+export function FigureList({ entries }: { entries: [key: string, value: number][] }) {
   if (entries.length === 0) return null;
-  const label = (name: string) => {
-    const bare = name.replace(/_(us|bytes|gbps)$/, '');
-    return Object.hasOwn(figures, bare) ? name : bare;
-  };
   return (
     <dl class="figures">
-      {entries.map(([name, value]) => (
-        <div key={name}>
-          <dt>{label(name)}</dt>
-          <dd>{figure(name, value)}</dd>
+      {entries.map(([key, value]) => (
+        <div key={key} title={key}>
+          <dt>{figureName(key)}</dt>
+          <dd>{shown(key, value)}</dd>
         </div>
       ))}
     </dl>
+  );
+}
+
+/** A finding's figures, with those about the method folded away. */
+export function FindingFigures({ figures }: { figures: Figures }) {
+  const details = Object.entries(figures).filter(([key]) => isDetail(key));
+  return (
+    <div class="finding-figures">
+      <FigureList entries={Object.entries(figures).filter(([key]) => !isDetail(key))} />
+      {details.length > 0 && (
+        <details>
+          <summary class="muted">{t('Details', '详情')}</summary>
+          <FigureList entries={details} />
+        </details>
+      )}
+    </div>
   );
 }

@@ -3,8 +3,8 @@ import { duration, percent, rankList } from '../../format';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
 import type { Finding, Severity, Summary } from '../../job/types';
-import { showInTimeline, showQuery } from '../../route';
-import { FigureList, ruleName } from './Figures';
+import { navigate, showInTimeline, showQuery, toView } from '../../route';
+import { FindingFigures, ruleName } from './Figures';
 
 function severityName(severity: Severity): string {
   return { high: t('High', '高'), medium: t('Medium', '中'), low: t('Low', '低') }[severity];
@@ -12,15 +12,15 @@ function severityName(severity: Severity): string {
 
 export function Findings({ summary }: { summary: Summary }) {
   const { findings, checks } = summary.report;
-  const priced = findings.filter((finding) => finding.cost_us !== null).length;
+  const timed = findings.filter((finding) => (finding.cost_us ?? finding.time_us) !== null).length;
   const passed = checks.filter((check) => check.status === 'passed').length;
   const skipped = checks.filter((check) => check.status === 'skipped').length;
   const note = t(
-    'By estimated saving per step. The savings overlap, so they do not add up.',
-    '按每个 step 的预计收益排序。各项收益互有重叠，不能相加。',
+    'By estimated saving per step, or by the time at stake where there is no estimate. They do not add up.',
+    '按每个 step 的预计收益排序，无法估算收益的按涉及的耗时排序。各项不能相加。',
   );
   return (
-    <Panel title={t('Findings', '诊断结果')} note={priced > 1 ? note : undefined}>
+    <Panel title={t('Findings', '诊断结果')} note={timed > 1 ? note : undefined}>
       {findings.length === 0 ? (
         <p>
           {openJob().isPreview
@@ -33,7 +33,7 @@ export function Findings({ summary }: { summary: Summary }) {
       ) : (
         <ol class="findings">
           {findings.map((finding, index) => (
-            <FindingItem key={index} finding={finding} summary={summary} />
+            <FindingItem key={index} place={index} finding={finding} summary={summary} />
           ))}
         </ol>
       )}
@@ -41,26 +41,55 @@ export function Findings({ summary }: { summary: Summary }) {
   );
 }
 
-function FindingItem({ finding, summary }: { finding: Finding; summary: Summary }) {
-  const { cost_us, ranks, severity } = finding;
-  const { step_us } = summary.report;
-  const share = cost_us !== null && step_us ? percent(cost_us / step_us) : null;
+/** Scrolls to a finding and gives it the focus. */
+export function showFinding(place: number): void {
+  const item = document.getElementById(`finding-${place}`);
+  item?.scrollIntoView({ block: 'center' });
+  item?.focus({ preventScroll: true });
+}
+
+function Stakes({ finding: { cost_us, time_us }, step }: { finding: Finding; step: number | null }) {
+  const weight = cost_us ?? time_us;
+  if (weight === null) return null;
+  const [whole, share] = [duration(time_us), step ? ` · ${percent(weight / step)}` : ''];
   return (
-    <li class="finding" data-rule={finding.rule} data-severity={severity}>
+    <>
+      <strong>{duration(weight)}</strong>
+      <span class="muted">
+        {cost_us === null ? t('at stake', '涉及耗时') : t('to save', '可节省')}
+        {share}
+      </span>
+      {time_us !== null && whole !== duration(weight) && (
+        <span class="muted">{t(`of ${whole} at stake`, `共涉及 ${whole}`)}</span>
+      )}
+    </>
+  );
+}
+
+function FindingItem({ finding, place, summary }: { finding: Finding; place: number; summary: Summary }) {
+  const { ranks, severity } = finding;
+  return (
+    <li class="finding" id={`finding-${place}`} tabIndex={-1} data-rule={finding.rule} data-severity={severity}>
       <div class="finding-cost">
         <span class={`tag tag-${severity}`}>{severityName(severity)}</span>
-        {cost_us !== null && <strong>{duration(cost_us)}</strong>}
-        {share && <span class="muted">{t(`${share} of the step`, `占 step 的 ${share}`)}</span>}
+        <Stakes finding={finding} step={summary.report.step_us} />
       </div>
       <div class="finding-text">
-        <h3>{say(finding.title)}</h3>
+        <h3>
+          {say(finding.title)}
+          {!finding.confirmed && (
+            <span class="tag" title={t('The capture only suggests this cause.', '现有数据只能推测这一原因。')}>
+              {t('Not confirmed', '未确认')}
+            </span>
+          )}
+        </h3>
         <p>{say(finding.advice)}</p>
         <div class="finding-foot">
           <span class="muted">
             {ruleName(summary, finding.rule)}
             {ranks.length > 0 && ` · Rank ${rankList(ranks)}`}
           </span>
-          <FigureList figures={finding.figures} />
+          <FindingFigures figures={finding.figures} />
           {!openJob().reportOnly && <Evidence finding={finding} />}
         </div>
       </div>
@@ -68,7 +97,7 @@ function FindingItem({ finding, summary }: { finding: Finding; summary: Summary 
   );
 }
 
-function Evidence({ finding: { evidence, focus, ranks } }: { finding: Finding }) {
+function Evidence({ finding: { evidence, focus, ranks, rule, variant } }: { finding: Finding }) {
   const { kernels, collectives } = openJob().summary.overview;
   // A finding without a moment of its own is seen on the whole of its first ranks.
   const show = () => showInTimeline(focus?.ranks ?? ranks.slice(0, 2), focus?.start_ns, focus?.end_ns);
@@ -77,6 +106,11 @@ function Evidence({ finding: { evidence, focus, ranks } }: { finding: Finding })
       {(focus || kernels + collectives > 0) && (
         <button type="button" onClick={show}>
           {t('Show in timeline', '在时间线中查看')}
+        </button>
+      )}
+      {rule === 'slow-link' && variant !== 'dpu' && (
+        <button type="button" onClick={() => navigate(toView('communication', { show: 'links' }))}>
+          {t('Show in heat map', '在热力图中查看')}
         </button>
       )}
       {evidence && (

@@ -70,13 +70,13 @@ function timeParts(): TimePart[] {
 
 export function StepTimes() {
   const { summary, reportOnly } = openJob();
-  const { times, steps, ranks } = summary.overview;
+  const { times, ranks } = summary.overview;
   const step = reportOnly ? null : selectedStep();
   const [kept, all] = [count(times.length), count(ranks)];
   const note = t(`This link carries ${kept} of the ${all} ranks.`, `此链接包含 ${all} 个 Rank 中的 ${kept} 个。`);
   return (
     <Panel
-      title={steps.length > 0 ? t('Where the step goes', 'Step 耗时分解') : t('Where the time goes', '耗时分解')}
+      title={t('By rank', '各 Rank 耗时')}
       note={times.length < ranks ? note : undefined}
       actions={!reportOnly && <StepSelect all={t('Mean', '平均')} />}
     >

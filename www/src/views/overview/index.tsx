@@ -1,13 +1,14 @@
 import { Banner } from '../../components/Banner';
-import { IdleSplit } from '../../components/IdleSplit';
 import { NoticeList } from '../../components/Notices';
 import { OtherRuns } from '../../components/OtherRuns';
 import { Stats } from '../../components/Stats';
-import { count, duration } from '../../format';
-import { t } from '../../i18n';
+import { count, duration, percent } from '../../format';
+import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
 import type { Notice, Summary } from '../../job/types';
 import { navigate, toView } from '../../route';
+import { cellWord } from '../../words';
+import { Budget } from './Budget';
 import { Checks } from './Checks';
 import { Findings } from './Findings';
 import { StepTimes } from './StepTimes';
@@ -22,18 +23,17 @@ export function OverviewView() {
   const { summary, reportOnly, isPreview } = openJob();
   return (
     <>
+      <Verdict summary={summary} />
       <Headline summary={summary} />
       <Caveats notices={summary.report.notices.filter((notice) => !MINOR_NOTICES.includes(notice.kind))} />
       {!reportOnly && <OtherRuns />}
-      <StepTimes />
+      <Budget summary={summary} />
       <Findings summary={summary} />
+      <StepTimes />
       {/* These would ask for files that are still being read. */}
       {!isPreview && (
         <>
-          <div class="columns">
-            <WhatIfs summary={summary} />
-            <IdleSplit idle={summary.overview.idle} whose={t('mean of all ranks', '所有 Rank 的平均值')} />
-          </div>
+          <WhatIfs summary={summary} />
           <Checks summary={summary} />
         </>
       )}
@@ -41,19 +41,45 @@ export function OverviewView() {
   );
 }
 
+function Verdict({ summary: { overview, report } }: { summary: Summary }) {
+  return (
+    <section class="panel verdict">
+      <p data-verdict>{say(report.verdict)}</p>
+      {overview.layout?.is_stated && (
+        <p class="muted" data-stated-layout>
+          {t(
+            'The findings rest on a layout that was stated, not recorded in the capture.',
+            '以下诊断基于手动填写的并行策略，而非采集数据中记录的策略。',
+          )}
+        </p>
+      )}
+    </section>
+  );
+}
+
 function Headline({ summary: { overview, report } }: { summary: Summary }) {
   const steps = overview.steps_inferred ? t('Steps (inferred)', 'Step 数（推断）') : t('Steps', 'Step 数');
   const time = overview.steps.length > 0 ? t('Step time', 'Step 耗时') : t('Captured time', '采集时长');
+  const kinds = report.step_kinds.map(({ kind, steps }) => `${count(steps)} ${cellWord('kind', kind)}`);
+  const isOfKind = kinds.length > 1 && report.step_kind;
+  const level = overview.profiler_level;
   return (
     <Stats
       items={[
-        [time, report.step_us === null ? null : duration(report.step_us)],
+        [
+          isOfKind ? `${time} (${cellWord('kind', isOfKind)})` : time,
+          report.step_us === null ? null : duration(report.step_us),
+        ],
+        ['MFU', report.mfu_ratio === null ? null : percent(report.mfu_ratio)],
         [t('Ranks', 'Rank 数'), count(overview.ranks)],
-        [steps, overview.steps.length > 0 ? count(overview.steps.length) : null],
+        [steps, kinds.length > 1 ? kinds.join(', ') : overview.steps.length > 0 ? count(overview.steps.length) : null],
         [t('Kernels', '计算算子'), overview.kernels === 0 && openJob().isPreview ? '…' : count(overview.kernels)],
         [t('Collectives', '通信算子'), count(overview.collectives)],
+        [t('Layout', '并行策略'), overview.layout && say(overview.layout.sizes)],
         [t('Chip', '芯片'), overview.chip],
         [t('Framework', '框架'), overview.framework && FRAMEWORKS[overview.framework]],
+        ['CANN', overview.cann_version],
+        [t('Profiler level', '采集等级'), level === null ? null : `Level${level}`],
       ]}
     />
   );
