@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { defineConfig } from '@playwright/test';
 
-const CHROMIUM_NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
-
 const folders = (process.env.PATH ?? '').split(delimiter);
-const onPath = CHROMIUM_NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+const onPath = (...names: string[]) =>
+  names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+const chromium = process.env.NPULENS_CHROMIUM ?? onPath('chromium', 'chromium-browser', 'google-chrome');
+const firefox = process.env.NPULENS_FIREFOX ?? onPath('firefox-esr', 'firefox');
 
 export default defineConfig({
   testDir: 'tests',
@@ -18,6 +19,14 @@ export default defineConfig({
   use: {
     locale: 'en-US',
     viewport: { width: 1280, height: 800 },
-    launchOptions: { executablePath: process.env.NPULENS_CHROMIUM ?? onPath },
+    launchOptions: { executablePath: chromium },
   },
+  projects: [
+    { name: 'chromium', testIgnore: 'firefox.spec.ts' },
+    {
+      name: 'firefox',
+      testMatch: 'firefox.spec.ts',
+      use: { browserName: 'firefox', channel: 'moz-firefox', launchOptions: { executablePath: firefox } },
+    },
+  ],
 });

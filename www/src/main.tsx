@@ -1,3 +1,4 @@
+import './browser';
 import { render } from 'preact';
 import './styles/theme.css';
 import './styles/base.css';

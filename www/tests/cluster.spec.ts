@@ -57,6 +57,7 @@ test('with members absent nothing is split, until the user states the size of th
   await expect(
     page.getByRole('region', { name: 'Groups' }).getByRole('columnheader', { name: 'Waiting' }),
   ).toBeVisible();
+  await expect(page.getByRole('spinbutton', { name: /Size of group/ }).and(page.locator(':focus'))).toHaveValue('2');
 });
 
 test("Export downloads every rank's tables as a zip", async ({ page }) => {

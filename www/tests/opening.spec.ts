@@ -132,6 +132,7 @@ test('of several runs the newest opens, and the others are offered', async ({ pa
   });
   await openFolder(page, folderOf('runs', { ...run('20250101120000000', 4), ...run('20250202120000000', 6) }));
   await expect(stat(page, 'Kernels')).toHaveText('6');
+  await expect(page.getByRole('banner')).toContainText('w_1_20250202120000000_ascend_pt');
   await page.getByRole('button', { name: /20250101/ }).click();
   await expect(stat(page, 'Kernels')).toHaveText('4');
   await expect(page.getByRole('button', { name: /20250202/ })).toBeVisible();

@@ -1,7 +1,14 @@
-import { expect, openExample, openKernels, runQuery, settled, showView, tableRows, test } from './support';
-
-/** 8 × 10^9 rows over 2,000 kernels. */
-const ENDLESS = 'SELECT COUNT(*) FROM kernels a, kernels b, kernels c WHERE a.dur_us + b.dur_us < c.dur_us';
+import {
+  ENDLESS_QUERY,
+  expect,
+  openExample,
+  openKernels,
+  runQuery,
+  settled,
+  showView,
+  tableRows,
+  test,
+} from './support';
 
 test('a query runs from the editor, and Back returns to the one before', async ({ page }) => {
   await openKernels(page, 100);
@@ -33,7 +40,7 @@ test('a long query can be cancelled, and the same worker keeps the data', async 
   const [worker] = page.workers();
   await showView(page, 'SQL');
   const looked = page.context().waitForEvent('request', (request) => request.url().startsWith('blob:'));
-  await runQuery(page, ENDLESS);
+  await runQuery(page, ENDLESS_QUERY);
   await looked;
   await page.getByRole('button', { name: 'Cancel' }).click();
   await expect(page.getByText('The query was cancelled')).toBeVisible();
@@ -49,7 +56,7 @@ test('a query that does not hear Cancel loses its worker, but not the data', asy
     XMLHttpRequest.prototype.send = () => {};
   });
   await showView(page, 'SQL');
-  await runQuery(page, ENDLESS);
+  await runQuery(page, ENDLESS_QUERY);
   const replaced = page.waitForEvent('worker');
   await page.getByRole('button', { name: 'Cancel' }).click();
   await replaced;
@@ -78,9 +85,42 @@ test('from file://, a long query keeps running until it is cancelled', async ({ 
   });
   await showView(page, 'SQL');
   const looked = page.waitForEvent('console', (message) => message.text() === 'still wanted');
-  await runQuery(page, ENDLESS);
+  await runQuery(page, ENDLESS_QUERY);
   await looked;
   await page.getByRole('button', { name: 'Cancel' }).click();
   await runQuery(page, 'SELECT COUNT(*) AS n FROM kernels');
   expect(await tableRows(page)).toEqual([{ n: '2000' }]);
+});
+
+test('Enter is a new line while completions show, and Tab accepts one', async ({ page }) => {
+  await openKernels(page, 3);
+  await showView(page, 'SQL');
+  const editor = page.getByRole('textbox', { name: 'SQL' });
+  await editor.pressSequentially('SELECT dur_us');
+  await expect(page.getByRole('option', { name: /^dur_us/ })).toBeVisible();
+  // The list takes no key in its first moments.
+  await editor.press('ArrowDown', { delay: 200 });
+  await editor.press('Enter');
+  await editor.pressSequentially('FROM kernel');
+  await expect(page.getByRole('option', { name: /^kernel/ }).first()).toBeVisible();
+  await editor.press('s', { delay: 200 });
+  await editor.pressSequentially(' ORDER BY dur_', { delay: 50 });
+  await expect(page.getByRole('option', { name: /^dur_us/ })).toBeVisible();
+  await editor.press('Shift', { delay: 200 });
+  await editor.press('Tab');
+  await expect(editor.locator('.cm-line')).toHaveText(['SELECT dur_us', 'FROM kernels ORDER BY dur_us']);
+});
+
+test('an unrun query survives leaving the view, and a cancelled one does not start again', async ({ page }) => {
+  await openKernels(page, 2000);
+  await showView(page, 'SQL');
+  await runQuery(page, ENDLESS_QUERY);
+  await page.getByRole('button', { name: 'Cancel' }).click();
+  const editor = page.getByRole('textbox', { name: 'SQL' });
+  await editor.press('End');
+  await page.keyboard.insertText(' -- not run');
+  await showView(page, 'Files');
+  await showView(page, 'SQL');
+  await expect(editor).toHaveText(`${ENDLESS_QUERY} -- not run`);
+  await expect(page.getByText('The query was cancelled')).toBeVisible();
 });

@@ -85,6 +85,10 @@ export async function tableRows(page: Page): Promise<Row[]> {
   return parseCsv(await downloaded(page.getByRole('button', { name: 'Download CSV' }).last()));
 }
 
+/** 8 × 10^9 rows over 2,000 kernels. */
+export const ENDLESS_QUERY =
+  'SELECT COUNT(*) FROM kernels a, kernels b, kernels c WHERE a.dur_us + b.dur_us < c.dur_us';
+
 export async function runQuery(page: Page, query: string) {
   await page.getByRole('textbox', { name: 'SQL' }).press('ControlOrMeta+a');
   await page.keyboard.insertText(query);

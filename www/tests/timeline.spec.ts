@@ -216,3 +216,32 @@ test('a real kernel has its shapes and leads to the call that launched it', asyn
   await expect(selection(page)).toContainText('Host call');
   await expect(page.locator('.slice-section', { hasText: 'Launches' })).toContainText(name);
 });
+
+test('zoomed out, Right goes to ever later slices', async ({ page }) => {
+  await openKernels(page, 3000);
+  await page.evaluate(() => {
+    location.hash = 'view=timeline&pick=0.kernel.100';
+  });
+  await expect(selected(page)).toHaveText('kernel_100');
+  await canvas(page).focus();
+  for (let press = 0; press < 8; press++) await page.keyboard.press('ArrowRight');
+  await expect(selected(page)).toHaveText('kernel_108');
+  await page.keyboard.press('ArrowLeft');
+  await expect(selected(page)).toHaveText('kernel_107');
+});
+
+test('search finds a step by its name', async ({ page }) => {
+  await openTimeline(page);
+  await page.getByRole('searchbox').fill('step 1');
+  await page.keyboard.press('Enter');
+  await expect(selected(page)).toHaveText('Step 1');
+});
+
+test("a gap of the device opens with the host's calls in sight", async ({ page }) => {
+  await openFolder(page, corpus('torch-dp-text-level1', 'input'));
+  await showView(page, 'SQL');
+  await runQuery(page, "SELECT rank, start_ns, dur_us + 1 AS dur_us FROM idle_gaps WHERE cause = 'sync' LIMIT 1");
+  await page.getByRole('button', { name: 'Show in timeline' }).click();
+  await expect(page.locator('[data-lane]', { hasText: 'Host thread' }).first()).toBeInViewport();
+  await expect(page.locator('[data-lane]').first()).toContainText('Overlap');
+});

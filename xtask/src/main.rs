@@ -70,6 +70,7 @@ fn serve(profile: Profile) -> Result<()> {
 fn test() -> Result<()> {
     setup::npm_packages()?;
     setup::browser()?;
+    setup::test_tools()?;
     setup::launcher()?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(npm().args(["run", "check"]))?;

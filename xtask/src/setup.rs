@@ -11,6 +11,7 @@ use crate::{cargo, npm, root, run, www};
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const CONDA_PACKAGES: [&str; 2] = ["rust=1.96", "rust-std-wasm32-unknown-unknown=1.96"];
 const CHROMIUM_NAMES: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
+const FIREFOX_NAMES: [&str; 2] = ["firefox-esr", "firefox"];
 
 pub fn npm_packages() -> Result<()> {
     if is_newer(&www().join("node_modules/.package-lock.json"), &www().join("package-lock.json")) {
@@ -26,6 +27,17 @@ pub fn browser() -> Result<()> {
     }
     if output(Command::new("fc-list").arg(":lang=zh")).is_some_and(|fonts| fonts.is_empty()) {
         system_packages(&["fonts-noto-cjk"])?;
+    }
+    Ok(())
+}
+
+/// What only the tests need: a second browser, and OpenSSL for the certificate of a page served over https.
+pub fn test_tools() -> Result<()> {
+    if env::var_os("NPULENS_FIREFOX").is_none() && FIREFOX_NAMES.iter().all(|name| version(name).is_none()) {
+        system_packages(&["firefox-esr"])?;
+    }
+    if output(Command::new("openssl").arg("version")).is_none() {
+        system_packages(&["openssl"])?;
     }
     Ok(())
 }

@@ -16,6 +16,8 @@ fn one_slow_link_names_both_ends_and_a_slow_card_only_itself() {
     assert_eq!(first(&one, "slow-link").ranks, [5, 7]);
     assert_within(first(&one, "slow-link").figures["bandwidth_ratio"], 0.25, 0.05);
     assert_eq!(super::blame(&one).len(), 1);
+    let marked = one.link_map(&Default::default()).cells.into_iter().filter(|cell| cell.is_slow);
+    assert_eq!(marked.map(|cell| (cell.row, cell.column)).collect::<Vec<_>>(), [(5, 7)]);
     assert_eq!(first(&slowed(None), "slow-link").ranks, [5]);
 }
 

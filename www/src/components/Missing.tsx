@@ -22,7 +22,7 @@ const KINDS = {
   kernels: () => ({
     name: t('Kernels', '计算算子'),
     files: 'kernel_details.csv, op_summary*.csv',
-    code: torch(NPU, LEVEL_1, 'record_shapes=True,'),
+    code: torch(NPU, LEVEL_1),
   }),
   tasks: () => ({ name: t('Tasks', '设备任务'), files: 'task_time*.csv, trace_view.json', code: torch(NPU) }),
   host_calls: () => ({

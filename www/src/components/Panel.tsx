@@ -1,6 +1,8 @@
 import type { ComponentChildren } from 'preact';
 
 interface Props {
+  /** The name by which `show` in the address scrolls to it. */
+  id?: string;
   title: string;
   /** One line on how to read the content. */
   note?: string;
@@ -8,9 +10,9 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Panel({ title, note, actions, children }: Props) {
+export function Panel({ id, title, note, actions, children }: Props) {
   return (
-    <section class="panel">
+    <section class="panel" data-panel={id}>
       <div class="panel-head">
         <div>
           <h2>{title}</h2>

@@ -1,3 +1,4 @@
+import { useOpenRun } from '../components/OtherRuns';
 import { switchLang, t } from '../i18n';
 import { job } from '../job/state';
 import { backToView, href } from '../route';
@@ -22,6 +23,7 @@ export function Header() {
             {open.name}
           </span>
         )}
+        {open && <RunName />}
         {open?.summary.overview.simulated && <span class="tag tag-medium">{t('Simulated data', '模拟数据')}</span>}
         <div class="actions">
           {open && <JobActions />}
@@ -35,6 +37,16 @@ export function Header() {
       </div>
       {open && <ViewLinks />}
     </header>
+  );
+}
+
+function RunName() {
+  const run = useOpenRun();
+  if (!run) return null;
+  return (
+    <span class="run-name muted ellipsis" title={run}>
+      {run.replace(`${job.value?.name}/`, '')}
+    </span>
   );
 }
 

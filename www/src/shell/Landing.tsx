@@ -1,23 +1,7 @@
-import { Code } from '../components/Code';
 import { t } from '../i18n';
 import { hasExample, openExample } from '../job/example';
+import { CaptureGuide } from './CaptureGuide';
 import { pickFiles, pickFolder } from './Pickers';
-
-const PYTORCH = `from torch_npu import profiler as p
-
-with p.profile(
-    activities=[p.ProfilerActivity.CPU, p.ProfilerActivity.NPU],
-    schedule=p.schedule(wait=0, warmup=1, active=3, repeat=1, skip_first=10),
-    on_trace_ready=p.tensorboard_trace_handler("./profile"),
-    experimental_config=p._ExperimentalConfig(profiler_level=p.ProfilerLevel.Level1),
-    record_shapes=True,
-) as prof:
-    for batch in loader:
-        train_step(batch)
-        prof.step()`;
-
-const MSPROF = `msprof --output=./profile --task-time=l1 \\
-    python train.py`;
 
 export function Landing() {
   return (
@@ -50,19 +34,7 @@ export function Landing() {
           )}
         </p>
       </section>
-      <section class="panel">
-        <h2>{t('How to capture a profile', '如何采集性能数据')}</h2>
-        <p class="muted">
-          {t(
-            'Capture a few steps on every rank: telling who holds the job up takes all members of a group. Then drop ./profile.',
-            '请在所有 Rank 上采集几个 step：定位快慢卡需要通信域内的全部成员。然后拖入 ./profile。',
-          )}
-        </p>
-        <h3>PyTorch</h3>
-        <Code>{PYTORCH}</Code>
-        <h3>{t('Any program', '任意程序')}</h3>
-        <Code>{MSPROF}</Code>
-      </section>
+      <CaptureGuide />
     </div>
   );
 }

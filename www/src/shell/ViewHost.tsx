@@ -6,6 +6,7 @@ import { t } from '../i18n';
 import { openJob } from '../job/state';
 import { useAnswer } from '../job/useCall';
 import { toFailure } from '../worker/failure';
+import { useScrollToShown } from './scrollToShown';
 import { currentView, type View } from './views';
 
 export function ViewHost() {
@@ -16,6 +17,7 @@ export function ViewHost() {
   useLayoutEffect(() => {
     scrollTo({ top: 0 });
   }, [key]);
+  useScrollToShown();
   if (reportOnly && view.id !== 'overview') return <NeedsData />;
   return <Guarded key={key} content={view.content} />;
 }

@@ -64,7 +64,7 @@ export function Arrivals({ worst }: { worst: WaitedCollective[] }) {
   return (
     <div class="columns">
       <Panel title={title} note={t('Choose one to see when each rank arrived.', '选择一个，查看各 Rank 的到达时间。')}>
-        <ListTable label={title} columns={filled(columns, worst)} rows={worst} visible={7} />
+        <ListTable id="waits" label={title} columns={filled(columns, worst)} rows={worst} visible={7} />
       </Panel>
       <OneCollective collective={picked} />
     </div>

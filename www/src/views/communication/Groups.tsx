@@ -1,16 +1,19 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Panel } from '../../components/Panel';
-import { durationColumn, filled } from '../../components/table/columns';
+import { countColumn, durationColumn, filled } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
-import { bandwidth, count, rankList, threeDigits, UNKNOWN } from '../../format';
+import { bandwidth, count, rankList } from '../../format';
 import { t } from '../../i18n';
 import { changeHints, type Group, MOST_RANKS, roleName } from '../../job/cluster';
 import { useCall } from '../../job/useCall';
 
 export function Groups({ groups }: { groups: Group[] }) {
   const stated = useCall('hints').data?.group_sizes ?? {};
+  // A box stays, and keeps the focus, while the size that it has just made complete is on its way back.
+  const [touched, setTouched] = useState<string[]>([]);
   if (groups.length === 0) return null;
   const title = t('Groups', '通信域');
-  const editable = (group: Group) => !group.complete || group.id in stated;
+  const editable = (group: Group) => !group.complete || group.id in stated || touched.includes(group.id);
   const columns: ListColumn<Group>[] = [
     {
       header: t('Role', '角色'),
@@ -19,17 +22,19 @@ export function Groups({ groups }: { groups: Group[] }) {
     { header: t('Ranks', '成员 Rank'), value: (group) => rankList(group.ranks), grow: true, width: 120 },
     {
       header: t('Size', '大小'),
-      value: (group) => group.size ?? UNKNOWN,
+      name: 'size',
+      value: (group) => group.size,
       format: count,
-      render: (group) => (editable(group) ? <SizeInput group={group} /> : group.size),
+      render: (group) =>
+        editable(group) ? (
+          <SizeInput key={group.id} group={group} onState={() => setTouched([...touched, group.id])} />
+        ) : (
+          group.size
+        ),
       width: 84,
     },
     { header: t('Captured', '已采集'), value: (group) => group.captured },
-    {
-      header: t('Calls', '调用次数'),
-      value: (group) => group.collectives,
-      format: (calls) => (Number.isInteger(calls) ? count(calls) : threeDigits(calls)),
-    },
+    countColumn(t('Calls', '调用次数'), (group) => group.collectives),
     durationColumn(t('Total', '总耗时'), (group) => group.time.total_us),
     durationColumn(
       t('Exposed', '未掩盖'),
@@ -49,16 +54,27 @@ export function Groups({ groups }: { groups: Group[] }) {
   const rows = groups.toSorted((left, right) => right.time.exposed_us - left.time.exposed_us);
   return (
     <Panel title={title} note={note}>
-      <ListTable label={title} file="groups" columns={filled(columns, rows)} rows={rows} visible={6} />
+      <ListTable
+        label={title}
+        file="groups"
+        columns={columns.filter((column) => column.name === 'size' || filled([column], rows).length > 0)}
+        rows={rows}
+        visible={6}
+      />
     </Panel>
   );
 }
 
 /** Emptying it takes the statement back. */
-function SizeInput({ group }: { group: Group }) {
+function SizeInput({ group, onState }: { group: Group; onState(): void }) {
+  const box = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (box.current) box.current.value = `${group.size ?? ''}`;
+  }, [group.size]);
   const state = (input: HTMLInputElement) => {
     if (!input.reportValidity()) return;
     const size = input.valueAsNumber;
+    onState();
     changeHints((hints) => {
       const { [group.id]: _, ...others } = hints.group_sizes;
       return { ...hints, group_sizes: size ? { ...others, [group.id]: size } : others };
@@ -66,11 +82,10 @@ function SizeInput({ group }: { group: Group }) {
   };
   return (
     <input
-      key={`${group.id} ${group.size}`}
+      ref={box}
       type="number"
       min={group.captured}
       max={MOST_RANKS}
-      defaultValue={group.size ?? ''}
       placeholder="?"
       aria-label={t(`Size of group ${group.id}`, `通信域 ${group.id} 的大小`)}
       onChange={(event) => state(event.currentTarget)}

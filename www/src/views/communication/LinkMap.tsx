@@ -1,5 +1,6 @@
 /** The rank × rank heat map. */
 
+import { Banner } from '../../components/Banner';
 import { Chart } from '../../components/Chart';
 import { Empty } from '../../components/Empty';
 import { Loaded } from '../../components/Loaded';
@@ -7,9 +8,10 @@ import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { Select } from '../../components/Select';
 import { bandwidth, bytes, count, threeDigits } from '../../format';
-import { t } from '../../i18n';
+import { say, t } from '../../i18n';
+import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
-import { navigate, route } from '../../route';
+import { navigate, route, toView } from '../../route';
 import { color } from '../../theme';
 
 type Block = [first: number, last: number];
@@ -19,6 +21,7 @@ interface LinkCell {
   column: number;
   bytes: number;
   gbps: number | null;
+  is_slow: boolean;
 }
 
 interface LinkMapData {
@@ -53,7 +56,7 @@ export function LinkMap() {
   const transports = answer.data?.transports ?? [];
   const named = transports.map((name): [string, string] => [name, name]);
   return (
-    <Panel title={t('Links between ranks', 'Rank 间链路')}>
+    <Panel id="links" title={t('Links between ranks', 'Rank 间链路')}>
       {transports.length > 0 && (
         <div class="toolbar">
           <Select
@@ -96,6 +99,7 @@ function Content({ map, bySize }: { map: LinkMapData; bySize: boolean }) {
   return (
     <>
       <HeatMap map={map} bySize={bySize} />
+      {map.cells.some((cell) => cell.is_slow) && <SlowLinks />}
       {map.senders.some(holdsMany) && (
         <p class="muted">
           {bySize
@@ -114,13 +118,29 @@ function Content({ map, bySize }: { map: LinkMapData; bySize: boolean }) {
   );
 }
 
+/** What the red cells mean. */
+function SlowLinks() {
+  const finding = openJob().summary.report.findings.find(({ rule }) => rule === 'slow-link');
+  const toFinding = (
+    <button type="button" onClick={() => navigate(toView('overview', { show: 'slow-link' }))}>
+      {t('Show the finding', '查看诊断')}
+    </button>
+  );
+  return (
+    <Banner tone="warning" action={toFinding}>
+      <span class="swatch" style={{ background: 'var(--slow)' }} />
+      {finding && say(finding.title)}
+    </Banner>
+  );
+}
+
 function HeatMap({ map: { senders, receivers, cells: all }, bySize }: { map: LinkMapData; bySize: boolean }) {
-  const cells = all.filter((cell) => bySize || cell.gbps !== null);
+  const cells = all.filter((cell) => bySize || cell.gbps !== null || cell.is_slow);
   const measure = (cell: LinkCell) => (bySize ? cell.bytes : (cell.gbps ?? 0));
   const most = Math.max(0, ...cells.map(measure));
   const blocks = (cell: LinkCell) => [senders[cell.row], receivers[cell.column]] as [Block, Block];
   const describe = (cell: LinkCell) =>
-    `Rank ${blocks(cell).map(blockName).join(' → ')}\n${bandwidth(cell.gbps)}\n${bytes(cell.bytes)}`;
+    `Rank ${blocks(cell).map(blockName).join(' → ')}\n${bandwidth(cell.gbps)}\n${bytes(cell.bytes)}${cell.is_slow ? t('\nSlow link', '\n慢链路') : ''}`;
   const axis = (name: string, along: Block[]) =>
     ({
       type: 'category',
@@ -165,10 +185,12 @@ function HeatMap({ map: { senders, receivers, cells: all }, bySize }: { map: Lin
           itemStyle: { borderColor: color('surface'), borderWidth: 1 },
           data: cells.map((cell) => ({
             value: [cell.column, cell.row, measure(cell)],
+            ...(cell.is_slow && { itemStyle: { color: color('slow') } }),
             label: {
               show: receivers.length <= LABELLED_COLUMNS,
               fontSize: 11,
-              color: color(measure(cell) > most / 2 ? 'surface' : 'text'),
+              fontWeight: cell.is_slow ? 700 : 400,
+              color: color(cell.is_slow || measure(cell) > most / 2 ? 'surface' : 'text'),
               formatter: () => (bySize ? bytes(cell.bytes) : threeDigits(measure(cell))),
             },
           })),

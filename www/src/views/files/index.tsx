@@ -79,7 +79,7 @@ function Sources({ ranks }: { ranks: RankSources[] }) {
       title={t('Data by rank', '各 Rank 的数据')}
       note={t(`The source of each kind of data; ${UNKNOWN} means none.`, `各类数据的来源；${UNKNOWN} 表示没有。`)}
     >
-      <ListTable label={t('Sources', '数据来源')} columns={columns} rows={ranks} visible={8} />
+      <ListTable id="sources" label={t('Sources', '数据来源')} columns={columns} rows={ranks} visible={8} />
       {absent.length > 0 && (
         <details>
           <summary>

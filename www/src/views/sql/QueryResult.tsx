@@ -1,31 +1,51 @@
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Banner } from '../../components/Banner';
 import { FailureBanner } from '../../components/Loaded';
 import { WorkerTable } from '../../components/table/WorkerTable';
 import { duration } from '../../format';
 import { t } from '../../i18n';
+import { perJob } from '../../job/perJob';
 import { runQuery } from '../../job/rows';
 import { useAnswer } from '../../job/useCall';
-import { CANCELLED } from '../../worker/failure';
+import { route } from '../../route';
+
+/** The query that was last cancelled. It does not start again by itself. */
+export const stoppedQuery = perJob<string | null>(null);
+
+export function QueryResult({ query, onRunAgain }: { query: string; onRunAgain(): void }) {
+  if (stoppedQuery().value !== query) return <Run query={query} />;
+  const again = (
+    <button type="button" onClick={onRunAgain}>
+      {t('Run it again', '重新运行')}
+    </button>
+  );
+  return (
+    <Banner action={again}>
+      {t('The query was cancelled. The data is still open.', '查询已取消，数据仍处于打开状态。')}
+    </Banner>
+  );
+}
 
 /** One run of a query. Leaving the view or running another cancels it too. */
-export function QueryResult({ query }: { query: string }) {
-  const [cancelled, setCancelled] = useState(false);
-  const { data: result, error } = useAnswer(
-    async (abort) => {
-      if (cancelled) throw CANCELLED;
-      const started = performance.now();
-      const columns = await runQuery(query, abort, true);
-      return { columns, took: duration((performance.now() - started) * 1e3) };
+function Run({ query }: { query: string }) {
+  const { data: result, error } = useAnswer(async (abort) => {
+    const started = performance.now();
+    const columns = await runQuery(query, abort, true);
+    return { columns, took: duration((performance.now() - started) * 1e3) };
+  }, []);
+  const stopped = stoppedQuery();
+  const isRunning = useRef(true);
+  isRunning.current = !result && !error;
+  useLayoutEffect(
+    () => () => {
+      if (isRunning.current && route.peek().view !== 'sql') stopped.value = query;
     },
-    [cancelled],
+    [],
   );
-  if (cancelled)
-    return <Banner>{t('The query was cancelled. The data is still open.', '查询已取消，数据仍处于打开状态。')}</Banner>;
   if (error) return <FailureBanner failure={error} />;
   if (!result) {
     const cancel = (
-      <button type="button" onClick={() => setCancelled(true)}>
+      <button type="button" onClick={() => (stopped.value = query)}>
         {t('Cancel', '取消')}
       </button>
     );

@@ -1,6 +1,7 @@
 import { count } from '../../format';
 import { t } from '../../i18n';
 import type { TableSchema } from '../../job/rows';
+import { meaning } from '../../words';
 
 /** The tables and their columns; choosing a column types its name. */
 export function Schema({ schema, onInsert }: { schema: TableSchema[]; onInsert(name: string): void }) {
@@ -14,12 +15,10 @@ export function Schema({ schema, onInsert }: { schema: TableSchema[]; onInsert(n
               <code>{table.name}</code>
               {table.rows !== null && <span class="muted row-count">{count(table.rows)}</span>}
             </summary>
-            <p class="muted" lang="en">
-              {table.doc}
-            </p>
+            <p class="muted">{meaning(table.doc)}</p>
             <ul>
               {table.columns.map(({ name, kind, doc }) => (
-                <li key={name} title={doc}>
+                <li key={name} title={meaning(doc)}>
                   <button type="button" class="inline ellipsis" onClick={() => onInsert(name)}>
                     <code>{name}</code>
                   </button>

@@ -1,12 +1,19 @@
 /** CodeMirror, set up for the tables of a job. */
 
-import { acceptCompletion, autocompletion, type CompletionSource, completeFromList } from '@codemirror/autocomplete';
+import {
+  acceptCompletion,
+  autocompletion,
+  type CompletionSource,
+  completeFromList,
+  completionKeymap,
+} from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { StandardSQL, sql } from '@codemirror/lang-sql';
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from '@codemirror/language';
 import { EditorView, keymap } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 import type { TableSchema } from '../../job/rows';
+import { meaning } from '../../words';
 
 const appearance = EditorView.theme({
   '&': { border: '1px solid var(--border-strong)', borderRadius: 'var(--radius)', background: 'var(--surface)' },
@@ -32,7 +39,7 @@ function columnCompletion(schema: TableSchema[]): CompletionSource {
     const named = schema.filter((table) => words.has(table.name));
     const columns = (named.length > 0 ? named : schema).flatMap((table) => table.columns);
     const options = new Map(
-      columns.map(({ name, kind, doc }) => [name, { label: name, detail: kind, info: doc, boost: 1 }]),
+      columns.map(({ name, kind, doc }) => [name, { label: name, detail: kind, info: meaning(doc), boost: 1 }]),
     );
     return completeFromList([...options.values()])(context);
   };
@@ -47,14 +54,22 @@ const typeOverSelection = EditorView.domEventHandlers({
   },
 });
 
+/** Tab accepts a completion. Enter is a new line even then, since the list opens on every word that ends one. */
+const completionKeys = [
+  { key: 'Tab', run: acceptCompletion },
+  ...completionKeymap.filter(({ key }) => key !== 'Enter'),
+];
+
 interface Options {
   label: string;
   schema: TableSchema[];
+  text: string;
+  onChange(text: string): void;
   onRun(text: string): void;
 }
 
 /** The editor lives in a shadow root, where its styles need no exception from the security policy. */
-export function createEditor(host: HTMLElement, { label, schema, onRun }: Options): EditorView {
+export function createEditor(host: HTMLElement, { label, schema, text, onChange, onRun }: Options): EditorView {
   const root = host.shadowRoot ?? host.attachShadow({ mode: 'open' });
   const columns = Object.fromEntries(schema.map((table) => [table.name, table.columns.map((column) => column.name)]));
   const run = (view: EditorView) => {
@@ -64,10 +79,12 @@ export function createEditor(host: HTMLElement, { label, schema, onRun }: Option
   return new EditorView({
     root,
     parent: root,
+    doc: text,
     extensions: [
-      keymap.of([{ key: 'Mod-Enter', run }, { key: 'Tab', run: acceptCompletion }, ...defaultKeymap, ...historyKeymap]),
+      keymap.of([{ key: 'Mod-Enter', run }, ...completionKeys, ...defaultKeymap, ...historyKeymap]),
+      EditorView.updateListener.of((update) => update.docChanged && onChange(update.state.doc.toString())),
       history(),
-      autocompletion({ icons: false }),
+      autocompletion({ icons: false, defaultKeymap: false }),
       bracketMatching(),
       sql({ schema: columns, upperCaseKeywords: true }),
       StandardSQL.language.data.of({ autocomplete: columnCompletion(schema) }),

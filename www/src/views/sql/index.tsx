@@ -1,12 +1,13 @@
 import type { EditorView } from '@codemirror/view';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Loaded } from '../../components/Loaded';
 import { say, type Text, t } from '../../i18n';
+import { perJob } from '../../job/perJob';
 import type { TableSchema } from '../../job/rows';
 import { useCall } from '../../job/useCall';
 import { navigate, route } from '../../route';
 import { createEditor } from './editor';
-import { QueryResult } from './QueryResult';
+import { QueryResult, stoppedQuery } from './QueryResult';
 import { Schema } from './Schema';
 import './sql.css';
 
@@ -15,6 +16,9 @@ declare module '../../worker/calls' {
     examples(): { title: Text; sql: string }[];
   }
 }
+
+/** What the editor holds, and the query in the address when that was typed. */
+const draft = perJob({ query: '', text: '' });
 
 export default function SqlView() {
   return <Loaded answer={useCall('schema')}>{(schema) => <Workbench schema={schema} />}</Loaded>;
@@ -26,22 +30,29 @@ function Workbench({ schema }: { schema: TableSchema[] }) {
   const editor = useRef<EditorView | null>(null);
   const [runs, setRuns] = useState(0);
   const run = (text: string) => {
+    stoppedQuery().value = null;
+    draft().value = { query: text.trim(), text };
     navigate({ q: text.trim(), sort: null, filter: null });
     setRuns((before) => before + 1);
   };
+  const wanted = () => (draft().peek().query === query ? draft().peek().text : query);
   const insert = (text: string) => {
     editor.current?.dispatch(editor.current.state.replaceSelection(text));
     editor.current?.focus();
   };
 
   useLayoutEffect(() => {
-    editor.current = host.current && createEditor(host.current, { label: 'SQL', schema, onRun: run });
+    const onChange = (text: string) => {
+      draft().value = { query: route.peek().q ?? '', text };
+    };
+    editor.current =
+      host.current && createEditor(host.current, { label: 'SQL', schema, text: wanted(), onChange, onRun: run });
     return () => editor.current?.destroy();
   }, []);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const text = editor.current?.state.doc.toString() ?? '';
-    if (text.trim() !== query) editor.current?.dispatch({ changes: { from: 0, to: text.length, insert: query } });
+    if (text !== wanted()) editor.current?.dispatch({ changes: { from: 0, to: text.length, insert: wanted() } });
   }, [query, runs]);
 
   return (
@@ -53,10 +64,10 @@ function Workbench({ schema }: { schema: TableSchema[] }) {
             <button type="button" class="primary" onClick={() => run(editor.current?.state.doc.toString() ?? '')}>
               {t('Run', '运行')}
             </button>
-            <span class="muted">{t('Ctrl+Enter runs, Ctrl+Space completes', 'Ctrl+Enter 运行，Ctrl+Space 补全')}</span>
+            <span class="muted">{t('Ctrl+Enter runs, Tab completes', 'Ctrl+Enter 运行，Tab 补全')}</span>
           </div>
         </section>
-        {query && <QueryResult key={`${runs} ${query}`} query={query} />}
+        {query && <QueryResult key={`${runs} ${query}`} query={query} onRunAgain={() => run(query)} />}
         <Examples onPick={run} />
       </div>
       <Schema schema={schema} onInsert={insert} />

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from 'preact';
 import { Panel } from '../../components/Panel';
+import { durationColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes, figure } from '../../format';
 import { t } from '../../i18n';
+import { cellWord, fieldLabel } from '../../words';
 import { sliceText } from './address';
 import type { Details, Peer, Place } from './calls';
 import type { Timeline } from './model';
@@ -12,10 +14,12 @@ import { length, moment, sliceName, sourceName } from './words';
 const NAMING_COLUMNS = /^(step|stream|task|aicpu_task|thread|context|plane|peer)$|_(id|rank|device)$/;
 
 /** Without the unit, which the value has. */
-const fieldName = (name: string) => name.replace(/_us$/, '').replace(/_ms$/, '_time').replace(/_mb$/, '_size');
+const fieldName = (name: string) =>
+  fieldLabel(name) ?? name.replace(/_us$/, '').replace(/_ms$/, '_time').replace(/_mb$/, '_size');
 
 function fieldText(name: string, value: number | string): string {
-  if (typeof value === 'string' || NAMING_COLUMNS.test(name)) return String(value);
+  if (value === 'true' || value === 'false') return t(value, value === 'true' ? '是' : '否');
+  if (typeof value === 'string' || NAMING_COLUMNS.test(name)) return cellWord(name, String(value));
   if (name === 'bytes') return bytes(value);
   if (name.endsWith('_mb')) return bytes(value * 1e6);
   return name.endsWith('_ms') ? length(value * 1e6) : figure(name, value);
@@ -101,10 +105,10 @@ function Peers({ timeline, peers }: { timeline: Timeline; peers: Peer[] }) {
         </>
       ),
     },
-    { header: t('Arrives after', '到达延迟'), value: (peer) => peer.start - first, format: length },
-    { header: t('Waiting', '等待'), value: (peer) => peer.wait, format: length },
-    { header: t('Duration', '耗时'), value: (peer) => peer.end - peer.start, format: length },
+    durationColumn(t('Arrives after', '到达延迟'), (peer) => (peer.start - first) / 1e3),
+    durationColumn(t('Waiting', '等待'), (peer) => peer.wait && peer.wait / 1e3),
+    durationColumn(t('Duration', '耗时'), (peer) => (peer.end - peer.start) / 1e3),
   ];
   const rows = peers.toSorted((left, right) => right.start - left.start);
-  return <ListTable label={t('Peers', '对端')} columns={columns} rows={rows} visible={6} />;
+  return <ListTable id="peers" label={t('Peers', '对端')} columns={columns} rows={rows} visible={6} />;
 }

@@ -141,6 +141,9 @@ declare module '../../worker/calls' {
     timeline_frame(request: FrameRequest): Uint8Array;
     timeline_details(id: SliceId): Details | null;
     timeline_locate(rank: number, from: number, to: number): Place | null;
+    timeline_closest_host_call(rank: number, from: number, to: number): Place | null;
+    timeline_neighbour(id: SliceId, backward: boolean): Place | null;
+    timeline_problem(rank: number): Text | null;
     timeline_search(
       ranks: number[],
       search: { text: string; time: number; slice: SliceId | null; backward: boolean },

@@ -28,16 +28,9 @@ export function sliceAt(timeline: Timeline, x: number, y: number): SliceId | nul
   return (within(0) ?? within(SLACK_PX))?.id ?? null;
 }
 
-/** The visible slice after or before the selected one in its row; without a selection, the first on the screen. */
-export function neighbour(timeline: Timeline, backward: boolean): SliceId | undefined {
-  const place = timeline.details.value?.place;
-  if (!place) return timeline.bands.value.flatMap((band) => drawn(timeline, band.id, 0).slice(0, 1))[0]?.id;
-  const { source, row } = place.id;
-  const others = drawn(timeline, [place.id.rank, place.lane], place.depth).filter(
-    ({ id }) => id.source !== source || id.row !== row,
-  );
-  const middle = timeline.view.xOf((place.start + place.end) / 2);
-  return (backward ? others.findLast(({ left }) => left < middle) : others.find(({ right }) => right > middle))?.id;
+export function firstInSight(timeline: Timeline): SliceId | null {
+  const firsts = timeline.bands.value.flatMap((band) => drawn(timeline, band.id, 0).slice(0, 1));
+  return firsts.find(({ id }) => id.source !== 'counter')?.id ?? null;
 }
 
 /** The visible slice above or below the middle of the selected one. */

@@ -21,8 +21,16 @@ export default function TimelineView() {
   return (
     <Loaded answer={outline}>
       {({ extent, ranks }) =>
-        extent ? <Lanes extent={extent} ranks={ranks} retry={outline.retry} /> : <Missing kind="kernels" />
+        extent ? <Lanes extent={extent} ranks={ranks} retry={outline.retry} /> : <NoLanes rank={ranks[0]?.rank ?? 0} />
       }
+    </Loaded>
+  );
+}
+
+function NoLanes({ rank }: { rank: number }) {
+  return (
+    <Loaded answer={useCall('timeline_problem', rank)}>
+      {(problem) => (problem ? <Banner tone="warning">{say(problem)}</Banner> : <Missing kind="kernels" />)}
     </Loaded>
   );
 }
@@ -31,16 +39,17 @@ function Lanes({ extent, ranks, retry }: { extent: Span; ranks: RankOutline[]; r
   const { engine } = openJob();
   const timeline = useMemo(() => new Timeline(engine, extent, ranks), [ranks]);
   useLayoutEffect(() => timeline.start(), [timeline]);
-  const problem = timeline.open.value.map((rank) => timeline.lanes.value.get(rank)?.problem).find(Boolean);
+  const ofFirst = useCall('timeline_problem', timeline.order.value[0] ?? 0).data;
+  const problem = timeline.open.value.map((rank) => timeline.lanes.value.get(rank)?.problem).find(Boolean) ?? ofFirst;
   return (
     <>
       {timeline.failure.value && <FailureBanner failure={timeline.failure.value} retry={retry} />}
+      {problem && <Banner tone="warning">{say(problem)}</Banner>}
       <section class="panel timeline" aria-label={t('Timeline', '时间线')}>
         <Controls timeline={timeline} />
         <Stage timeline={timeline} />
         <Legend parts={Object.values(shadeParts())} />
       </section>
-      {problem && <Banner tone="warning">{say(problem)}</Banner>}
       <div class="selection">
         <Selection timeline={timeline} />
       </div>

@@ -1,9 +1,9 @@
 /** The pointer and the keys, as MindStudio Insight and Perfetto have them. */
 
 import { batch } from '@preact/signals';
-import { laneText } from './address';
+import { address, laneText } from './address';
 import type { SliceId } from './calls';
-import { neighbour, sliceAt, verticalNeighbour } from './hit';
+import { firstInSight, sliceAt, verticalNeighbour } from './hit';
 import { RULER_PX } from './layout';
 import type { Timeline } from './model';
 
@@ -88,6 +88,8 @@ function rangeBetween({ view, bands }: Timeline, time: number, y: number, point:
 export function listenToKeys(timeline: Timeline, others: Record<string, () => void>, signal: AbortSignal) {
   const { view, pointer } = timeline;
   const go = (id: SliceId | undefined) => id && timeline.select(selectable(id));
+  const step = (backward: boolean) =>
+    address.slice.value ? timeline.selectNeighbour(backward) : timeline.select(firstInSight(timeline));
   const anywhere: Record<string, () => void> = {
     w: () => view.zoom(1 / ZOOM_STEP, pointer.value?.x),
     s: () => view.zoom(ZOOM_STEP, pointer.value?.x),
@@ -100,8 +102,8 @@ export function listenToKeys(timeline: Timeline, others: Record<string, () => vo
     ...others,
   };
   const onCanvas: Record<string, () => void> = {
-    arrowleft: () => go(neighbour(timeline, true)),
-    arrowright: () => go(neighbour(timeline, false)),
+    arrowleft: () => step(true),
+    arrowright: () => step(false),
     arrowup: () => go(verticalNeighbour(timeline, true)),
     arrowdown: () => go(verticalNeighbour(timeline, false)),
   };

@@ -1,7 +1,7 @@
 /** What the timeline shows, kept in step with the address and the worker. */
 
 import { batch, computed, effect, signal, untracked } from '@preact/signals';
-import { navigate, type Patch, route } from '../../route';
+import { navigate, type Patch, rememberFor, route } from '../../route';
 import type { Engine } from '../../worker/engine';
 import { type Failure, toFailure } from '../../worker/failure';
 import { address, lanesText, laneText, ranksText, sliceText, spanText } from './address';
@@ -56,6 +56,8 @@ export class Timeline {
   });
 
   readonly #asked = new Map<number, Promise<unknown>>();
+  /** Each arrow key goes on from where the one before it led. */
+  #stepping: Promise<unknown> = Promise.resolve();
   #fetching = false;
   #stopped = false;
 
@@ -101,6 +103,7 @@ export class Timeline {
     ];
     return () => {
       this.#stopped = true;
+      if (route.peek().view !== 'timeline') rememberFor('timeline', { zoom: spanText(this.view.span.peek()) });
       for (const stop of stops) stop();
     };
   }
@@ -126,6 +129,18 @@ export class Timeline {
 
   select(id: SliceId | null) {
     this.update({ pick: id && sliceText(id), range: null, lanes: null });
+  }
+
+  /** The very next slice of the selected one's row, even if it is too small to be drawn. */
+  selectNeighbour(backward: boolean) {
+    const step = async () => {
+      const id = address.slice.value;
+      const next = id && (await this.engine.call('timeline_neighbour', id, backward));
+      if (!next) return;
+      this.view.panTo([next.start, next.end]);
+      this.select(next.id);
+    };
+    this.#stepping = this.track(this.#stepping.then(step));
   }
 
   selectRange({ span, lanes }: Range) {
@@ -183,7 +198,6 @@ export class Timeline {
     this.details.value = details;
     await laidOut();
     if (details) this.#scrollTo([details.place.id.rank, details.place.lane], details.place.depth);
-    else if (address.rangeLanes.value[0]) this.#scrollTo(address.rangeLanes.value[0], 0);
   }
 
   /** One request is in flight at most, so input that outruns the worker costs nothing. */
@@ -223,18 +237,24 @@ export class Timeline {
     this.view.fit(span);
     const [found] = await Promise.all([this.engine.call('timeline_locate', rank, ...target), this.#fetchLanes(rank)]);
     if (address.target.value !== target) return;
-    const sides = this.#first.value.length > 1 ? this.#first.value : [];
+    // What explains a range is on the host, and a moment is one of memory.
+    const isRange = !found && span[0] < span[1];
+    const call = isRange ? await this.engine.call('timeline_closest_host_call', rank, ...target) : null;
+    const own = this.lanes.value.get(rank)?.lanes ?? [];
+    const memory = found || isRange ? undefined : own.find(({ kind }) => kind === 'allocated' || kind === 'reserved');
+    const sides = this.#first.value.length > 1 || call || memory ? this.#first.value : [];
     const pins = sides.flatMap((side, index) => {
       const keys = found?.id.source === 'collective' && index < SIDE_BY_SIDE ? [found.lane] : [];
-      return [OVERLAP.key, ...keys].map((key): LaneId => [side, key]);
+      return [OVERLAP.key, ...keys, ...(memory && index === 0 ? [memory.key] : [])].map((key): LaneId => [side, key]);
     });
-    const lanes = [OVERLAP, ...(this.lanes.value.get(rank)?.lanes ?? [])].map(({ key }): LaneId => [rank, key]);
     batch(() => {
       this.update({ pin: lanesText(pins) });
       if (found) this.select(found.id);
-      else if (span[0] < span[1]) this.selectRange({ span, lanes });
+      else if (isRange) this.selectRange({ span, lanes: [OVERLAP, ...own].map(({ key }): LaneId => [rank, key]) });
       else this.update({ mark: spanText(span) });
     });
+    await laidOut();
+    if (call) this.#scrollTo([rank, call.lane], call.depth);
   }
 }
 

@@ -63,6 +63,12 @@ export class Viewport {
     this.show([this.timeAt(pixels), this.timeAt(pixels) + this.length]);
   }
 
+  /** Keeps the zoom. */
+  panTo([from, to]: Span) {
+    const [shownFrom, shownTo] = this.span.value;
+    if (from >= shownTo || to <= shownFrom) this.show([from - this.length / 2, from + this.length / 2]);
+  }
+
   /** Moves no more than it must for the span to be seen. */
   reveal([from, to]: Span) {
     const [middle, [shownFrom, shownTo]] = [(from + to) / 2, this.span.value];
