@@ -1,12 +1,5 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { defineConfig } from '@playwright/test';
-
-const folders = (process.env.PATH ?? '').split(delimiter);
-const onPath = (...names: string[]) =>
-  names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-const chromium = process.env.NPULENS_CHROMIUM ?? onPath('chromium', 'chromium-browser', 'google-chrome');
-const firefox = process.env.NPULENS_FIREFOX ?? onPath('firefox-esr', 'firefox');
+import { CHROMIUM } from './tests/browsers';
 
 export default defineConfig({
   testDir: 'tests',
@@ -19,14 +12,6 @@ export default defineConfig({
   use: {
     locale: 'en-US',
     viewport: { width: 1280, height: 800 },
-    launchOptions: { executablePath: chromium },
+    launchOptions: { executablePath: CHROMIUM },
   },
-  projects: [
-    { name: 'chromium', testIgnore: 'firefox.spec.ts' },
-    {
-      name: 'firefox',
-      testMatch: 'firefox.spec.ts',
-      use: { browserName: 'firefox', channel: 'moz-firefox', launchOptions: { executablePath: firefox } },
-    },
-  ],
 });

@@ -6,7 +6,6 @@ const HOUR_MS = 3_600_000;
 /** Each "test" is one measurement for `cargo xtask bench`. */
 export default defineConfig({
   ...tests,
-  projects: undefined,
   testDir: '.',
   testMatch: '*.bench.ts',
   globalSetup: '../tests/serve.ts',

@@ -41,7 +41,8 @@ function forgetViews(stamp = Date.now()) {
   leftWith.value = new Map();
 }
 
-addEventListener('hashchange', () => {
+// Unlike `hashchange`, this comes at once, before a timer of the view that was left could write to the new entry.
+addEventListener('popstate', () => {
   const [next, stamp] = [read(), history.state?.job as number | undefined];
   const opensJob = SOURCE_KEYS.some((key) => next[key] && next[key] !== route.peek()[key]);
   const isStale = !opensJob && stamp !== undefined && stamp !== jobStamp;

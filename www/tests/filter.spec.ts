@@ -32,7 +32,7 @@ async function expectRows(table: Locator, cases: [filter: string, rows: number][
   }
 }
 
-const shapes = (page: Page) => page.locator('.panel', { has: page.getByRole('region', { name: /by type, shape/ }) });
+const shapes = (page: Page) => page.locator('.panel', { has: page.getByRole('heading', { name: /by type, shape/ }) });
 
 test('conditions are read as people write them', async ({ page }) => {
   await open(page);
