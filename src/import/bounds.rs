@@ -5,71 +5,62 @@ use itertools::Itertools;
 
 use super::Log;
 use super::number::{LATEST_NS, LONGEST_NS, size};
-use crate::model::{HostCalls, Notice, Ns, Profile};
+use crate::model::{AnyTable, IntegerColumn, Merge, Notice, Ns, Profile, RECORDED_TABLES};
 use crate::text;
 
 /// Above the largest clusters.
 pub const MOST_RANKS: usize = 65_536;
-/// Above the devices of any host. A capture's files are read once for each.
-pub const MOST_DEVICES: usize = 64;
+/// Above the devices of any host.
+pub const MAX_DEVICES: usize = 64;
 /// Far above the counters of any metric group.
 pub const MOST_COUNTERS: usize = 128;
 /// The most that a column of durations or sizes may add up to.
 pub const MOST_AMOUNT: u64 = 1 << 61;
 
-/// Leaves out the rows whose time, duration or size cannot be true, with a notice.
-pub fn enforce(profile: &mut Profile, log: &mut Log) {
-    let mut count = sift_host_calls(profile);
-    let Profile { rank, detail } = profile;
-    macro_rules! sift {
-        ($table:expr, $($columns:tt)*) => {
-            sift!(Sieve::default() => $table, $($columns)*);
-        };
-        ($sieve:expr => $table:expr, times: [$($time:ident),*], amounts: [$($amount:ident),*]) => {
-            let mut sieve = $sieve;
-            $(sieve.times(&$table.$time);)*
-            $(sieve.amounts(&$table.$amount);)*
-            if let Some(kept) = sieve.kept($table.len()) {
-                count += $table.len() - kept.len();
-                $table.select(&kept);
-            }
-        };
-    }
-    sift!(detail.kernels, times: [start_ns], amounts: [dur_ns]);
-    sift!(detail.tasks, times: [start_ns], amounts: [dur_ns]);
-    sift!(detail.comm_tasks, times: [start_ns], amounts: [dur_ns, bytes]);
-    // The modules' samples come from another file, and so possibly another clock.
-    let mut sieve = Sieve::default();
-    for of_modules in [false, true] {
-        let samples = detail.memory.iter();
-        sieve.times(&samples.map(|it| (it.is_module == of_modules).then_some(it.start_ns)).collect_vec());
-    }
-    sift!(sieve => detail.memory, times: [], amounts: [allocated_bytes, reserved_bytes, active_bytes]);
-    sift!(detail.allocations, times: [start_ns, end_ns], amounts: [bytes, total_allocated_bytes, total_reserved_bytes]);
-    sift!(detail.statistics, times: [], amounts: [runs, total_ns, min_ns, max_ns, self_ns, device_ns]);
-    sift!(detail.frequency, times: [start_ns], amounts: []);
-    sift!(rank.steps, times: [start_ns], amounts: [span_ns, compute_ns, comm_ns, exposed_comm_ns, free_ns]);
-    sift!(rank.step_marks, times: [start_ns, end_ns, host_start_ns], amounts: []);
-    sift!(rank.graph_comms, times: [start_ns, end_ns], amounts: []);
-    sift!(rank.collectives, times: [start_ns], amounts: [dur_ns]);
-    sift!(rank.packets, times: [], amounts: [bytes, time_ns]);
-    sift!(rank.links, times: [], amounts: [bytes, time_ns]);
-    sift!(rank.hccl_op_info, times: [start_ns], amounts: []);
-    sift!(rank.dpu_hccl_tasks, times: [start_ns], amounts: [dur_ns, bytes]);
-    sift!(rank.dpu_tasks, times: [start_ns], amounts: [dur_ns]);
-    sift!(rank.static_memory, times: [], amounts: [bytes, total_bytes]);
+/// Whether the column of this name holds moments, rather than durations, sizes or counts.
+pub fn is_time(column: &str) -> bool {
+    column.ends_with("start_ns") || column.ends_with("end_ns")
+}
 
-    // A collective's time stays true whatever is wrong with its traffic.
-    let ops = &mut rank.collectives;
-    let traffic = [&mut ops.sdma_bytes, &mut ops.sdma_ns, &mut ops.rdma_bytes, &mut ops.rdma_ns, &mut ops.elements];
-    for column in traffic.into_iter().chain([&mut ops.plane_transit_ns, &mut ops.plane_wait_ns, &mut ops.plane_sync_ns])
-    {
-        let mut sieve = Sieve::default();
-        sieve.amounts(column);
-        count += sieve.refused.len();
-        sieve.refused.into_iter().for_each(|row| column[row] = None);
+/// Leaves out what cannot be true, with a notice: a value that may be unknown, and else its row.
+pub fn enforce(profile: &mut Profile, log: &mut Log) {
+    let calls_before = profile.detail.host_calls.len();
+    // The modules' samples come from another file, and so possibly another clock.
+    let of_modules = profile.detail.memory.is_module.clone();
+    let mut count = 0;
+    for table in RECORDED_TABLES {
+        let second_clock = if table.merge == Merge::ByComponent { &of_modules[..] } else { &[] };
+        count += sift((table.of)(profile), second_clock);
+    }
+    if profile.detail.host_calls.len() < calls_before {
+        renumber_host_calls(profile);
     }
     log.notices.extend((count > 0).then(|| notice(count)));
+}
+
+/// Returns how many rows and values it left out.
+fn sift(table: &mut dyn AnyTable, is_on_second_clock: &[bool]) -> usize {
+    let (mut rows, mut forgotten) = (Sieve::default(), 0);
+    table.each_integer_column(&mut |name, column| match (column, is_time(name)) {
+        (IntegerColumn::Required(times), true) if is_on_second_clock.contains(&true) => {
+            for clock in [false, true] {
+                let own = times.iter().zip(is_on_second_clock).map(|(&time, &its)| (its == clock).then_some(time));
+                rows.times(&own.collect_vec());
+            }
+        }
+        (IntegerColumn::Required(times), true) => rows.times(times),
+        (IntegerColumn::Optional(times), true) => rows.times(times),
+        (IntegerColumn::Required(amounts), false) => rows.amounts(amounts),
+        (IntegerColumn::Optional(amounts), false) => {
+            let mut cells = Sieve::default();
+            cells.amounts(amounts);
+            forgotten += cells.refused.len();
+            cells.refused.into_iter().for_each(|row| amounts[row] = None);
+        }
+    });
+    let before = table.rows();
+    rows.kept(before).into_iter().for_each(|kept| table.keep_rows(&kept));
+    forgotten + before - table.rows()
 }
 
 fn notice(count: usize) -> Notice {
@@ -80,17 +71,12 @@ fn notice(count: usize) -> Notice {
     Notice::new("impossible-value", message).counted(count as u64)
 }
 
-/// Other tables name host calls by their rows. Returns how many were left out.
-fn sift_host_calls(profile: &mut Profile) -> usize {
-    let (calls, mut sieve) = (&profile.detail.host_calls, Sieve::default());
-    sieve.times(&calls.start_ns);
-    sieve.amounts(&calls.dur_ns);
-    let Some(rows) = sieve.kept(calls.len()) else { return 0 };
-    let (mut kept, mut new_ids) = (HostCalls::default(), vec![None; calls.len()]);
-    rows.iter().for_each(|&row| new_ids[row] = Some(kept.add(calls.get(row))));
-    profile.detail.host_calls = kept;
-    profile.call_references().for_each(|id| *id = id.and_then(|id| *new_ids.get(id as usize)?));
-    new_ids.len() - rows.len()
+/// Other tables name host calls by their rows.
+fn renumber_host_calls(profile: &mut Profile) {
+    let calls = &mut profile.detail.host_calls;
+    let old_ids = std::mem::replace(&mut calls.id, (0..).take(calls.start_ns.len()).collect());
+    let renumber = |id: &mut Option<u32>| *id = id.and_then(|id| Some(old_ids.binary_search(&id).ok()? as u32));
+    profile.call_references().for_each(renumber);
 }
 
 /// Finds the rows of one table that must go.

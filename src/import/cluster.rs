@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bounds::MOST_RANKS;
-use super::comm::{self, Matrix, Operator, Subject};
-use super::find::kind::Kind;
-use super::reading::{Devices, Reading};
-use super::tables::steps;
-use super::{Capture, Log, combine, damage, json, metadata, sqlite};
+use super::comm::{Matrix, Operator, Subject};
+use super::formats::Reader;
+use super::reading::Reading;
+use super::{Capture, Log, combine, damage, json, metadata};
 use crate::files::File;
 use crate::model::{DataKind, Group, GroupId, Link, Notice, Profile, Rank, Step, Strings};
 use crate::text;
@@ -106,21 +105,11 @@ impl Ranks {
 
 pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
     let mut ranks = Ranks::default();
-    let mut reading = Reading { strings: Strings::default(), log, devices: Devices::default() };
-    let files = |kind| capture.inputs_of(kind).map(|input| &input.file);
-    files(Kind::ClusterGroups).for_each(|file| read_groups(file, &mut ranks, reading.log));
-    for file in files(Kind::ClusterSteps) {
-        steps::read_cluster(file, &mut reading).into_iter().for_each(|(id, step)| ranks.add_step(file, id, step));
-    }
-    for file in files(Kind::ClusterOperators) {
-        let add = |id, subject: Subject, operator| ranks.add_operator(file, id, subject, &operator);
-        comm::json::read_cluster_operators(file, reading.log, add);
-    }
-    for file in files(Kind::ClusterMatrix) {
-        ranks.add_matrix(file, &comm::json::read_matrix(file, reading.log));
-    }
-    for file in files(Kind::ClusterDatabase) {
-        sqlite::analysis::read_cluster(file, &capture.files, &mut ranks, reading.log);
+    let mut reading = Reading { files: &capture.files, ..Reading::alone(log) };
+    for input in &capture.inputs {
+        if let Reader::Cluster(read) = input.format.reader {
+            read(&input.file, &mut ranks, &mut reading);
+        }
     }
     if ranks.is_over_limit() {
         log.notices.push(damage::too_many_ranks());
@@ -145,7 +134,7 @@ pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
     ranks.into_profiles(&capture.folder)
 }
 
-fn read_groups(file: &File, ranks: &mut Ranks, log: &mut Log) {
+pub fn read_groups(file: &File, ranks: &mut Ranks, log: &mut Log) {
     let Some(document) = json::document(file, log) else { return };
     for group in document["comm_group_parallel_info"].as_array().into_iter().flatten() {
         if let Some(id) = group["group_name"].as_str().and_then(|hash| hash.parse().ok()) {

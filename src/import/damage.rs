@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::bounds::{MOST_DEVICES, MOST_RANKS};
+use super::bounds::{MAX_DEVICES, MOST_RANKS};
 use crate::files::File;
 use crate::model::{Notice, Text, format_bytes};
 use crate::text;
@@ -49,8 +49,8 @@ pub fn too_many_ranks() -> Notice {
 
 pub fn too_many_devices() -> Notice {
     let message = text!(
-        "The capture names more than {MOST_DEVICES} devices, which is the limit for one process.",
-        "这份采集数据涉及的 Device 超过了单个进程 {MOST_DEVICES} 个的上限。"
+        "The capture names more than {MAX_DEVICES} devices, which is the limit for one process.",
+        "这份采集数据涉及的 Device 超过了单个进程 {MAX_DEVICES} 个的上限。"
     );
     Notice::new("over-limit", message)
 }

@@ -63,7 +63,7 @@ impl Log {
         }
     }
 
-    /// Adds what reading the same files again has shown.
+    /// Adds what another reading of the same files has shown.
     pub fn add_new(&mut self, again: Log) {
         let new: Vec<Notice> = again.notices.into_iter().filter(|notice| !self.notices.contains(notice)).collect();
         self.notices.extend(new);
@@ -76,6 +76,10 @@ impl Log {
 
     /// Adds the log of one capture, whose entries are about `rank` if it holds just one.
     pub fn absorb(&mut self, capture: Log, rank: Option<u32>) {
+        let is_used = |path: &String| capture.files.get(path).is_some_and(|file| file.state > FileState::Ignored);
+        if capture.notices.iter().any(|notice| notice.kind == "other-export") {
+            self.notices.retain(|notice| notice.kind != "ambiguous-file" || !notice.file.as_ref().is_some_and(is_used));
+        }
         self.notices.extend(capture.notices.into_iter().map(|notice| Notice { rank: notice.rank.or(rank), ..notice }));
         for (path, status) in capture.files {
             // The first reason for ignoring a file is the specific one.

@@ -9,7 +9,7 @@ use crate::text;
 impl Log {
     /// Accounts for the runs that were found beside the one that was `opened`.
     pub fn set_aside(&mut self, opened: &Run, others: Vec<(Run, Vec<Capture>)>) {
-        const MOST_NAMED: usize = 5;
+        const MAX_NAMED: usize = 5;
         for file in others.iter().flat_map(|(_, captures)| captures).flat_map(|capture| &capture.files) {
             self.ignored(file, text!("It belongs to another run.", "属于另一次采集。"));
         }
@@ -18,11 +18,11 @@ impl Log {
             return;
         }
         let (count, opened) = (self.other_runs.len() + 1, label(opened));
-        let more = if self.other_runs.len() > MOST_NAMED { "; …" } else { "" };
-        let others = self.other_runs.iter().take(MOST_NAMED).map(label).join("; ");
+        let more = if self.other_runs.len() > MAX_NAMED { "; …" } else { "" };
+        let others = self.other_runs.iter().take(MAX_NAMED).map(label).join("; ");
         let message = text!(
-            "These files hold {count} runs, which are never merged. Open now: {opened}. Not opened: {others}{more}. To see one of them, open its folders alone.",
-            "这些文件包含 {count} 次采集，它们不会被合并。当前打开：{opened}。未打开：{others}{more}。如需查看其中一次，请单独打开它的文件夹。"
+            "These files hold {count} runs, which are never merged. Open now: {opened}. Not opened: {others}{more}. To see one of them, open its folders alone, or name it with --run.",
+            "这些文件包含 {count} 次采集，它们不会被合并。当前打开：{opened}。未打开：{others}{more}。如需查看其中一次，请单独打开它的文件夹，或用 --run 指定。"
         );
         self.notices.push(Notice::new("other-runs", message).counted(self.other_runs.len() as u64));
     }
@@ -59,11 +59,26 @@ impl Log {
     }
 }
 
-/// A run's first capture tells it from others in the same folder.
+impl Run {
+    /// Its first capture, which tells it from other runs in the same folder.
+    pub fn name(&self) -> &str {
+        self.captures.first().filter(|folder| !folder.is_empty()).unwrap_or(&self.id)
+    }
+
+    /// For an older run that is opened in its place.
+    pub fn without_kernels(&self) -> Notice {
+        let name = self.name();
+        let message = text!(
+            "No kernel ran in the newest run, {name}, so an older one was opened.",
+            "最新的采集 {name} 中没有任何算子运行，因此打开了较早的一次。"
+        );
+        Notice::new("other-export", message)
+    }
+}
+
 fn label(run: &Run) -> String {
-    let first = run.captures.first().filter(|folder| !folder.is_empty()).unwrap_or(&run.id);
     match run.captures.len() {
-        0 | 1 => first.clone(),
-        count => format!("{first} (+{})", count - 1),
+        0 | 1 => run.name().to_owned(),
+        count => format!("{} (+{})", run.name(), count - 1),
     }
 }

@@ -137,6 +137,14 @@ impl Counters {
         Some(row)
     }
 
+    /// Keeps only the values that `rows` name, and numbers those anew.
+    pub fn keep_rows(&mut self, rows: &mut [Option<u32>]) {
+        for column in &mut self.values {
+            *column = rows.iter().flatten().map(|&row| column[row as usize]).collect();
+        }
+        rows.iter_mut().flatten().zip(0..).for_each(|(row, new)| *row = new);
+    }
+
     /// The SQL name of a header: `aiv_time(us)` is `aiv_time_us`, `…_bw(GB/s)` is `…_bw_gbps`, and `(%)` is dropped.
     pub fn column_name(header: &str) -> String {
         let lower = header.to_lowercase().replace("gb/s", "gbps");

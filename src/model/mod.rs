@@ -22,6 +22,7 @@ mod steps;
 mod strings;
 mod structure;
 mod table;
+mod tables;
 mod text;
 mod traffic;
 
@@ -44,7 +45,8 @@ pub use statistics::*;
 pub use steps::*;
 pub use strings::*;
 pub use structure::*;
-pub use table::{Cell, Column, Columns, Field, Kind};
+pub use table::{AnyTable, Cell, Column, Columns, Field, IntegerColumn, Kind};
+pub use tables::*;
 pub use text::*;
 pub use traffic::*;
 

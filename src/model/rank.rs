@@ -1,4 +1,4 @@
-//! One device of one process: the small part that always stays in memory, and the detail that may be read again.
+//! One device of one process, and where and how it was captured.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 
-/// All that is known about one rank.
+/// All that is known about one rank: the small part that always stays in memory, and the detail that may be read again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
@@ -15,6 +15,11 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Whether anything computed or communicated.
+    pub fn has_device_work(&self) -> bool {
+        !(self.detail.kernels.is_empty() && self.rank.collectives.is_empty() && self.rank.steps.is_empty())
+    }
+
     /// Every cell that can name a host call.
     pub fn call_references(&mut self) -> impl Iterator<Item = &mut Option<u32>> {
         let (kernels, collectives) = (&mut self.detail.kernels, &mut self.rank.collectives);
@@ -27,67 +32,6 @@ impl Profile {
             &mut self.detail.tasks.operator_id,
         ];
         columns.into_iter().flatten()
-    }
-}
-
-/// The summary of a rank. Cross-rank analysis and the rules read nothing else.
-#[macro_rules_derive(shareable)]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rank {
-    /// The job's rank, or a number given in folder order where none is recorded.
-    pub id: u32,
-    pub meta: Meta,
-    /// The texts of both the summary and the detail.
-    pub strings: Strings,
-    pub steps: Steps,
-    pub step_marks: StepMarks,
-    /// By start time.
-    pub collectives: Collectives,
-    pub packets: Packets,
-    pub groups: Vec<Group>,
-    pub links: Links,
-    pub graph_comms: GraphComms,
-    pub parallel_steps: ParallelSteps,
-    pub hccl_op_info: HcclOpInfos,
-    pub dpu_hccl_tasks: DpuHcclTasks,
-    pub dpu_tasks: DpuTasks,
-    pub static_memory: StaticBlocks,
-    /// What the analyses need from the detail.
-    pub digest: Digest,
-    /// What the other ranks tell about this one.
-    #[serde(skip)]
-    pub joined: Joined,
-}
-
-/// The large tables of a rank. Their symbols are in the rank's [`Strings`].
-#[macro_rules_derive(shareable)]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Detail {
-    /// By start time.
-    pub kernels: Kernels,
-    pub counters: Counters,
-    pub tasks: Tasks,
-    pub host_calls: HostCalls,
-    pub comm_tasks: CommTasks,
-    pub memory: MemorySamples,
-    pub allocations: Allocations,
-    pub frequency: FrequencySamples,
-    pub statistics: Statistics,
-}
-
-impl Detail {
-    pub fn heap_bytes(&self) -> usize {
-        self.kernels.heap_bytes()
-            + self.counters.heap_bytes()
-            + self.tasks.heap_bytes()
-            + self.host_calls.heap_bytes()
-            + self.comm_tasks.heap_bytes()
-            + self.memory.heap_bytes()
-            + self.allocations.heap_bytes()
-            + self.frequency.heap_bytes()
-            + self.statistics.heap_bytes()
     }
 }
 

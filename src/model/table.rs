@@ -1,5 +1,6 @@
 //! The `table!` macro: one declaration gives a row type, its column store, its packed form and its SQL schema.
 
+use std::any::Any;
 use std::borrow::Cow;
 
 use serde::Serialize;
@@ -52,6 +53,36 @@ pub trait Columns {
     fn rows(&self) -> usize;
     /// `column` is a position in the table's `COLUMNS`.
     fn cell<'a>(&'a self, column: usize, row: usize, strings: &'a Strings) -> Cell<'a>;
+}
+
+/// A table changed as a whole, without knowing its row type.
+pub trait AnyTable: Columns + Any {
+    /// Moves the rows of `more`, which is of the same type, to the end.
+    fn append(&mut self, more: &mut dyn AnyTable);
+    fn keep_rows(&mut self, rows: &[usize]);
+    /// Shows each column of `i64`, which holds times, durations, sizes or counts, with its field's name.
+    fn each_integer_column(&mut self, visit: &mut dyn FnMut(&'static str, IntegerColumn));
+}
+
+pub enum IntegerColumn<'a> {
+    Required(&'a mut [i64]),
+    Optional(&'a mut [Option<i64>]),
+}
+
+impl<'a> IntegerColumn<'a> {
+    pub fn of(column: &'a mut dyn Any) -> Option<Self> {
+        if column.is::<Vec<i64>>() {
+            return column.downcast_mut::<Vec<i64>>().map(|cells| Self::Required(cells));
+        }
+        column.downcast_mut::<Vec<Option<i64>>>().map(|cells| Self::Optional(cells))
+    }
+
+    pub fn update(&mut self, change: impl Fn(i64) -> i64) {
+        match self {
+            Self::Required(cells) => cells.iter_mut().for_each(|cell| *cell = change(*cell)),
+            Self::Optional(cells) => cells.iter_mut().flatten().for_each(|cell| *cell = change(*cell)),
+        }
+    }
 }
 
 /// A type that a column can hold.
@@ -242,6 +273,26 @@ macro_rules! table {
 
             pub fn heap_bytes(&self) -> usize {
                 0 $(+ self.$field.capacity() * size_of::<$ty>())+
+            }
+        }
+
+        impl $crate::model::AnyTable for $table {
+            fn append(&mut self, more: &mut dyn $crate::model::AnyTable) {
+                let more: &mut Self = (more as &mut dyn std::any::Any).downcast_mut().expect("of the same type");
+                if self.is_empty() {
+                    return std::mem::swap(self, more);
+                }
+                $(self.$field.append(&mut more.$field);)+
+            }
+
+            fn keep_rows(&mut self, rows: &[usize]) {
+                self.select(rows);
+            }
+
+            fn each_integer_column(&mut self, visit: &mut dyn FnMut(&'static str, $crate::model::IntegerColumn)) {
+                $(if let Some(column) = $crate::model::IntegerColumn::of(&mut self.$field) {
+                    visit(stringify!($field), column);
+                })+
             }
         }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::analysis::summarise;
 use crate::files::File;
-use crate::import::{Capture, Depth, Log};
+use crate::import::{Capture, Log, Pass};
 use crate::model::{Detail, Rank, Text, decode};
 use crate::text;
 
@@ -24,9 +24,9 @@ pub struct DetailError(pub Text);
 
 /// Where a rank's detail can be had again.
 #[derive(Clone)]
-pub(super) struct Origin {
+pub(super) struct DetailSource {
     pub capture: Arc<Capture>,
-    pub depth: Depth,
+    pub pass: Pass,
     /// Which of the capture's devices it is.
     pub position: usize,
     /// The [`checksum`] of the detail as it was first read.
@@ -37,7 +37,7 @@ pub(super) struct Origin {
 
 pub(super) struct Details {
     /// A rank without one was made in memory, and stays there.
-    origins: BTreeMap<u32, Origin>,
+    sources: BTreeMap<u32, DetailSource>,
     /// The most recently used is last.
     held: Mutex<IndexMap<u32, Arc<Detail>>>,
     budget: usize,
@@ -45,11 +45,11 @@ pub(super) struct Details {
 
 impl Details {
     pub fn within(budget: usize) -> Details {
-        Details { origins: BTreeMap::new(), held: Mutex::default(), budget }
+        Details { sources: BTreeMap::new(), held: Mutex::default(), budget }
     }
 
-    pub fn insert(&mut self, rank: u32, origin: Option<Origin>, detail: Option<Arc<Detail>>) {
-        self.origins.extend(origin.map(|origin| (rank, origin)));
+    pub fn insert(&mut self, rank: u32, source: Option<DetailSource>, detail: Option<Arc<Detail>>) {
+        self.sources.extend(source.map(|source| (rank, source)));
         self.held.get_mut().unwrap_or_else(PoisonError::into_inner).extend(detail.map(|detail| (rank, detail)));
     }
 
@@ -60,11 +60,11 @@ impl Details {
             held.move_index(index, last);
             return Ok(held[last].clone());
         }
-        let origin = self.origins.get(&rank.id).ok_or_else(|| DetailError(changed(rank)))?;
-        let detail = Arc::new(origin.read(rank).map_err(DetailError)?);
+        let source = self.sources.get(&rank.id).ok_or_else(|| DetailError(changed(rank)))?;
+        let detail = Arc::new(source.read(rank).map_err(DetailError)?);
         let mut bytes = detail.heap_bytes() + held.values().map(|other| other.heap_bytes()).sum::<usize>();
         held.retain(|id, other| {
-            let stays = bytes <= self.budget || !self.origins.contains_key(id);
+            let stays = bytes <= self.budget || !self.sources.contains_key(id);
             bytes -= if stays { 0 } else { other.heap_bytes() };
             stays
         });
@@ -73,7 +73,7 @@ impl Details {
     }
 }
 
-impl Origin {
+impl DetailSource {
     fn read(&self, rank: &Rank) -> Result<Detail, Text> {
         if let Some(packed) = &self.capture.packed {
             return packed.detail(rank);
@@ -91,7 +91,7 @@ impl Origin {
 
     /// `None` unless the files still give the rank that was summarised.
     fn read_capture(&self, rank: &Rank) -> Option<Detail> {
-        let mut profile = self.capture.read(self.depth, &mut Log::default()).into_iter().nth(self.position)?;
+        let mut profile = self.capture.read(self.pass, &mut Log::default()).into_iter().nth(self.position)?;
         let symbols = profile.rank.strings.iter().count();
         let same_symbols = profile.rank.strings.iter().eq(rank.strings.iter().take(symbols));
         summarise(&mut profile);

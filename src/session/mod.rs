@@ -2,11 +2,11 @@
 
 mod details;
 mod export;
-mod open;
-mod pool;
+mod loader;
 mod query;
 mod reading;
 mod scope;
+mod selection;
 pub mod share;
 pub mod timeline;
 pub mod views;
@@ -15,9 +15,10 @@ use std::sync::Arc;
 
 pub use details::{DETAIL_BUDGET_BYTES, DetailError};
 pub use export::ExportError;
-pub use open::{Found, OpenError};
-pub use pool::{Gathering, Handover, Work};
+pub use loader::{Loader, OpenError};
+pub use reading::Handover;
 pub use scope::ScopeError;
+pub use selection::Selection;
 
 use crate::analysis::Job;
 use crate::import::Log;

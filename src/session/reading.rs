@@ -1,18 +1,19 @@
 //! One capture, read and summarised. Captures share nothing, so this runs on any thread or worker.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::details::{Origin, checksum};
+use super::details::{DetailSource, checksum};
 use crate::analysis::summarise;
-use crate::import::{Capture, Depth, Log};
-use crate::model::{Detail, Profile, Rank};
+use crate::files::File;
+use crate::import::{Capture, Log, Pass};
+use crate::model::{Detail, FileState, Profile, Rank, encode};
 
 /// The part of a capture that always stays in memory. Its ranks have no ids yet.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Summaries {
+    pub pass: Pass,
     pub ranks: Vec<Rank>,
     /// Of each rank's detail.
     pub checksums: Vec<u64>,
@@ -21,10 +22,40 @@ pub(super) struct Summaries {
 
 impl Summaries {
     /// Where each rank's detail can be had again.
-    pub fn origins(&self, capture: Arc<Capture>, depth: Depth) -> impl Iterator<Item = Origin> {
-        let origin =
-            move |(position, &checksum)| Origin { capture: capture.clone(), depth, position, checksum, copy: None };
-        self.checksums.iter().enumerate().map(origin)
+    fn sources(&self, capture: &Capture) -> impl Iterator<Item = DetailSource> {
+        let (capture, pass) = (Arc::new(capture.clone()), self.pass);
+        let source = move |(position, &checksum)| DetailSource {
+            capture: capture.clone(),
+            pass,
+            position,
+            checksum,
+            copy: None,
+        };
+        self.checksums.iter().enumerate().map(source)
+    }
+
+    /// Whether files that gave the `earlier` summaries could not be read again.
+    pub fn has_lost_part_of(&self, earlier: &Summaries) -> bool {
+        let unreadable = self.log.notices.iter().filter(|notice| notice.kind == "unreadable-file");
+        let mut before = unreadable.filter_map(|notice| earlier.log.files.get(notice.file.as_ref()?));
+        self.ranks.len() < earlier.ranks.len() || before.any(|file| file.state == FileState::Read)
+    }
+}
+
+/// One capture, encoded for a worker that shares no memory with its reader.
+pub struct Handover {
+    pub summaries: Vec<u8>,
+    /// One per rank.
+    pub details: Vec<Vec<u8>>,
+}
+
+impl Handover {
+    pub fn of(capture: &Capture, pass: Pass) -> Handover {
+        let (summaries, details) = summarised(capture, pass);
+        Handover {
+            summaries: encode(&summaries),
+            details: details.into_iter().flatten().map(|it| encode(&it)).collect(),
+        }
     }
 }
 
@@ -33,18 +64,18 @@ impl Summaries {
 pub(super) struct ReadCapture {
     pub summaries: Summaries,
     /// For each rank, where its detail can be had again, and the detail if it is in memory.
-    pub details: Vec<(Option<Origin>, Option<Arc<Detail>>)>,
+    pub details: Vec<(Option<DetailSource>, Option<Arc<Detail>>)>,
 }
 
 /// The capture's summaries, and for each its detail unless that lies in a bundle.
-pub(super) fn summarised(capture: &Capture, depth: Depth) -> (Summaries, Vec<Option<Detail>>) {
+fn summarised(capture: &Capture, pass: Pass) -> (Summaries, Vec<Option<Detail>>) {
     let mut log = Log::default();
     let (ranks, details): (_, Vec<Option<Detail>>) = match &capture.packed {
         Some(packed) => packed.summary(&mut log).map(|rank| (rank, None)).into_iter().unzip(),
-        None => capture.read(depth, &mut log).into_iter().map(split).map(|(rank, detail)| (rank, Some(detail))).unzip(),
+        None => capture.read(pass, &mut log).into_iter().map(split).map(|(rank, detail)| (rank, Some(detail))).unzip(),
     };
     let checksums = details.iter().map(|detail| detail.as_ref().map_or(0, checksum)).collect();
-    (Summaries { ranks, checksums, log }, details)
+    (Summaries { pass, ranks, checksums, log }, details)
 }
 
 fn split(mut profile: Profile) -> (Rank, Detail) {
@@ -53,36 +84,24 @@ fn split(mut profile: Profile) -> (Rank, Detail) {
 }
 
 impl ReadCapture {
+    /// Reads it here, and keeps the detail for which there is room.
+    pub fn of(capture: &Capture, pass: Pass, has_room: &dyn Fn(&Detail) -> bool) -> ReadCapture {
+        let (summaries, details) = summarised(capture, pass);
+        let details = summaries.sources(capture).map(Some).zip(details);
+        let details = details.map(|(source, detail)| (source, detail.filter(has_room).map(Arc::new))).collect();
+        ReadCapture { summaries, details }
+    }
+
+    /// The encoded `details` stay where they are until they are needed.
+    pub fn handed_over(capture: &Capture, summaries: Summaries, details: Vec<File>) -> ReadCapture {
+        let sources = summaries.sources(capture).zip(details);
+        let details = sources.map(|(source, copy)| (Some(DetailSource { copy: Some(copy), ..source }), None)).collect();
+        ReadCapture { summaries, details }
+    }
+
     pub fn of_profiles(profiles: Vec<Profile>) -> ReadCapture {
         let parts = profiles.into_iter().map(split).map(|(rank, detail)| (rank, (None, Some(Arc::new(detail)))));
         let (ranks, details) = parts.unzip();
         ReadCapture { summaries: Summaries { ranks, ..Summaries::default() }, details }
-    }
-
-    /// Reads all of `captures`, on every core where there are threads, and keeps their detail up to `budget` bytes.
-    pub fn of_all(captures: &[Capture], budget: usize) -> Vec<ReadCapture> {
-        let held_bytes = AtomicUsize::new(0);
-        let has_room = |detail: &Detail| {
-            let add = |held: usize| (held < budget).then(|| held + detail.heap_bytes());
-            held_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
-        };
-        let read = |capture: &Capture| {
-            let (summaries, details) = summarised(capture, Depth::Full);
-            let origins = summaries.origins(Arc::new(capture.clone()), Depth::Full);
-            let details =
-                origins.zip(details).map(|(origin, detail)| (Some(origin), detail.filter(has_room).map(Arc::new)));
-            ReadCapture { details: details.collect(), summaries }
-        };
-        #[cfg(not(target_arch = "wasm32"))]
-        {
-            use rayon::prelude::*;
-            captures.par_iter().with_max_len(1).map(read).collect()
-        }
-        #[cfg(target_arch = "wasm32")]
-        captures.iter().map(read).collect()
-    }
-
-    pub fn has_ranks(&self) -> bool {
-        !self.summaries.ranks.is_empty()
     }
 }

@@ -1,4 +1,6 @@
-//! The list of tables. A table of the model becomes an SQL table by one line in [`TABLES`].
+//! The tables of SQL: the recorded ones, and each derived one by a line in [`DERIVED`].
+
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -8,6 +10,7 @@ use super::rows::Row;
 use super::{Database, built};
 use crate::model::*;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Table {
     pub name: &'static str,
     pub doc: &'static str,
@@ -17,6 +20,7 @@ pub(crate) struct Table {
 }
 
 /// Where a table's rows are.
+#[derive(Clone, Copy)]
 pub(crate) enum Read {
     Summary(fn(&Rank) -> &dyn Columns),
     Detail(fn(&Detail) -> &dyn Columns),
@@ -26,36 +30,30 @@ pub(crate) enum Read {
     BuiltFromReport(fn(&Report) -> Vec<Row>),
 }
 
-/// `entry!("name", TableType, Summary.field)` for a table in [`Rank`]; `Detail.field` for one in [`Detail`].
+/// `entry!("name", TableType, Summary.field)` for a table that lies within [`Rank`].
 macro_rules! entry {
     ($name:literal, $table:ident, $holder:ident $(.$field:ident)+) => {
         Table { name: $name, doc: $table::DOC, columns: $table::COLUMNS, read: Read::$holder(|it| &it$(.$field)+) }
     };
 }
 
-pub(super) static TABLES: &[Table] = &[
-    built::RANKS,
-    entry!("steps", Steps, Summary.steps),
-    Table { name: "kernels", doc: Kernels::DOC, columns: Kernels::COLUMNS, read: Read::Kernels },
-    entry!("tasks", Tasks, Detail.tasks),
-    entry!("host_calls", HostCalls, Detail.host_calls),
-    entry!("collectives", Collectives, Summary.collectives),
+pub(super) static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
+    let recorded = RECORDED_TABLES.iter().filter(|table| table.is_in_sql).map(|table| {
+        let read = match table.holder {
+            _ if table.merge == Merge::Kernels => Read::Kernels,
+            Holder::Rank(read) => Read::Summary(read),
+            Holder::Detail(read) => Read::Detail(read),
+        };
+        Table { name: table.name, doc: table.doc, columns: table.columns, read }
+    });
+    [built::RANKS].into_iter().chain(recorded).chain(DERIVED.iter().copied()).collect()
+});
+
+const DERIVED: &[Table] = &[
     built::COMM_GROUPS,
     entry!("blame", BlameSteps, Summary.joined.blame),
     entry!("expert_load", ExpertLoads, Summary.joined.expert_load),
     entry!("clocks", Clocks, Summary.joined.clock),
-    entry!("comm_tasks", CommTasks, Detail.comm_tasks),
-    entry!("packets", Packets, Summary.packets),
-    entry!("links", Links, Summary.links),
-    entry!("hccl_op_info", HcclOpInfos, Summary.hccl_op_info),
-    entry!("dpu_hccl_tasks", DpuHcclTasks, Summary.dpu_hccl_tasks),
-    entry!("dpu_tasks", DpuTasks, Summary.dpu_tasks),
-    entry!("static_memory", StaticBlocks, Summary.static_memory),
-    entry!("memory", MemorySamples, Detail.memory),
-    entry!("allocations", Allocations, Detail.allocations),
-    entry!("frequency", FrequencySamples, Detail.frequency),
-    entry!("statistics", Statistics, Detail.statistics),
-    entry!("parallel_steps", ParallelSteps, Summary.parallel_steps),
     entry!("idle_time", IdleTimes, Summary.digest.device.idle),
     entry!("idle_before_steps", IdleTimes, Summary.digest.device.idle_before_steps),
     entry!("idle_gaps", IdleGaps, Summary.digest.device.idle_gaps),

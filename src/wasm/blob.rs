@@ -1,6 +1,6 @@
 //! Dropped files, read in large blocks: each `FileReaderSync` call costs as much as some hundred kilobytes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::rc::Rc;
@@ -16,9 +16,11 @@ const BLOCK_BYTES: u64 = 4 << 20;
 /// Enough for a file that is opened twice. Few blocks also means that their memory is used again.
 const CACHED_BLOCKS: usize = 4;
 /// For a reader that jumps about, as that of a database does between the pages of one table.
-const CACHED_BLOCKS_WITH_JUMPS: usize = 64;
+const MAX_BLOCKS_WITH_JUMPS: usize = 64;
+/// For all workers that read side by side: 512 MiB.
+const MAX_BLOCKS_OF_POOL: usize = 128;
 /// Going back once, as from an archive's directory, is not jumping about.
-const LEAST_JUMPS: u32 = 2;
+const MIN_JUMPS: u32 = 2;
 
 #[wasm_bindgen]
 extern "C" {
@@ -65,6 +67,12 @@ struct Block {
 thread_local! {
     /// Shared by all readers, so that it survives both seeks and reopening. The most recently used block is last.
     static CACHE: RefCell<VecDeque<Rc<Block>>> = RefCell::default();
+    static BLOCKS_WITH_JUMPS: Cell<usize> = const { Cell::new(MAX_BLOCKS_WITH_JUMPS) };
+}
+
+/// Gives this worker its share of the cache that `readers` of them may take together.
+pub fn share_cache_among(readers: usize) {
+    BLOCKS_WITH_JUMPS.set((MAX_BLOCKS_OF_POOL / readers.max(1)).clamp(CACHED_BLOCKS, MAX_BLOCKS_WITH_JUMPS));
 }
 
 #[derive(Clone)]
@@ -133,7 +141,7 @@ impl Read for BlobReader {
             Some(block) if block.start == start => block,
             last => {
                 self.jumps = self.jumps.saturating_add(last.as_ref().is_some_and(|last| start < last.start).into());
-                let room = if self.jumps < LEAST_JUMPS { CACHED_BLOCKS } else { CACHED_BLOCKS_WITH_JUMPS };
+                let room = if self.jumps < MIN_JUMPS { CACHED_BLOCKS } else { BLOCKS_WITH_JUMPS.get() };
                 self.current.insert(self.source.block(start, room)?)
             }
         };

@@ -6,10 +6,11 @@ use wasm_bindgen::prelude::*;
 use web_sys::Blob;
 
 use super::blob::{self, DroppedFile};
-use super::{Answer, WasmSession, to_js};
-use crate::import::Depth;
-use crate::model::{Notice, Text};
-use crate::session::{Found, Gathering, OpenError, Session};
+use super::{Answer, WasmSession, from_js, to_js};
+use crate::files::Tree;
+use crate::import::{Capture, CapturePlan, Pass};
+use crate::model::{Notice, Text, decode, encode};
+use crate::session::{Handover, Loader, OpenError, Selection, Session};
 
 /// What is thrown when nothing could be opened.
 #[derive(Serialize)]
@@ -18,57 +19,97 @@ struct OpenFailure {
     notices: Vec<Notice>,
 }
 
-/// One run among the dropped files, on its way to being a session.
-#[wasm_bindgen]
-pub struct Opening(Gathering);
-
-fn depth(word: &str) -> Result<Depth, JsError> {
-    word.parse().map_err(|cause: String| JsError::new(&cause))
-}
-
-fn opened(session: Result<Session, OpenError>) -> Result<WasmSession, JsValue> {
-    match session {
-        Ok(session) => Ok(WasmSession { session, kept: Default::default() }),
-        Err(OpenError { message, notices, .. }) => Err(to_js(&OpenFailure { message, notices })?),
+impl From<OpenError> for JsValue {
+    fn from(OpenError { message, notices, .. }: OpenError) -> JsValue {
+        to_js(&OpenFailure { message, notices }).unwrap_or_else(|error| error)
     }
 }
+
+impl From<Session> for WasmSession {
+    fn from(session: Session) -> WasmSession {
+        WasmSession { session, kept: Default::default() }
+    }
+}
+
+/// One capture that can be given to a reader.
+#[derive(Serialize)]
+struct CaptureSize {
+    /// The bytes that each pass covers.
+    preview: Option<u64>,
+    whole: Option<u64>,
+    paths: Vec<String>,
+}
+
+/// The encoded summaries of a capture, then the encoded detail of each of its ranks.
+fn hand_over(capture: &Capture, pass: JsValue) -> Result<Array, JsValue> {
+    let handover = Handover::of(capture, from_js(pass)?);
+    Ok([handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect())
+}
+
+/// One run among the dropped files, on its way to being a session.
+#[wasm_bindgen]
+pub struct Opening(Loader);
 
 #[wasm_bindgen]
 impl Opening {
     /// Finds one run of `files`, by default the newest. `on_read(path, bytes)` is called for each block that is read.
     #[wasm_bindgen(constructor)]
-    pub fn new(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Opening {
-        Opening(Gathering::new(Found::in_tree(&blob::tree(&files, on_read), run.as_deref())))
+    pub fn new(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<Opening, JsValue> {
+        Ok(Opening(Loader::plan(&blob::tree(&files, on_read), Selection { run, ..Selection::default() })?))
     }
 
-    pub fn work(&self) -> Answer {
-        to_js(&self.0.work())
+    /// Bundles hold their summaries ready, so they leave nothing to share out.
+    pub fn captures(&self) -> Answer {
+        let captures = self.0.captures().iter().filter(|capture| capture.packed.is_none());
+        let sizes = captures.map(|capture| CaptureSize {
+            preview: capture.bytes_in(Pass::Preview),
+            whole: capture.bytes_in(Pass::Whole),
+            paths: capture.files.iter().map(|file| file.path.clone()).collect(),
+        });
+        to_js(&sizes.collect::<Vec<_>>())
     }
 
-    /// The encoded summaries of one capture, then the encoded detail of each of its ranks.
-    pub fn hand_over(&self, index: usize, pass: &str) -> Result<Array, JsError> {
-        let handover = self.0.hand_over(index, depth(pass)?);
-        Ok([handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect())
+    /// For [`CaptureReader::hand_over`].
+    pub fn plan(&self, index: usize) -> Vec<u8> {
+        encode(&CapturePlan::of(&self.0.captures()[index]))
     }
 
-    pub fn accept(&mut self, index: usize, pass: &str, summaries: &[u8], details: Vec<Blob>) -> Result<(), JsError> {
-        Ok(self.0.accept(index, depth(pass)?, summaries, details.into_iter().map(blob::unnamed).collect())?)
+    pub fn hand_over(&self, index: usize, pass: JsValue) -> Result<Array, JsValue> {
+        hand_over(&self.0.captures()[index], pass)
+    }
+
+    pub fn accept(&mut self, index: usize, summaries: &[u8], details: Vec<Blob>) -> Result<(), JsError> {
+        Ok(self.0.accept(index, summaries, details.into_iter().map(blob::unnamed).collect())?)
     }
 
     pub fn lose(&mut self, index: usize) {
         self.0.lose(index);
     }
 
-    pub fn cancel(&mut self, index: usize) {
-        self.0.cancel(index);
-    }
-
-    /// A session of what has been accepted so far.
-    pub fn preview(&self) -> Result<WasmSession, JsValue> {
-        opened(self.0.preview())
+    pub fn preview(&self) -> Option<WasmSession> {
+        self.0.preview().map(WasmSession::from)
     }
 
     pub fn finish(self) -> Result<WasmSession, JsValue> {
-        opened(self.0.into_session())
+        Ok(self.0.finish()?.into())
+    }
+}
+
+/// The dropped files that hold a capture, in the worker that reads it.
+#[wasm_bindgen]
+pub struct CaptureReader(Tree);
+
+#[wasm_bindgen]
+impl CaptureReader {
+    /// `readers` is how many work side by side.
+    #[wasm_bindgen(constructor)]
+    pub fn new(files: Vec<DroppedFile>, readers: usize, on_read: &Function) -> CaptureReader {
+        blob::share_cache_among(readers);
+        CaptureReader(blob::tree(&files, on_read).unpacked())
+    }
+
+    pub fn hand_over(&self, plan: &[u8], pass: JsValue) -> Result<Array, JsValue> {
+        let plan: CapturePlan = decode(plan).map_err(JsError::from)?;
+        hand_over(&plan.capture_in(&self.0).ok_or_else(|| JsError::new("its files have changed"))?, pass)
     }
 }

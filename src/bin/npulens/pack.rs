@@ -66,9 +66,9 @@ pub fn run(args: &Args) -> Outcome {
         return Ok(USAGE_ERROR.into());
     };
     let number = task.in_job.index;
-    let share = Session::open_share(&import::from_disk(&args.paths)?, place.index, place.count);
+    let loader = npulens::session::Loader::plan(&import::from_disk(&args.paths)?, Default::default());
     // A task that fails makes the launcher end the others, so only what affects them all is an error.
-    match share.map_err(|error| input::explain(&error, Lang::En))? {
+    match loader.map_err(|error| input::explain(&error, Lang::En))?.open_share(place.index, place.count) {
         Share::Opened(session, part) => {
             input::print_notices(session.import_notices(), Lang::En);
             let path = numbered(&args.output, task.in_job);

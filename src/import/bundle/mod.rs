@@ -51,12 +51,13 @@ pub(super) fn split<'a>(files: &'a [File], log: &mut Log) -> (Vec<Capture>, Vec<
     (captures, others.map(|(file, _)| file).collect())
 }
 
-fn capture(rank: PackedRank) -> Capture {
+fn capture((rank, recorded): (PackedRank, Option<u32>)) -> Capture {
     Capture {
         folder: rank.bundle.file.folder().to_owned(),
         files: [&rank.summary].into_iter().chain(&rank.detail).cloned().collect(),
-        inputs: Vec::new(),
+        rank: recorded,
         packed: Some(rank),
+        ..Capture::default()
     }
 }
 
@@ -84,17 +85,17 @@ impl Folder<'_> {
             .chain(self.position(layout::JOB))
     }
 
-    fn open(&self, file: &File, log: &mut Log) -> Result<Vec<PackedRank>, Box<Notice>> {
+    fn open(&self, file: &File, log: &mut Log) -> Result<Vec<(PackedRank, Option<u32>)>, Box<Notice>> {
         let bundle =
             Arc::new(Bundle { file: file.clone(), manifest: read_manifest(file)?, job: self.entry(layout::JOB) });
         let rank = |index| {
             let (summary, detail) =
                 (self.entry(&layout::summary_name(index))?, self.entry(&layout::detail_name(index)));
-            Some(PackedRank { bundle: bundle.clone(), summary, detail })
+            Some((PackedRank { bundle: bundle.clone(), summary, detail }, bundle.manifest.ranks[index].rank))
         };
         let listed = bundle.manifest.ranks.len();
-        let ranks: Vec<PackedRank> = (0..listed).filter_map(rank).collect();
-        if ranks.iter().fold(0_u64, |sum, rank| sum.saturating_add(rank.summary.size)) > MOST_SUMMARIES_BYTES {
+        let ranks: Vec<_> = (0..listed).filter_map(rank).collect();
+        if ranks.iter().fold(0_u64, |sum, (rank, _)| sum.saturating_add(rank.summary.size)) > MOST_SUMMARIES_BYTES {
             return Err(damage(&too_large(MOST_SUMMARIES_BYTES)).into());
         }
         let lost = listed - ranks.len();

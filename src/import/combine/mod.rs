@@ -1,230 +1,168 @@
-//! One profile out of a capture's sources, each table from the first source that has all of it.
+//! One profile for each device out of a capture's sources, each table from the first source that has all of it.
 
+mod clocks;
 mod complete;
+mod tables;
 mod work;
 
-use std::collections::BTreeSet;
-use std::mem::take;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::damage;
-use super::find::kind::Kind;
+pub use complete::complete;
+
+use super::bounds::MAX_DEVICES;
 use super::find::layout;
-use super::reading::Reading;
+use super::formats::{Format, Reader, TASK_TABLE, has_framework_calls};
+use super::reading::{Parts, Reading};
+use super::{Log, damage};
 use crate::files::File;
-use crate::model::{DataKind, Detail, Layer, Meta, Profile, Rank, Strings, Text};
+use crate::model::{DataKind, Profile, RECORDED_TABLES, RecordedTable, Text};
 use crate::text;
 
-/// The tables of one source, and the files that they came from.
-struct Part<'a> {
-    tables: Profile,
-    kind: Kind,
+/// What one reader made of its files.
+pub struct Source<'a> {
+    format: &'static Format,
     files: Vec<&'a File>,
+    /// The device in whose folder the files lie.
+    folder_device: Option<u32>,
+    parts: BTreeMap<Option<u32>, Profile>,
+    is_whole: bool,
+    has_rows: bool,
+    /// The tables to which it added something, by their places in [`RECORDED_TABLES`].
+    given: BTreeSet<usize>,
 }
 
-#[derive(Default)]
-pub struct Combined<'a> {
-    profile: Profile,
-    has_raw: bool,
-    /// The raw records' tables that exports have too, until it is their turn.
-    raw: Option<Profile>,
-    /// Damaged sources, which only fill what the whole ones lack.
-    last_resort: Vec<Part<'a>>,
-    /// The sources that were whole and gave something.
-    taken: Vec<(Kind, String)>,
-}
-
-impl<'a> Combined<'a> {
-    /// Starts with the tables that only raw records have, and gives the strings that all other sources must extend.
-    pub fn starting_from(raw: Option<Profile>) -> (Self, Strings) {
-        let Some(mut profile) = raw else { return Default::default() };
-        let rank = &mut profile.rank;
-        let is_static = |(kind, _): &(DataKind, String)| *kind == DataKind::StaticMemory;
-        let (kept, sources) = take(&mut rank.meta.sources).into_iter().partition(is_static);
-        rank.meta.sources = kept;
-        let shared = Rank {
-            meta: Meta { sources, ..Meta::default() },
-            steps: take(&mut rank.steps),
-            step_marks: take(&mut rank.step_marks),
-            collectives: take(&mut rank.collectives),
-            packets: take(&mut rank.packets),
-            links: take(&mut rank.links),
-            ..Rank::default()
-        };
-        let strings = take(&mut rank.strings);
-        let raw = Some(Profile { rank: shared, detail: take(&mut profile.detail) });
-        (Combined { profile, has_raw: true, raw, ..Combined::default() }, strings)
+impl<'a> Source<'a> {
+    pub fn new(format: &'static Format, files: Vec<&'a File>, folder: Option<u32>, parts: Parts, log: &Log) -> Self {
+        let mut parts = parts.0;
+        // The rows of one device may give it another id than its folder does.
+        if folder.is_some() && parts.len() == 1 {
+            parts = parts.into_values().map(|part| (folder, part)).collect();
+            parts.values_mut().for_each(|part| part.rank.meta.device = folder);
+        }
+        let has_rows = parts.values().any(|part| RECORDED_TABLES.iter().any(|table| table.has_rows(part)));
+        let is_whole = !files.iter().any(|file| log.is_incomplete(file));
+        Source { format, files, folder_device: folder, parts, is_whole, has_rows, given: BTreeSet::new() }
     }
 
-    /// It is the raw records' turn, unless they are damaged, or lack the device's side or the operators that a
-    /// framework's trace has.
-    pub fn offer_raw(&mut self, is_whole: bool, has_framework_trace: bool) {
-        let Some(tables) = self.raw.take() else { return };
-        let has_operators = tables.detail.host_calls.layer.contains(&Layer::Framework);
-        let is_complete = is_whole && !tables.detail.kernels.is_empty() && (has_operators || !has_framework_trace);
-        let part = Part { tables, kind: Kind::RawData, files: Vec::new() };
-        if is_complete {
-            self.merge(part, false);
-        } else {
-            self.last_resort.push(part);
-        }
+    /// Its first file, or the capture's `folder` for a source that is all of that.
+    fn path<'s>(&'s self, folder: &'s str) -> &'s str {
+        if matches!(self.format.reader, Reader::Capture(_)) { folder } else { &self.files[0].path }
     }
 
-    pub fn offer(&mut self, tables: Profile, kind: Kind, files: Vec<&'a File>, reading: &mut Reading) {
-        let is_incomplete = files.iter().any(|file| reading.log.is_incomplete(file));
-        let part = Part { tables, kind, files };
-        if is_incomplete {
-            self.last_resort.push(part);
-        } else {
-            self.take_from(part, reading);
-        }
+    pub fn name<'s>(&'s self, folder: &'s str) -> &'s str {
+        layout::split(self.path(folder)).1
     }
 
-    /// The name of a source that has already given all that a source of this kind could.
-    pub fn source_covering(&self, kind: Kind) -> Option<String> {
-        let Profile { rank, detail } = &self.profile;
-        let source = |kind| rank.meta.sources.get(&kind).map(|path| layout::split(path).1.to_owned());
-        let taken = |kind| self.taken.iter().find(|taken| taken.0 == kind).map(|(_, name)| name.clone());
-        let has_samples = |of_modules| detail.memory.is_module.contains(&of_modules);
-        match kind {
-            Kind::FrameworkTrace | Kind::Database | Kind::Trace | Kind::TraceLayer | Kind::TaskTable => {
-                source(DataKind::Tasks)
-            }
-            Kind::FrameworkTotals if detail.host_calls.layer.contains(&Layer::Framework) => source(DataKind::HostCalls),
-            Kind::IterationTable if !rank.step_marks.is_empty() => source(DataKind::Steps),
-            Kind::AnalysisDatabase => taken(Kind::StepTable).and(taken(Kind::Matrix)).and(taken(Kind::Operators)),
-            Kind::ModuleMemory if has_samples(true) => source(DataKind::Memory),
-            Kind::Allocations => source(DataKind::Allocations),
-            Kind::StaticMemory => source(DataKind::StaticMemory),
-            _ => None,
-        }
+    /// The devices that it shows at work. Side tables can carry a wrong id, so they name none.
+    fn working_devices(&self) -> impl Iterator<Item = u32> {
+        let works =
+            |part: &Profile| part.has_device_work() || !part.detail.tasks.is_empty() || part.rank.meta.device.is_some();
+        self.parts.iter().filter(move |(_, part)| works(part)).filter_map(|(device, _)| *device)
     }
 
-    /// The profile, if any source gave anything. `describe` adds the capture's metadata.
-    pub fn finish(mut self, reading: &mut Reading, describe: impl FnOnce(&mut Rank, &mut Reading)) -> Option<Profile> {
-        for part in take(&mut self.last_resort) {
-            self.take_from(part, reading);
-        }
-        if !self.has_raw && self.taken.is_empty() {
-            return None;
-        }
-        let mut profile = self.profile;
-        describe(&mut profile.rank, reading);
-        profile.rank.strings = take(&mut reading.strings);
-        complete::complete(&mut profile);
-        Some(profile)
+    /// How much of a timeline it holds, if it has host calls. Only one source's calls can be kept.
+    fn timeline_merit(&self) -> Option<(bool, bool)> {
+        let timelines = self.parts.values().filter(|part| !part.detail.host_calls.is_empty());
+        timelines.map(|part| (part.has_device_work(), has_framework_calls(part))).max()
     }
 
-    fn take_from(&mut self, part: Part, reading: &mut Reading) {
-        let (files, kind) = (part.files.clone(), part.kind);
-        let Profile { rank, detail } = &part.tables;
-        if let (Some(first), false) = (files.first(), detail.statistics.is_empty()) {
-            detail.statistics.iter().for_each(|row| self.profile.detail.statistics.push(row));
-            self.taken.push((kind, first.name().to_owned()));
-            let what = text!("Read for the statistics table.", "已读入 statistics 表。");
-            return files.iter().for_each(|file| reading.log.read(file, what.clone()));
+    /// Its tables for `device`, with those that belong to no other of `devices`.
+    fn part_for(&mut self, device: Option<u32>, devices: &BTreeSet<u32>) -> Profile {
+        let mut part = self.parts.remove(&device);
+        let is_shared = |id: &Option<u32>| id.is_none_or(|id| !devices.contains(&id));
+        for id in self.parts.keys().copied().filter(is_shared).collect_vec() {
+            let shared = if devices.len() > 1 { self.parts.get(&id).cloned() } else { self.parts.remove(&id) };
+            part = part.into_iter().chain(shared).reduce(tables::append);
         }
-        let held = !rank.collectives.is_empty() || !rank.links.is_empty() || !rank.steps.is_empty();
-        let held = held || !rank.step_marks.is_empty() || detail.heap_bytes() > 0;
-        let given = self.merge(part, reading.devices.several());
-        if let Some(first) = files.first().filter(|_| !given.is_empty()) {
-            self.taken.push((kind, first.name().to_owned()));
-        }
-        // Other files may be empty in a healthy capture, and these for one device of several.
-        let needs_rows = matches!(kind, Kind::KernelTable | Kind::StepTable | Kind::FrameworkDatabase | Kind::Database)
-            && !reading.devices.several();
-        for file in files {
-            match (given.is_empty(), held) {
-                (true, false) if needs_rows && !reading.log.is_incomplete(file) => {
-                    reading.log.damaged(file, damage::without_rows(file));
+        part.unwrap_or_default()
+    }
+
+    /// Says of each file that its reader has not what became of it.
+    fn account_for_files(&self, log: &mut Log) {
+        let given = self.given.iter().map(|&table| &RECORDED_TABLES[table]);
+        let kinds: BTreeSet<DataKind> = given.clone().filter_map(|table| table.kind).collect();
+        for file in self.files.iter().filter(|file| !log.files.contains_key(&file.path)).collect_vec() {
+            match given.clone().next() {
+                Some(_) if !kinds.is_empty() => log.read(file, describe(&kinds)),
+                Some(&RecordedTable { name, .. }) => {
+                    log.read(file, text!("Read for the {name} table.", "已读入 {name} 表。"))
                 }
-                (false, _) => reading.log.read(file, describe(&given)),
-                (true, true) => {
-                    reading.log.ignored(file, text!("Other files have the same data.", "其他文件已有相同的数据。"))
+                None if self.has_rows => {
+                    log.ignored(file, text!("Other files have the same data.", "其他文件已有相同的数据。"));
                 }
-                (true, false) => reading
-                    .log
+                None if self.format.expects_rows => log.damaged(file, damage::without_rows(file)),
+                None => log
                     .ignored(file, text!("It has no rows or events that can be used.", "其中没有可用的数据行或事件。")),
             }
         }
     }
+}
 
-    /// Takes what is still missing from `part`, and says what that was.
-    fn merge(&mut self, part: Part, several_devices: bool) -> BTreeSet<DataKind> {
-        let Part { tables: mut from, kind, files } = part;
-        let into = &mut self.profile;
-        let mut given = BTreeSet::new();
-        let mut note = |data: DataKind, was_taken: bool| given.extend(was_taken.then_some(data));
-        // The analysis of communication names no device, so with several only its matching operators are usable.
-        let is_analysis = matches!(kind, Kind::Operators | Kind::Matrix | Kind::AnalysisDatabase);
-        let is_usable = !(is_analysis && several_devices);
+/// One of the `sources` that together have all for which `format` would be read.
+pub fn source_covering<'s, 'a>(
+    format: &Format,
+    folder_device: Option<u32>,
+    sources: &'s [Source<'a>],
+) -> Option<&'s Source<'a>> {
+    let usable = sources.iter().filter(|it| it.is_whole && it.folder_device.is_none_or(|id| Some(id) == folder_device));
+    let covering = format.read_for.iter().map(|has| usable.clone().find(|source| source.parts.values().any(has)));
+    covering.collect::<Option<Vec<_>>>()?.first().copied()
+}
 
-        let takes_host_calls = fill(&mut into.detail.host_calls, &mut from.detail.host_calls, |table| table.is_empty());
-        if !takes_host_calls {
-            work::forget_launches(&mut from);
-        }
-        note(DataKind::HostCalls, takes_host_calls);
-        // A table of tasks names too few of them to tell which are operators, so it never adds to other kernels.
-        let has_kernels = kind != Kind::TaskTable || into.detail.kernels.is_empty();
-        note(DataKind::Kernels, has_kernels && work::merge_kernels(into, &mut from.detail));
-        let adds = is_usable && (is_analysis || into.rank.collectives.is_empty());
-        note(DataKind::Collectives, work::merge_collectives(&mut into.rank, &from.rank, adds));
-        note(DataKind::Memory, merge_memory(&mut into.detail, &from.detail));
-        macro_rules! fill_table {
-            ($($field:ident).+) => {
-                fill(&mut into.$($field).+, &mut from.$($field).+, |table| table.is_empty())
-            };
-        }
-        note(DataKind::Tasks, fill_table!(detail.tasks));
-        note(DataKind::CommTasks, fill_table!(detail.comm_tasks));
-        note(DataKind::Allocations, fill_table!(detail.allocations));
-        note(DataKind::StaticMemory, fill_table!(rank.static_memory));
-        let takes_steps = fill_table!(rank.steps);
-        note(DataKind::Steps, fill_table!(rank.step_marks) || takes_steps);
-        fill_table!(detail.frequency);
-        if is_usable {
-            note(DataKind::Links, fill_table!(rank.links));
-            fill_table!(rank.packets);
-            into.rank.groups.append(&mut from.rank.groups);
-        }
-
-        for &data in &given {
-            let source = files.first().map(|file| &file.path).or(from.rank.meta.sources.get(&data));
-            let is_new = !into.rank.meta.sources.contains_key(&data) || data == DataKind::Steps && takes_steps;
-            into.rank.meta.sources.extend(source.filter(|_| is_new).map(|path| (data, path.clone())));
-        }
-        merge_meta(&mut into.rank.meta, from.rank.meta);
-        given
+/// The profiles in the order of their devices; none if no source gave anything.
+pub fn by_device(sources: Vec<Source>, reading: &mut Reading) -> Vec<Profile> {
+    let devices = devices_of(&sources);
+    if devices.len() > MAX_DEVICES {
+        reading.log.notices.push(damage::too_many_devices());
+        return Vec::new();
     }
+    let mut sources = in_order_of_merit(sources);
+    // Raw records say which device a capture is of, even if they hold nothing else.
+    let is_described = |it: &Source| matches!(it.format.reader, Reader::Capture(_)) && !it.parts.is_empty();
+    let has_anything = sources.iter().any(|source| source.has_rows || is_described(source));
+    let ids = devices.iter().copied().map(Some).pad_using(1, |_| None).filter(|_| has_anything);
+    let profiles = ids.map(|device| {
+        let mut profile = Profile::default();
+        profile.rank.meta.device = device;
+        for source in &mut sources {
+            let communicates = |part: &Profile| !part.rank.collectives.is_empty() || !part.rank.links.is_empty();
+            let is_own = devices.len() < 2 || source.parts.get(&device).is_some_and(communicates);
+            let mut part = source.part_for(device, &devices);
+            // A table of tasks names too few of them to tell which are operators, so it never adds to other kernels.
+            if source.format == &TASK_TABLE && !profile.detail.kernels.is_empty() {
+                part.detail.kernels = Default::default();
+            }
+            if !clocks::align(&mut profile, &mut part, &reading.strings) {
+                reading.log.damaged(source.files[0], clocks::mismatch(source.files[0]));
+                continue;
+            }
+            let given = tables::merge(&mut profile, part, is_own, source.path(reading.folder), &reading.strings);
+            source.given.extend(given);
+        }
+        if devices.len() > 1 {
+            profile.detail.counters.keep_rows(&mut profile.detail.kernels.counter_row);
+        }
+        profile
+    });
+    let profiles = profiles.collect();
+    sources.iter().for_each(|source| source.account_for_files(reading.log));
+    profiles
 }
 
-/// Moves `from` into `into` if only `from` has rows, and says whether it did.
-fn fill<T: Default>(into: &mut T, from: &mut T, is_empty: impl Fn(&T) -> bool) -> bool {
-    let fills = is_empty(into) && !is_empty(from);
-    if fills {
-        *into = take(from);
-    }
-    fills
+/// Sources can disagree on the id of a process's only device, which does not make it two.
+fn devices_of(sources: &[Source]) -> BTreeSet<u32> {
+    let formats = sources.chunk_by(|left, right| left.format == right.format);
+    let has_several = formats.into_iter().any(|format| !format.iter().flat_map(Source::working_devices).all_equal());
+    sources.iter().flat_map(Source::working_devices).take(if has_several { usize::MAX } else { 1 }).collect()
 }
 
-/// Each component's samples come from the first source that has any.
-fn merge_memory(into: &mut Detail, from: &Detail) -> bool {
-    let known: BTreeSet<_> = into.memory.iter().map(|sample| (sample.is_module, sample.component)).dedup().collect();
-    let before = into.memory.len();
-    let new = from.memory.iter().filter(|sample| !known.contains(&(sample.is_module, sample.component)));
-    new.for_each(|sample| into.memory.push(sample));
-    into.memory.len() > before
-}
-
-fn merge_meta(into: &mut Meta, from: Meta) {
-    into.recorded_rank = into.recorded_rank.or(from.recorded_rank);
-    into.device = into.device.or(from.device);
-    into.host = into.host.take().or(from.host);
-    into.chip.name = into.chip.name.take().or(from.chip.name);
-    into.framework = into.framework.or(from.framework);
-    into.parallel_sizes = into.parallel_sizes.or(from.parallel_sizes);
-    into.environment.extend(from.environment);
+/// A source only fills gaps if it is damaged, or if another has more of the timeline.
+fn in_order_of_merit(mut sources: Vec<Source>) -> Vec<Source> {
+    let best = sources.iter().filter(|source| source.is_whole).filter_map(Source::timeline_merit).max();
+    sources.sort_by_cached_key(|it| (!it.is_whole, it.timeline_merit().is_some_and(|merit| Some(merit) < best)));
+    sources
 }
 
 /// What a file gave, for the list of files.

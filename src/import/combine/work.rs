@@ -2,7 +2,10 @@
 
 use std::mem::take;
 
-use crate::model::{Collective, Detail, Kernel, Kernels, Ns, Profile, Rank, Sym};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Collective, Collectives, Detail, Kernel, Kernels, Ns, Rank, Strings, Sym};
 
 /// How far two sources' times for one piece of work may be apart. Some round theirs, and the profiler's exports
 /// convert clocks in different ways: 22 µs have been seen.
@@ -10,27 +13,64 @@ const TOLERANCE_NS: u64 = 100_000;
 /// The same where both sources have a name equally often, so that order settles which is which.
 const LOOSE_TOLERANCE_NS: u64 = 1_000_000_000;
 
-/// For each row of `theirs`, the row of `ours` with the same name and start.
-fn pair(ours: (&[Sym], &[Ns]), theirs: (&[Sym], &[Ns])) -> Vec<Option<usize>> {
-    let sorted = |(names, starts): (&[Sym], &[Ns])| {
-        let mut rows: Vec<(Sym, Ns, usize)> = (0..names.len()).map(|row| (names[row], starts[row], row)).collect();
-        rows.sort_unstable();
-        rows
-    };
-    let mut pairs = vec![None; theirs.0.len()];
-    if pairs.is_empty() {
-        return pairs;
+/// The rows of a table of work.
+#[derive(Clone, Copy)]
+pub struct Timed<'a> {
+    names: &'a [Sym],
+    pub starts: &'a [Ns],
+}
+
+/// A name, a start and a row.
+type Keyed = (Sym, Ns, usize);
+
+impl<'a> Timed<'a> {
+    pub fn kernels(table: &'a Kernels) -> Self {
+        Timed { names: &table.name, starts: &table.start_ns }
     }
-    let all_ours = sorted(ours);
-    for mut theirs in sorted(theirs).chunk_by(|left, right| left.0 == right.0) {
-        let name = theirs[0].0;
-        let mut ours =
-            &all_ours[all_ours.partition_point(|row| row.0 < name)..all_ours.partition_point(|row| row.0 <= name)];
+
+    pub fn collectives(table: &'a Collectives) -> Self {
+        Timed { names: &table.name, starts: &table.start_ns }
+    }
+
+    /// Sorted, and under the names that `other` has for them. MindSpore's kernel table puts the launch and a `/` before
+    /// the name that its trace has.
+    fn keyed(self, other: Timed, strings: &Strings) -> Vec<Keyed> {
+        let known: FxHashSet<Sym> = other.names.iter().copied().collect();
+        let as_known = |name: Sym| {
+            let text = &strings[name];
+            let endings = text.match_indices('/').filter_map(|(slash, _)| strings.find(&text[slash + 1..]));
+            [name].into_iter().chain(endings).find(|name| known.contains(name)).unwrap_or(name)
+        };
+        let mut keys = FxHashMap::default();
+        let key =
+            |(row, &name): (usize, &Sym)| (*keys.entry(name).or_insert_with(|| as_known(name)), self.starts[row], row);
+        self.names.iter().enumerate().map(key).sorted_unstable().collect()
+    }
+}
+
+fn called(rows: &[Keyed], name: Sym) -> &[Keyed] {
+    &rows[rows.partition_point(|row| row.0 < name)..rows.partition_point(|row| row.0 <= name)]
+}
+
+/// Our rows with theirs, whatever their times, for the names that both have equally often.
+pub fn pair_in_order(ours: Timed, theirs: Timed, strings: &Strings) -> Vec<(usize, usize)> {
+    let (all_ours, all_theirs) = (ours.keyed(theirs, strings), theirs.keyed(ours, strings));
+    let names = all_theirs.chunk_by(|left, right| left.0 == right.0).map(|rows| (called(&all_ours, rows[0].0), rows));
+    let pairs = names.filter(|(ours, theirs)| ours.len() == theirs.len()).flat_map(|(ours, it)| ours.iter().zip(it));
+    pairs.map(|(our, their)| (our.2, their.2)).collect()
+}
+
+/// For each row of `theirs`, the row of `ours` with the same name and start.
+fn pair(ours: Timed, theirs: Timed, strings: &Strings) -> Vec<Option<usize>> {
+    let mut pairs = vec![None; theirs.names.len()];
+    let all_ours = ours.keyed(theirs, strings);
+    for mut theirs in theirs.keyed(ours, strings).chunk_by(|left, right| left.0 == right.0) {
+        let mut ours = called(&all_ours, theirs[0].0);
         let tolerance = if ours.len() == theirs.len() { LOOSE_TOLERANCE_NS } else { TOLERANCE_NS };
         while let ([our, our_rest @ ..], [their, their_rest @ ..]) = (ours, theirs) {
             let distance = our.1.abs_diff(their.1);
             // The side with rows to spare gives one up if its next fits better.
-            let has_better = |rest: &[(Sym, Ns, usize)], other_rows: usize, start: Ns| {
+            let has_better = |rest: &[Keyed], other_rows: usize, start: Ns| {
                 rest.len() >= other_rows && rest[0].1.abs_diff(start) < distance
             };
             if has_better(our_rest, theirs.len(), their.1) || distance > tolerance && our.1 < their.1 {
@@ -66,17 +106,8 @@ macro_rules! learn {
     };
 }
 
-/// Links to host calls are void without the calls.
-pub fn forget_launches(profile: &mut Profile) {
-    profile.call_references().for_each(|id| *id = None);
-}
-
 /// Takes the kernels if there are none yet; else fills in what ours lack. Says whether anything was taken.
-pub fn merge_kernels(into: &mut Profile, from: &mut Detail) -> bool {
-    let ours = &mut into.detail;
-    if from.kernels.is_empty() {
-        return false;
-    }
+pub fn merge_kernels(ours: &mut Detail, from: &mut Detail, strings: &Strings) -> bool {
     if ours.counters.headers.is_empty() {
         ours.counters = take(&mut from.counters);
     } else {
@@ -87,14 +118,15 @@ pub fn merge_kernels(into: &mut Profile, from: &mut Detail) -> bool {
         return true;
     }
     let kernels = &mut ours.kernels;
-    let pairs = pair((&kernels.name, &kernels.start_ns), (&from.kernels.name, &from.kernels.start_ns));
+    let pairs = pair(Timed::kernels(kernels), Timed::kernels(&from.kernels), strings);
     let mut changed = false;
     for (theirs, row) in from.kernels.iter().zip(&pairs).filter_map(|(theirs, row)| Some((theirs, (*row)?))) {
-        // A task's type alone can name the wrong core, so the core comes with the operator's type.
-        if kernels.op_type[row].learn(theirs.op_type) {
+        // A task's type alone can name the wrong core, so a source that knows the operator's type corrects it.
+        if kernels.op_type[row].learn(theirs.op_type) && !theirs.core.is_none() {
             kernels.core[row] = theirs.core;
         }
-        changed |= learn!(kernels, row, theirs; step, stream, task, blocks, mix_blocks, state, hf32, model_id, context);
+        changed |=
+            learn!(kernels, row, theirs; core, step, stream, task, blocks, mix_blocks, state, hf32, model_id, context);
         changed |= learn!(kernels, row, theirs; input_shapes, input_dtypes, input_formats, counter_row);
         changed |= learn!(kernels, row, theirs; output_shapes, output_dtypes, output_formats, launch_id, operator_id);
     }
@@ -108,7 +140,7 @@ fn add_unnamed(kernels: &mut Kernels, unnamed: Vec<Kernel>) -> bool {
     /// How far two sources' starts, and their durations, are apart for one kernel.
     const START_NS: Ns = 10_000;
     const DURATION_NS: u64 = 20;
-    const MOST_CANDIDATES: usize = 64;
+    const MAX_CANDIDATES: usize = 64;
     if unnamed.is_empty() {
         return false;
     }
@@ -117,7 +149,7 @@ fn add_unnamed(kernels: &mut Kernels, unnamed: Vec<Kernel>) -> bool {
     for kernel in unnamed {
         let earlier = known.partition_point(|row| row.0 < kernel.start_ns - START_NS);
         let near = known[earlier..].iter().take_while(|row| row.0 <= kernel.start_ns + START_NS);
-        if !near.take(MOST_CANDIDATES).any(|row| row.1.abs_diff(kernel.dur_ns) <= DURATION_NS) {
+        if !near.take(MAX_CANDIDATES).any(|row| row.1.abs_diff(kernel.dur_ns) <= DURATION_NS) {
             let step = kernel.step.or_else(|| known[earlier.saturating_sub(1)].2);
             kernels.push(Kernel { step, ..kernel });
         }
@@ -126,9 +158,9 @@ fn add_unnamed(kernels: &mut Kernels, unnamed: Vec<Kernel>) -> bool {
 }
 
 /// Fills in what our collectives lack; their times stay, as the more exact. With `adds`, new ones are added too.
-pub fn merge_collectives(into: &mut Rank, from: &Rank, adds: bool) -> bool {
+pub fn merge_collectives(into: &mut Rank, from: &Rank, adds: bool, strings: &Strings) -> bool {
     let (ours, theirs) = (&mut into.collectives, &from.collectives);
-    let pairs = pair((&ours.name, &ours.start_ns), (&theirs.name, &theirs.start_ns));
+    let pairs = pair(Timed::collectives(ours), Timed::collectives(theirs), strings);
     let mut changed = false;
     let mut new: Vec<Collective> = Vec::new();
     for (theirs, row) in theirs.iter().zip(pairs) {

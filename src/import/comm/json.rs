@@ -16,7 +16,7 @@ use crate::import::Log;
 use crate::import::damage::{self, SetAside};
 use crate::import::json::{self, Scalar};
 use crate::import::number::{self, MEGABYTES, MICROSECONDS, MILLISECONDS};
-use crate::import::reading::Reading;
+use crate::import::reading::{Parts, Reading};
 use crate::model::{Ns, Profile};
 use crate::text;
 
@@ -178,14 +178,14 @@ fn each_entry(file: &File, below: usize, log: &mut Log, mut read: impl FnMut(Sub
     broken.into_iter().chain(set_aside.notice(file)).for_each(|notice| log.damaged(file, notice));
 }
 
-pub fn read_operators(files: &[&File], reading: &mut Reading) -> Profile {
+pub fn read_operators(files: &[&File], reading: &mut Reading) -> Parts {
     let mut part = Profile::default();
     for file in files {
         each_entry(file, 0, reading.log, |subject, _, entry| {
             entry.operator().map(|operator| operator.add_to(&mut part.rank, subject, &mut reading.strings))
         });
     }
-    part
+    part.into()
 }
 
 /// Calls `add` with each rank's side of each operator.
@@ -209,10 +209,10 @@ pub fn read_matrix(file: &File, log: &mut Log) -> Matrix {
     matrix
 }
 
-pub fn read_links(files: &[&File], reading: &mut Reading) -> Profile {
+pub fn read_links(files: &[&File], reading: &mut Reading) -> Parts {
     let mut part = Profile::default();
     for file in files {
         read_matrix(file, reading.log).add_to(&mut part.rank, &mut reading.strings);
     }
-    part
+    part.into()
 }

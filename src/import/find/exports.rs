@@ -4,36 +4,37 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::kind::{Input, Kind};
 use super::layout;
 use crate::files::File;
 use crate::import::Log;
+use crate::import::formats::{Input, Reader};
 use crate::model::Notice;
 use crate::text;
 
-/// The inputs to read, by kind, and within it in the order of their slices.
-pub fn newest(inputs: Vec<Input>, log: &mut Log) -> Vec<Input> {
-    let mut kinds: BTreeMap<(Kind, Option<u32>), Vec<Input>> = BTreeMap::new();
+/// The inputs to read, by format, and within it in the order of their slices. Whole files that may be of another
+/// capture go to `spares`.
+pub fn newest(inputs: Vec<Input>, spares: &mut Vec<Input>, log: &mut Log) -> Vec<Input> {
+    let mut formats: BTreeMap<(usize, Option<u32>), Vec<Input>> = BTreeMap::new();
     for input in inputs {
-        kinds.entry((input.kind, layout::device_of(&input))).or_default().push(input);
+        formats.entry((input.format.position(), layout::device_of(&input))).or_default().push(input);
     }
     let mut chosen = Vec::new();
-    for ((kind, _), inputs) in kinds {
-        if !kind.is_data() || kind == Kind::RawData {
+    for inputs in formats.into_values() {
+        if !matches!(inputs[0].format.reader, Reader::Slices(_) | Reader::Each(_) | Reader::Cluster(_)) {
             chosen.extend(inputs);
             continue;
         }
         let mut series: BTreeMap<(&str, Vec<u32>), Vec<Input>> = BTreeMap::new();
-        for input in best_source(inputs, log) {
+        for input in best_source(inputs, spares, log) {
             series.entry((input.word, input.numbers.clone())).or_default().push(input);
         }
-        chosen.extend(series.into_values().flat_map(|series| newest_slices(series, log)));
+        chosen.extend(series.into_values().flat_map(|series| newest_slices(series, spares, log)));
     }
     chosen
 }
 
 /// A framework's export repeats msprof's, and a whole export repeats those of single iterations.
-fn best_source(inputs: Vec<Input>, log: &mut Log) -> Vec<Input> {
+fn best_source(inputs: Vec<Input>, spares: &mut Vec<Input>, log: &mut Log) -> Vec<Input> {
     let merit = |input: &Input| {
         let is_framework = layout::is_in_framework_folder(input) || input.word == "kernel_details";
         (!input.word.is_empty(), is_framework, input.numbers.is_empty())
@@ -41,15 +42,17 @@ fn best_source(inputs: Vec<Input>, log: &mut Log) -> Vec<Input> {
     let Some(best) = inputs.iter().max_by_key(|input| merit(input)).cloned() else { return inputs };
     let (kept, repeats): (Vec<Input>, Vec<Input>) = inputs.into_iter().partition(|input| merit(input) == merit(&best));
     for repeat in repeats {
-        match repeat.word {
-            "" => ambiguous(&repeat.file, log),
-            _ => log.repeats(&repeat.file, best.file.name()),
+        if repeat.word.is_empty() {
+            ambiguous(&repeat.file, log);
+            spares.push(repeat);
+        } else {
+            log.repeats(&repeat.file, best.file.name());
         }
     }
     kept
 }
 
-fn newest_slices(mut series: Vec<Input>, log: &mut Log) -> Vec<Input> {
+fn newest_slices(mut series: Vec<Input>, spares: &mut Vec<Input>, log: &mut Log) -> Vec<Input> {
     // Each export begins with its first slice, or is one whole file.
     let firsts = series.iter().filter(|input| input.slice.unwrap_or(0) == 0);
     let firsts: Vec<(u64, bool)> =
@@ -65,9 +68,13 @@ fn newest_slices(mut series: Vec<Input>, log: &mut Log) -> Vec<Input> {
     for input in series {
         match kept.last().filter(|last| last.slice == input.slice) {
             Some(last) if last.stamp == input.stamp => ambiguous(&input.file, log),
-            None if is_current(&input) => kept.push(input),
+            None if is_current(&input) => {
+                kept.push(input);
+                continue;
+            }
             _ => log.ignored(&input.file, text!("A newer export is read instead.", "改为读取更新的导出结果。")),
         }
+        spares.extend(input.slice.is_none().then_some(input));
     }
     report_gaps(&kept, log);
     kept

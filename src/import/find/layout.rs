@@ -1,6 +1,7 @@
 //! The profiler's folders: which of them is the top of a capture.
 
-use super::kind::{Input, Kind};
+use crate::import::formats::{Input, RAW_METADATA};
+use crate::import::raw;
 
 pub const FRAMEWORK_FOLDERS: &[&str] = &["ASCEND_PROFILER_OUTPUT", "FRAMEWORK"];
 pub const OUTPUT_FOLDERS: &[&str] = &["mindstudio_profiler_output", "analyze"];
@@ -15,9 +16,18 @@ pub fn device_of_folder(name: &str) -> Option<u32> {
     name.strip_prefix("device_")?.parse().ok()
 }
 
-/// The rank of a folder called exactly `rank<N>`, as `npulens export` writes them.
-pub fn rank_of_folder(folder: &str) -> Option<u32> {
-    split(folder).1.strip_prefix("rank")?.parse().ok()
+/// The rank of a folder called exactly `rank<N>`, as `npulens export` writes them, or of a file that is a capture
+/// within one.
+pub fn rank_of_folder(path: &str) -> Option<u32> {
+    let (parent, name) = split(path);
+    (if name.contains('.') { split(parent).1 } else { name }).strip_prefix("rank")?.parse().ok()
+}
+
+/// The data-parallel replica, and the rank within it, of a folder that vLLM called `dp1_pp0_tp0_…_rank0_…`.
+pub fn replica_and_rank(folder: &str) -> Option<(u32, u32)> {
+    let mut parts = split(folder).1.split('_');
+    let replica = parts.next()?.strip_prefix("dp")?.parse().ok()?;
+    Some((replica, parts.find_map(|part| part.strip_prefix("rank")?.parse().ok())?))
 }
 
 /// Whether a folder holds the raw files of the host or of one device.
@@ -30,7 +40,7 @@ pub fn top_of(input: &Input) -> &str {
     let folder = input.file.folder();
     let (parent, name) = split(folder);
     let (grandparent, parent_name) = split(parent);
-    let is_raw = matches!(input.kind, Kind::RawData | Kind::RawMetadata);
+    let is_raw = [&raw::RECORDS, &RAW_METADATA].contains(&input.format);
     if FRAMEWORK_FOLDERS.contains(&name) || OUTPUT_FOLDERS.contains(&name) || is_raw && is_unit(name) {
         parent
     } else if UNIT_FOLDERS.contains(&name) && is_unit(parent_name) {

@@ -1,9 +1,9 @@
 //! Sorts the files of a tree into captures, from names and small metadata alone.
 
 pub mod exports;
-pub mod kind;
 pub mod layout;
-mod origin;
+pub mod origin;
+mod own;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod paths;
 mod problems;
@@ -14,44 +14,51 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::bounds::MOST_RANKS;
+use super::formats::{self, Grouping, Input, Reader};
 use super::{Capture, Log, bundle, damage};
 use crate::files::{File, Tree};
 use crate::model::Notice;
 use crate::text;
-use kind::{Input, Kind};
 
 /// The captures in `tree` and its archives, in folder order, of whatever run. Files that belong to none are accounted
 /// for in `log`.
 pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
     let tree = &tree.unpacked();
     problems::account_for(tree, log);
-    let (mut inputs, mut others) = (Vec::new(), Vec::new());
+    let (mut inputs, mut own_captures, mut others) = (Vec::new(), Vec::new(), Vec::new());
     let (packed, files) = bundle::split(tree.files(), log);
     for file in files {
-        if kind::is_clutter(file) {
+        if formats::is_clutter(file) {
             log.ignored(file, text!("Left by the operating system or an editor.", "操作系统或编辑器留下的文件。"));
             continue;
         }
-        match Input::of(file) {
-            Some(input) if file.size == 0 && input.kind.is_data() && input.kind != Kind::RawData => {
+        let Some(input) = Input::of(file) else {
+            others.push(file);
+            continue;
+        };
+        match (input.format.reader, input.format.grouping) {
+            (Reader::Refusal(why), _) => {
+                log.ignored(file, why(file));
+                log.notices.push(Notice::new("unsupported-file", why(file)).in_file(&file.path));
+            }
+            (Reader::Slices(_) | Reader::Each(_) | Reader::Cluster(_), _) if file.size == 0 => {
                 log.damaged(file, damage::empty(file));
             }
-            Some(input) => inputs.push(input),
-            None => others.push(file),
+            (_, Grouping::Process | Grouping::Cluster) => inputs.push(input),
+            (_, Grouping::File | Grouping::Folder(_) | Grouping::Attached) => own_captures.push(input),
         }
     }
     let mut captures = Vec::new();
-    for input in inputs.extract_if(.., |input| input.kind == Kind::GpuTrace) {
-        let folder = input.file.folder().to_owned();
-        captures.extend(capture_of(&folder, vec![input], log));
-    }
     for (folder, inputs) in by_process(inputs) {
-        let is_cluster = |input: &Input| input.kind.is_cluster() || input.file.name().starts_with("cluster_analysis");
+        let is_cluster = |input: &Input| {
+            matches!(input.format.grouping, Grouping::Cluster) || input.file.name().starts_with("cluster_analysis")
+        };
         let (cluster, process) = inputs.into_iter().partition(is_cluster);
         for inputs in by_rank(process, log).into_iter().chain([cluster]) {
             captures.extend(capture_of(&folder, inputs, log));
         }
     }
+    own::add(own_captures, &mut captures);
     if captures.len() + packed.len() > MOST_RANKS {
         log.notices.push(damage::too_many_ranks());
         return Vec::new();
@@ -74,7 +81,7 @@ fn by_process(inputs: Vec<Input>) -> BTreeMap<String, Vec<Input>> {
         nested.into_group_map_by(|folder| layout::split(folder).0.to_owned()).into_iter().collect();
     for (parent, children) in nested {
         let Some(own) = folders.get(&parent) else { continue };
-        let infos = own.iter().filter(|input| input.kind == Kind::ProfilerInfo).count();
+        let infos = own.iter().filter(|input| input.word == "profiler_info").count();
         if own.iter().any(layout::is_in_framework_folder) || (infos, children.len()) == (1, 1) {
             let inputs: Vec<Input> = children.iter().filter_map(|child| folders.remove(child)).flatten().collect();
             folders.entry(parent).or_default().extend(inputs);
@@ -85,7 +92,7 @@ fn by_process(inputs: Vec<Input>) -> BTreeMap<String, Vec<Input>> {
 
 /// Splits a folder in which files are named after several ranks.
 fn by_rank(inputs: Vec<Input>, log: &mut Log) -> Vec<Vec<Input>> {
-    if inputs.iter().filter(|input| input.kind.is_data()).filter_map(|input| input.rank).all_equal() {
+    if inputs.iter().filter(|input| input.format.is_data()).filter_map(|input| input.rank).all_equal() {
         return vec![inputs];
     }
     let rank_of_database: BTreeMap<String, Option<u32>> =
@@ -101,13 +108,15 @@ fn by_rank(inputs: Vec<Input>, log: &mut Log) -> Vec<Vec<Input>> {
 }
 
 fn capture_of(folder: &str, inputs: Vec<Input>, log: &mut Log) -> Option<Capture> {
-    if !inputs.iter().any(|input| input.kind.is_data()) {
+    if !inputs.iter().any(|input| input.format.is_data()) {
         let why = text!("It describes a capture whose data is not here.", "它所描述的采集数据不在其中。");
         inputs.iter().for_each(|input| log.ignored(&input.file, why.clone()));
         return None;
     }
     let files = inputs.iter().map(|input| input.file.clone()).collect();
-    Some(Capture { folder: folder.to_owned(), files, inputs: exports::newest(inputs, log), packed: None })
+    let mut spares = Vec::new();
+    let inputs = exports::newest(inputs, &mut spares, log);
+    Some(Capture { folder: folder.to_owned(), files, inputs, spares, ..Capture::default() })
 }
 
 /// A cluster result holds nothing that the ranks beside it do not.
@@ -139,14 +148,14 @@ fn account_for_others(others: Vec<&File>, captures: &mut [Capture], log: &mut Lo
     for file in others {
         let owner = folders_up(file.folder()).find_map(|folder| tops.get(folder));
         let is_raw = file.folder().split('/').any(|part| layout::is_unit(part) || part == "FRAMEWORK");
-        match owner.filter(|_| is_raw || kind::is_by_product(file)) {
+        match owner.filter(|_| is_raw || formats::is_by_product(file)) {
             Some(&owner) => captures[owner].files.push(file.clone()),
             None => {
                 log.ignored(
                     file,
                     text!("Not a kind of profile file that npulens reads.", "不是 npulens 可读取的性能数据文件。"),
                 );
-                unknown.extend((!kind::is_by_product(file)).then_some(file));
+                unknown.extend((!formats::is_by_product(file)).then_some(file));
             }
         }
     }

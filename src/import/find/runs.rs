@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::origin::{Origin, SECOND, Seat, Window};
+use super::layout;
+use super::origin::{self, Origin, PlaceInJob, SECOND, Window};
 use crate::import::{Capture, bundle};
 use crate::model::Ns;
 
@@ -35,6 +36,7 @@ struct Member {
     /// Its place in folder order.
     order: usize,
     origin: Origin,
+    place: Option<PlaceInJob>,
     /// On the one clock by which these captures are compared.
     window: Option<Window>,
 }
@@ -42,10 +44,15 @@ struct Member {
 /// Each run with its captures in folder order; the newest run comes first, and bundles come last.
 pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
     let (packed, captures): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.packed.is_some());
-    let member = |(order, capture)| Member { origin: Origin::of(&capture), capture, order, window: None };
+    let member = |(order, capture)| Member { origin: Origin::of(&capture), capture, order, place: None, window: None };
     let mut members: Vec<Member> = captures.into_iter().enumerate().map(member).collect();
-    set_windows(&mut members);
-    let (mut pending, mut runs) = (vec![members], Vec::new());
+    number_replicas(&mut members);
+    for member in &mut members {
+        (member.capture.rank, member.place) = (member.origin.rank, member.origin.place(&member.capture));
+    }
+    let families = members.into_iter().into_group_map_by(|member| origin::family(&member.capture));
+    let (mut pending, mut runs) = (families.into_values().collect_vec(), Vec::new());
+    pending.iter_mut().for_each(|members| set_windows(members));
     while let Some(mut members) = pending.pop() {
         members.sort_by_key(|member| (member.window.map(|window| window.start_ns), member.order));
         match division(&members) {
@@ -53,7 +60,6 @@ pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
                 let parts: BTreeMap<_, _> = parts.into_iter().zip(members).into_group_map().into_iter().collect();
                 pending.extend(parts.into_values());
             }
-            None if members.is_empty() => {}
             None => runs.push(members),
         }
     }
@@ -63,6 +69,20 @@ pub fn runs(captures: Vec<Capture>) -> Vec<(Run, Vec<Capture>)> {
         Reverse((is_detailed, start, run.len(), run.iter().map(|member| member.order).max()))
     });
     runs.into_iter().map(describe).chain(bundle::runs(&packed)).collect()
+}
+
+/// vLLM's replicas may each count their ranks from 0. Then the job's ranks are theirs one after another.
+fn number_replicas(members: &mut [Member]) {
+    let named =
+        members.iter_mut().filter_map(|member| Some((layout::replica_and_rank(&member.capture.folder)?, member)));
+    let named = named.collect_vec();
+    let by_rank = named.iter().map(|((replica, _), member)| (member.origin.rank, *replica)).into_group_map();
+    if by_rank.iter().any(|(rank, replicas)| rank.is_none() || !replicas.iter().all_equal()) {
+        let per_replica = named.iter().map(|((_, rank), _)| rank.saturating_add(1)).max().unwrap_or(1);
+        for ((replica, rank), member) in named {
+            member.origin.rank = replica.checked_mul(per_replica).and_then(|first| first.checked_add(rank));
+        }
+    }
 }
 
 /// Recorded times where any capture has them, else those in the folders' names. A capture without a time goes with
@@ -87,14 +107,6 @@ fn set_windows(members: &mut [Member]) {
 /// For members in time order that cannot be one run, the part that each goes to.
 fn division(members: &[Member]) -> Option<Vec<usize>> {
     let cut_at = |cut: usize| (0..members.len()).map(|index| usize::from(index >= cut)).collect();
-    let is_whole_job = |member: &Member| member.origin.seat == Some(Seat::WholeJob);
-    if !members.iter().map(is_whole_job).all_equal() {
-        return Some(members.iter().map(|member| usize::from(is_whole_job(member))).collect());
-    }
-    let is_gpu = |member: &Member| member.capture.has(super::kind::Kind::GpuTrace);
-    if !members.iter().map(is_gpu).all_equal() {
-        return Some(members.iter().map(|member| usize::from(is_gpu(member))).collect());
-    }
     if let Some(cut) = long_pause(members) {
         return Some(cut_at(cut));
     }
@@ -107,23 +119,23 @@ fn division(members: &[Member]) -> Option<Vec<usize>> {
     Some(if folders[first] == folders[second] { by_occurrence(members) } else { folders })
 }
 
-/// The first two members that fill one seat.
+/// The first two members that fill one place.
 fn rivals(members: &[Member]) -> Option<(usize, usize)> {
-    let mut seated = BTreeMap::new();
+    let mut filled = BTreeMap::new();
     members.iter().enumerate().find_map(|(index, member)| {
-        let seat = member.origin.seat.as_ref()?;
-        let earlier = seated.insert(seat, index)?;
+        let place = member.place.as_ref()?;
+        let earlier = filled.insert(place, index)?;
         // Hosts often share a name, so processes that ran side by side are not one just because their names agree.
         let windows = members[earlier].origin.window.zip(member.origin.window);
         let side_by_side = windows.is_some_and(|(one, other)| one != other && other.start_ns <= one.end_ns);
-        (matches!(seat, Seat::Rank(_)) || !side_by_side).then_some((earlier, index))
+        (matches!(place, PlaceInJob::Rank(_)) || !side_by_side).then_some((earlier, index))
     })
 }
 
 /// The first member that began too long after all before it had ended.
 fn long_pause(members: &[Member]) -> Option<usize> {
     let is_sure = |member: &Member| {
-        let is_ranked = matches!(member.origin.seat, Some(Seat::Rank(_)));
+        let is_ranked = matches!(member.place, Some(PlaceInJob::Rank(_)));
         !is_ranked && member.origin.window.is_some_and(|window| window.start_ns < window.end_ns)
     };
     let mut latest_end = members.first()?.window?.end_ns;
@@ -145,11 +157,11 @@ fn by_folder(members: &[Member]) -> Vec<usize> {
     names.map(|name| if let [first, _, ..] = places[&name][..] { first } else { 0 }).collect()
 }
 
-/// The first capture of each seat, then the second, and so on.
+/// The first capture of each place, then the second, and so on.
 fn by_occurrence(members: &[Member]) -> Vec<usize> {
     let mut seen = BTreeMap::new();
-    let mut count = |seat| *seen.entry(seat).and_modify(|count| *count += 1).or_insert(0);
-    members.iter().map(|member| member.origin.seat.as_ref().map_or(0, &mut count)).collect()
+    let mut count = |place| *seen.entry(place).and_modify(|count| *count += 1).or_insert(0);
+    members.iter().map(|member| member.place.as_ref().map_or(0, &mut count)).collect()
 }
 
 fn common_folder(members: &[Member]) -> Vec<&str> {
@@ -163,14 +175,13 @@ fn common_folder(members: &[Member]) -> Vec<&str> {
 
 fn describe(mut members: Vec<Member>) -> (Run, Vec<Capture>) {
     members.sort_by_key(|member| member.order);
-    let rank = |member: &Member| if let Some(Seat::Rank(rank)) = member.origin.seat { Some(rank) } else { None };
     let start_ns = members.iter().filter_map(|member| member.origin.window).map(|window| window.start_ns).min();
     let first_file = members.iter().find_map(|member| member.capture.files.first());
     let run = Run {
         id: first_file.map(|file| file.path.clone()).unwrap_or_default(),
         folder: common_folder(&members).join("/"),
         captures: members.iter().map(|member| member.capture.folder.clone()).collect(),
-        ranks: members.iter().filter_map(rank).sorted().collect(),
+        ranks: members.iter().filter_map(|member| member.capture.rank).sorted().collect(),
         start_ms: start_ns.map(|ns| (ns / 1_000_000) as f64),
     };
     (run, members.into_iter().map(|member| member.capture).collect())

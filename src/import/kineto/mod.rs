@@ -10,51 +10,62 @@ mod work;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::mem::take;
 
 use itertools::Itertools;
 
-pub use outline::{is_kineto, rank_and_start};
-
-use super::bounds::MOST_DEVICES;
+use super::bounds::MAX_DEVICES;
+use super::formats::{Format, Grouping, Pass, Reader, Recognition};
+use super::reading::{Parts, Reading};
 use super::trace::stream;
-use super::{Log, combine, damage, json, metadata, number};
+use super::{Log, damage, json, metadata, number};
 use crate::files::File;
-use crate::model::{CaptureSettings, DataKind, Framework, Layer, Meta, Notice, Platform, Profile, Sym};
+use crate::model::{CaptureSettings, Framework, Layer, Meta, Notice, Platform, Profile, Strings, Sym};
 use crate::text;
 use collect::{Activity, KinetoTrace};
 use work::LinkedEvent;
 
-/// One profile for each GPU that ran kernels.
-pub fn read(file: &File, log: &mut Log) -> Vec<Profile> {
+pub(super) static TRACE: Format = Format {
+    names: &[],
+    recognition: Recognition::Content { extensions: &["json"], test: |file, _| outline::is_kineto(file) },
+    grouping: Grouping::File,
+    reader: Reader::Each(read),
+    pass: Pass::Whole,
+    read_for: &[],
+    expects_rows: true,
+    origin: Some(|inputs, origin| {
+        let (rank, start) = outline::rank_and_start(&inputs[0].file);
+        // Files that name no rank are taken for one process, and so are runs of their own.
+        (origin.rank, origin.named_ns, origin.worker) = (origin.rank.or(rank), start, Some(String::new()));
+    }),
+};
+
+/// One part for each GPU that ran kernels.
+fn read(file: &File, Reading { strings, log, .. }: &mut Reading) -> Parts {
     let mut trace = KinetoTrace::default();
     stream::read_into(file, &mut trace).into_iter().for_each(|notice| log.damaged(file, notice));
     if trace.host_calls.is_empty() && trace.gpu_events.is_empty() {
-        if !log.is_incomplete(file) {
-            log.damaged(file, damage::without_rows(file));
-        }
-        return Vec::new();
+        return Parts::default();
     }
     trace.shift_times(json::integer(&trace.header["baseTimeNanoseconds"]).and_then(number::instant).unwrap_or(0));
     trace.groups.add_configured(&trace.header["distributedInfo"]);
     trace.memory_events.sort_by_key(|event| event.time_ns);
     log.notices.extend(trace.unknown_work.as_ref().map(|(count, category)| unknown_work(file, *count, category)));
 
-    let meta = describe(&trace, file);
+    let meta = describe(&trace);
     let devices = by_device(work::link(&trace), meta.recorded_rank.is_some(), file, log);
-    if devices.len() > MOST_DEVICES {
+    if devices.len() > MAX_DEVICES {
         log.damaged(file, damage::too_many_devices());
-        return Vec::new();
+        return Parts::default();
     }
-    let profiles =
-        devices.into_iter().map(|(device, events)| profile(&trace, Meta { device, ..meta.clone() }, &events, file));
-    let profiles = profiles.collect_vec();
-    let given = profiles.iter().flat_map(|profile| profile.rank.meta.sources.keys().copied()).collect();
-    log.read(file, combine::describe(&given));
-    profiles
+    *strings = trace.strings.clone();
+    let part =
+        |(device, events): (_, Vec<_>)| (device, profile(&trace, Meta { device, ..meta.clone() }, &events, strings));
+    Parts(devices.into_iter().map(part).collect())
 }
 
 /// Only the keys named here are read: the others may hold the user's whole environment.
-fn describe(trace: &KinetoTrace, file: &File) -> Meta {
+fn describe(trace: &KinetoTrace) -> Meta {
     let (header, calls) = (&trace.header, &trace.host_calls);
     let runtime_calls = calls.iter().filter(|call| call.layer == Layer::Runtime);
     let first_runtime_call = runtime_calls.map(|call| &trace.strings[call.name]).next();
@@ -70,7 +81,6 @@ fn describe(trace: &KinetoTrace, file: &File) -> Meta {
     Meta {
         recorded_rank: json::id(&header["distributedInfo"]["rank"]),
         host: metadata::words(&header["host_name"]),
-        folder: file.folder().to_owned(),
         platform,
         framework: Some(Framework::PyTorch),
         settings: CaptureSettings {
@@ -108,9 +118,9 @@ fn by_device(
     devices
 }
 
-fn profile(trace: &KinetoTrace, meta: Meta, events: &[LinkedEvent], file: &File) -> Profile {
+fn profile(trace: &KinetoTrace, meta: Meta, events: &[LinkedEvent], strings: &mut Strings) -> Profile {
     let mut profile = Profile::default();
-    (profile.rank.meta, profile.rank.strings) = (meta, trace.strings.clone());
+    (profile.rank.meta, profile.rank.strings) = (meta, take(strings));
     profile.detail.host_calls = trace.host_calls.clone();
     work::add(&mut profile, events);
 
@@ -129,18 +139,7 @@ fn profile(trace: &KinetoTrace, meta: Meta, events: &[LinkedEvent], file: &File)
     let operators = work::enclosing_calls(&trace.host_calls, |call| trace.is_operator[call as usize], points);
     let names = operators.into_iter().map(|call| call.map_or(Sym::NONE, |call| trace.host_calls.name[call as usize]));
     memory::add(detail, rank.strings.intern(memory::POOL), own.copied().zip(names));
-
-    let rows = [
-        (DataKind::Steps, rank.step_marks.len()),
-        (DataKind::Kernels, detail.kernels.len()),
-        (DataKind::Tasks, detail.tasks.len()),
-        (DataKind::HostCalls, detail.host_calls.len()),
-        (DataKind::Collectives, rank.collectives.len()),
-        (DataKind::Memory, detail.memory.len()),
-        (DataKind::Allocations, detail.allocations.len()),
-    ];
-    rank.meta.sources =
-        rows.into_iter().filter(|&(_, rows)| rows > 0).map(|(kind, _)| (kind, file.path.clone())).collect();
+    *strings = take(&mut rank.strings);
     profile
 }
 

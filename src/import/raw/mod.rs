@@ -31,22 +31,39 @@ mod work;
 pub use layout::{is_data, recognises};
 
 use super::Log;
+use super::formats::{Format, Grouping, Pass, Reader, Recognition};
+use super::reading::{Parts, Reading};
 use crate::files::File;
-use crate::model::Profile;
+use crate::model::{Profile, Strings};
 use crate::text;
 use layout::{Folder, Layout};
 use process::Process;
+
+pub(super) static RECORDS: Format = Format {
+    names: &[],
+    recognition: Recognition::Path(is_data),
+    grouping: Grouping::Process,
+    reader: Reader::Capture(|reading| {
+        let Reading { folder, files, strings, log } = reading;
+        Parts(read(folder, files, strings, log).into_iter().map(|part| (part.rank.meta.device, part)).collect())
+    }),
+    pass: Pass::Whole,
+    // No export has all of their tables.
+    read_for: &[],
+    expects_rows: false,
+    origin: None,
+};
 
 /// The name of the chip with this `platform_version`.
 pub fn chip_name(platform: u32) -> Option<&'static str> {
     chip::Platform::numbered(platform).map(|platform| platform.name)
 }
 
-/// One profile per device, from the raw files among those of one process.
-pub fn read(folder: &str, files: &[File], log: &mut Log) -> Vec<Profile> {
+/// One profile per device, from the raw files among those of one process. Their symbols are in `strings`.
+pub fn read(folder: &str, files: &[File], strings: &mut Strings, log: &mut Log) -> Vec<Profile> {
     let layout = Layout::new(files, log);
     let has_data = layout.folders().any(Folder::has_data);
-    let profiles = if has_data { Process::new(&layout, log).read(folder, log) } else { Vec::new() };
+    let profiles = if has_data { Process::new(&layout, log).read(folder, strings, log) } else { Vec::new() };
     markers::check_sizes(files, log);
     let slices = layout.folders().flat_map(Folder::all_series).flat_map(|series| series.slices.values());
     for file in slices.chain(layout.folders().flat_map(|folder| folder.metadata.values())) {

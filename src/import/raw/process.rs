@@ -1,5 +1,7 @@
 //! Puts the host, the framework and each device of one process together into profiles.
 
+use std::mem::take;
+
 use super::chip::{Platform, Scheduler};
 use super::comm::{Communication, DrivenStreams};
 use super::device::{Device, samples};
@@ -13,9 +15,9 @@ use super::records::{Record, StarsLogV6};
 use super::texts::Texts;
 use super::work::Work;
 use super::{counters, share, steps};
-use crate::import::bounds::MOST_DEVICES;
+use crate::import::bounds::MAX_DEVICES;
 use crate::import::{Log, damage};
-use crate::model::{self, HostCalls, Meta, Notice, Ns, Profile, StepMark, derive_traffic};
+use crate::model::{self, HostCalls, Meta, Notice, Ns, Profile, StepMark, Strings, derive_traffic};
 use crate::text;
 
 /// The description of a process, before any record is read.
@@ -69,13 +71,14 @@ impl<'a> Process<'a> {
         metas
     }
 
-    pub fn read(&self, folder: &str, log: &mut Log) -> Vec<Profile> {
-        if self.devices.len() > MOST_DEVICES {
+    pub fn read(&self, folder: &str, strings: &mut Strings, log: &mut Log) -> Vec<Profile> {
+        if self.devices.len() > MAX_DEVICES {
             log.notices.push(damage::too_many_devices());
             return Vec::new();
         }
         let Some(platform) = self.platform(log) else { return Vec::new() };
         let mut texts = Texts::read(&self.layout.host, log);
+        texts.strings = take(strings);
         let mut calls = HostCalls::default();
         let wall_offset = self.wall_offset(log);
         let clock = self.host.host_clock(wall_offset);
@@ -101,10 +104,11 @@ impl<'a> Process<'a> {
         texts.report(log);
         for profile in &mut profiles {
             super::comm::add_dpu_groups(&mut profile.rank, &texts);
-            profile.rank.strings = texts.strings.clone();
+            profile.rank.strings = take(&mut texts.strings);
             derive_traffic(&mut profile.rank, &profile.detail.comm_tasks);
-            share::note_sources(profile);
+            texts.strings = take(&mut profile.rank.strings);
         }
+        *strings = texts.strings;
         profiles
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::host::Host;
-use crate::model::{Allocations, DataKind, HostCalls, MemorySamples, Profile};
+use crate::model::{Allocations, HostCalls, MemorySamples, Profile};
 
 /// The position of the device's profile; what belongs to none goes to the first.
 fn owner(profiles: &[Profile], device: u32) -> usize {
@@ -71,22 +71,4 @@ pub fn keep_ranks_distinct(profiles: &mut [Profile]) {
     for meta in profiles.iter_mut().map(|profile| &mut profile.rank.meta) {
         meta.recorded_rank = meta.recorded_rank.filter(|&rank| taken.insert(rank));
     }
-}
-
-pub fn note_sources(profile: &mut Profile) {
-    let Profile { rank, detail } = profile;
-    let rows = [
-        (DataKind::Steps, rank.step_marks.len()),
-        (DataKind::Kernels, detail.kernels.len()),
-        (DataKind::Tasks, detail.tasks.len()),
-        (DataKind::HostCalls, detail.host_calls.len()),
-        (DataKind::Collectives, rank.collectives.len()),
-        (DataKind::CommTasks, detail.comm_tasks.len()),
-        (DataKind::Links, rank.links.len()),
-        (DataKind::Memory, detail.memory.len()),
-        (DataKind::Allocations, detail.allocations.len()),
-        (DataKind::StaticMemory, rank.static_memory.len()),
-    ];
-    let present = rows.into_iter().filter(|&(_, rows)| rows > 0);
-    rank.meta.sources = present.map(|(kind, _)| (kind, rank.meta.folder.clone())).collect();
 }

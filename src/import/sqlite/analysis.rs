@@ -10,22 +10,24 @@ use crate::import::Log;
 use crate::import::cluster::Ranks;
 use crate::import::comm::{Matrix, Operator, Subject, Traffic};
 use crate::import::number::{self, MEGABYTES, MICROSECONDS, MILLISECONDS};
-use crate::import::reading::Reading;
+use crate::import::reading::{Parts, Reading};
 use crate::import::tables::steps;
-use crate::model::{GroupId, Ns, Profile, Step};
+use crate::model::{GroupId, Ns, Step};
 
 /// Above the kinds of transport that there are.
 const MOST_TRANSPORTS: usize = 16;
 
-pub fn read(file: &File, beside: &[File], reading: &mut Reading) -> Profile {
-    let Some(database) = Database::open(file, beside, reading.log) else { return Profile::default() };
-    let mut part = steps::of_this_device(read_steps(&database, "StepTraceTime", "deviceId"), reading);
+pub fn read(file: &File, reading: &mut Reading) -> Parts {
+    let Some(database) = Database::open(file, reading.files, reading.log) else { return Parts::default() };
+    let mut parts = steps::by_device(read_steps(&database, "StepTraceTime", "deviceId"));
+    let has_steps = !parts.0.is_empty();
+    let part = parts.of(None);
     each_operator(&database, "CommAnalyzer", |_, subject, operator| {
         operator.add_to(&mut part.rank, subject, &mut reading.strings);
     });
     read_matrix(&database, "CommAnalyzerMatrix").add_to(&mut part.rank, &mut reading.strings);
-    database.close(part.rank.steps.is_empty() && part.rank.collectives.is_empty(), reading.log);
-    part
+    database.close(!has_steps && part.rank.collectives.is_empty(), reading.log);
+    parts
 }
 
 pub fn read_cluster(file: &File, beside: &[File], ranks: &mut Ranks, log: &mut Log) {

@@ -1,6 +1,6 @@
 //! A database's collectives and their tasks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -9,23 +9,32 @@ use super::database::{Database, Value};
 use super::device::Runs;
 use super::names::Names;
 use crate::import::comm;
-use crate::import::reading::Reading;
-use crate::model::{Collective, CommTask, Group, GroupId, Profile, Strings};
+use crate::import::reading::{Parts, Reading};
+use crate::model::{Collective, Collectives, CommTask, Group, GroupId, Strings, Tasks};
+
+/// The collectives of all devices.
+#[derive(Default)]
+struct Listed {
+    collectives: Collectives,
+    /// Old versions name none, so it is that of the collective's tasks.
+    devices: Vec<Option<u32>>,
+    rows_by_id: FxHashMap<i64, usize>,
+}
 
 pub fn read(
     database: &Database,
     texts: &mut Names,
     callers: &Callers,
     runs: &mut Runs,
-    part: &mut Profile,
+    tasks: &Tasks,
+    parts: &mut Parts,
     reading: &mut Reading,
 ) {
     let mut groups: BTreeMap<GroupId, Group> = BTreeMap::new();
-    let mut rows: FxHashMap<i64, usize> = FxHashMap::default();
+    let mut listed = Listed::default();
     let mut data_types = Names::enumeration(database, "ENUM_HCCL_DATA_TYPE", texts);
-    let (strings, collectives) = (&mut reading.strings, &mut part.rank.collectives);
+    let (strings, collectives) = (&mut reading.strings, &mut listed.collectives);
     let flag = |value: Value| value.integer().filter(|&bit| bit >= 0).map(|bit| bit != 0);
-    let mut names_devices = false;
     #[rustfmt::skip]
     let columns = [
         "opId", "deviceId", "opName", "opType", "startNs", "endNs", "connectionId", "groupName", "rankSize", "relay", "retry",
@@ -37,13 +46,10 @@ pub fn read(
         |[id, device, name, op_type, start, end, connection, group, size, rest @ ..]| {
             let [relay, retry, data_type, algorithm, count] = rest;
             let (start_ns, dur_ns) = start.until(end)?;
-            names_devices |= device.id().is_some();
-            if !reading.devices.owns(device.id()) {
-                return Some(());
-            }
+            listed.devices.push(device.id());
             let group = Some(texts.text(group)).filter(|label| !label.is_empty()).map(comm::group_of_label);
             let (launch_id, operator_id) = callers.of(connection);
-            rows.extend(id.integer().map(|id| (id, collectives.len())));
+            listed.rows_by_id.extend(id.integer().map(|id| (id, collectives.len())));
             collectives.push(Collective {
                 group_id: group.as_ref().map(|group| group.id),
                 start_ns,
@@ -61,32 +67,33 @@ pub fn read(
             Some(())
         },
     );
-    let with_tasks = read_tasks(database, texts, runs, &rows, &mut groups, part, strings);
-    if reading.devices.several() && !names_devices {
-        part.rank.collectives.select(&with_tasks);
+    read_tasks(database, texts, runs, &mut listed, tasks, parts, strings);
+    let first_device = runs.devices.first().copied().flatten();
+    let devices: Vec<_> = listed.devices.iter().map(|device| device.or(first_device)).collect();
+    for (device, id) in devices.iter().zip(&listed.collectives.group_id).collect::<BTreeSet<_>>() {
+        parts.of(*device).rank.groups.extend(id.and_then(|id| groups.get(&id).cloned()));
     }
-    part.rank.groups.extend(groups.into_values());
+    parts.divide(listed.collectives, &devices, |part| &mut part.rank.collectives);
     database.each("COMMUNICATION_SCHEDULE_TASK_INFO", ["globalTaskId"], |[global_id]| {
         runs.of(global_id).to_vec().into_iter().for_each(|row| runs.communicates[row] = true);
         Some(())
     });
 }
 
-/// Returns the collectives that have tasks on this device.
 fn read_tasks(
     database: &Database,
     texts: &mut Names,
     runs: &mut Runs,
-    collective_rows: &FxHashMap<i64, usize>,
-    groups: &mut BTreeMap<GroupId, Group>,
-    part: &mut Profile,
+    listed: &mut Listed,
+    tasks: &Tasks,
+    parts: &mut Parts,
     strings: &mut Strings,
-) -> Vec<usize> {
+) {
     let [mut links, mut transports, mut rdma_types] =
         ["ENUM_HCCL_LINK_TYPE", "ENUM_HCCL_TRANSPORT_TYPE", "ENUM_HCCL_RDMA_TYPE"]
             .map(|table| Names::enumeration(database, table, texts));
-    let mut taken = vec![0; part.detail.tasks.len()];
-    let mut has_tasks = vec![false; part.rank.collectives.len()];
+    let mut taken = vec![0; tasks.len()];
+    let mut positions = BTreeMap::new();
     let columns = [
         "globalTaskId",
         "opId",
@@ -105,14 +112,14 @@ fn read_tasks(
         |[global_id, op, name, plane, source, destination, link, transport, rdma, size]| {
             let Some(row) = runs.next(global_id, &mut taken) else { return Some(()) };
             runs.communicates[row] = true;
-            let Some(&owner) = op.integer().and_then(|op| collective_rows.get(&op)) else { return Some(()) };
-            has_tasks[owner] = true;
-            let group_id = part.rank.collectives.group_id[owner];
-            if let Some(group) = group_id.and_then(|id| groups.get_mut(&id)) {
-                group.position = group.position.or(source.id());
+            let Some(&owner) = op.integer().and_then(|op| listed.rows_by_id.get(&op)) else { return Some(()) };
+            let (device, group_id) = (runs.devices[row], listed.collectives.group_id[owner]);
+            listed.devices[owner] = listed.devices[owner].or(device);
+            if let Some((id, position)) = group_id.zip(source.id()) {
+                positions.entry((device, id)).or_insert(position);
             }
-            part.detail.comm_tasks.push(CommTask {
-                collective: part.rank.collectives.name[owner],
+            parts.of(device).detail.comm_tasks.push(CommTask {
+                collective: listed.collectives.name[owner],
                 group_id,
                 name: texts.sym(name, strings),
                 plane: plane.id().and_then(|plane| plane.try_into().ok()),
@@ -121,11 +128,13 @@ fn read_tasks(
                 transport: transports.sym(transport, strings),
                 rdma_type: rdma_types.sym(rdma, strings),
                 bytes: size.size(),
-                start_ns: part.detail.tasks.start_ns[row],
-                dur_ns: part.detail.tasks.dur_ns[row],
+                start_ns: tasks.start_ns[row],
+                dur_ns: tasks.dur_ns[row],
             });
             Some(())
         },
     );
-    (0..has_tasks.len()).filter(|&row| has_tasks[row]).collect()
+    for ((device, id), position) in positions {
+        parts.of(device).rank.groups.push(Group { id, position: Some(position), ..Group::default() });
+    }
 }

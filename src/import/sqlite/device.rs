@@ -10,7 +10,7 @@ use super::calls::Callers;
 use super::database::{Database, Value};
 use super::names::Names;
 use crate::import::bounds::MOST_COUNTERS;
-use crate::import::reading::{Devices, Reading};
+use crate::import::reading::{Parts, Reading};
 use crate::import::work::{self, Role};
 use crate::model::{Counters, FrequencySample, Kernel, Profile, Strings, Task, Tasks};
 
@@ -22,6 +22,7 @@ pub struct Runs {
     ranges: FxHashMap<i64, Range<usize>>,
     /// The id that was asked for last, with its range: each task has a row for each counter.
     last: Cell<Option<(i64, usize, usize)>>,
+    pub devices: Vec<Option<u32>>,
     pub operators: Vec<Option<u32>>,
     models: Vec<Option<u32>>,
     contexts: Vec<Option<u32>>,
@@ -74,23 +75,22 @@ pub fn read_tasks(
         columns,
         |[start, end, device, connection, global_id, task_type, stream, task, model, context]| {
             let (start_ns, dur_ns) = start.until(end)?;
-            if reading.devices.admit(device.id()) {
-                let (launch_id, operator) = callers.of(connection);
-                order.extend(global_id.integer().map(|id| (id, start_ns, tasks.len())));
-                let task_type = texts.sym(task_type, &mut reading.strings);
-                tasks.push(Task {
-                    task_type,
-                    stream: stream.id(),
-                    task: task.id(),
-                    start_ns,
-                    dur_ns,
-                    launch_id,
-                    ..Task::default()
-                });
-                runs.operators.push(operator);
-                runs.models.push(model.id());
-                runs.contexts.push(context.id());
-            }
+            let (launch_id, operator) = callers.of(connection);
+            order.extend(global_id.integer().map(|id| (id, start_ns, tasks.len())));
+            let task_type = texts.sym(task_type, &mut reading.strings);
+            tasks.push(Task {
+                task_type,
+                stream: stream.id(),
+                task: task.id(),
+                start_ns,
+                dur_ns,
+                launch_id,
+                ..Task::default()
+            });
+            runs.operators.push(operator);
+            runs.models.push(model.id());
+            runs.contexts.push(context.id());
+            runs.devices.push(device.id());
             Some(())
         },
     );
@@ -100,26 +100,33 @@ pub fn read_tasks(
         runs.ranges.entry(id).or_insert(index..index).end += 1;
     }
     runs.communicates = vec![false; tasks.len()];
-    retype_launches(tasks, &runs.contexts, &mut reading.strings);
+    retype_launches(tasks, &runs, &mut reading.strings);
     runs
 }
 
 /// A task that only launches FFTS+ contexts, for a MIX kernel or a collective, is recorded as if it computed.
-fn retype_launches(tasks: &mut Tasks, contexts: &[Option<u32>], strings: &mut Strings) {
-    let key = |task: Task| (task.stream, task.task, task.start_ns);
-    let mut launched: Vec<_> =
-        tasks.iter().zip(contexts).filter(|(_, id)| id.is_some()).map(|(task, _)| key(task)).collect();
+fn retype_launches(tasks: &mut Tasks, Runs { contexts, devices, .. }: &Runs, strings: &mut Strings) {
+    let key = |row: usize, task: Task, after_ns| (devices[row], task.stream, task.task, task.start_ns + after_ns);
+    let of_contexts = tasks.iter().enumerate().filter(|&(row, _)| contexts[row].is_some());
+    let mut launched: Vec<_> = of_contexts.map(|(row, task)| key(row, task, 0)).collect();
     launched.sort_unstable();
     for row in (0..tasks.len()).filter(|&row| contexts[row].is_none()) {
         let task = tasks.get(row);
-        let next = launched.get(launched.partition_point(|&context| context < key(task)));
-        if next.is_some_and(|&context| context <= (task.stream, task.task, task.start_ns + task.dur_ns)) {
+        let next = launched.get(launched.partition_point(|&context| context < key(row, task, 0)));
+        if next.is_some_and(|&context| context <= key(row, task, task.dur_ns)) {
             tasks.task_type[row] = strings.intern("FFTS_PLUS");
         }
     }
 }
 
-pub fn read_kernels(database: &Database, texts: &mut Names, runs: &Runs, part: &mut Profile, strings: &mut Strings) {
+/// Returns the device of each kernel.
+pub fn read_kernels(
+    database: &Database,
+    texts: &mut Names,
+    runs: &Runs,
+    part: &mut Profile,
+    strings: &mut Strings,
+) -> Vec<Option<u32>> {
     let (tasks, kernels) = (&mut part.detail.tasks, &mut part.detail.kernels);
     let mut is_described = runs.communicates.clone();
     let mut kernel_of_task = vec![None; tasks.len()];
@@ -190,6 +197,11 @@ pub fn read_kernels(database: &Database, texts: &mut Names, runs: &Runs, part: &
     if !part.detail.counters.headers.is_empty() {
         kernels.counter_row = (0..).take(kernels.len()).map(Some).collect();
     }
+    let mut devices = vec![None; kernels.len()];
+    for (kernel, &device) in kernel_of_task.into_iter().zip(&runs.devices) {
+        kernel.into_iter().for_each(|kernel| devices[kernel] = device);
+    }
+    devices
 }
 
 struct Counter {
@@ -234,13 +246,13 @@ fn header(name: &str) -> (String, f64) {
     }
 }
 
-pub fn read_frequency(database: &Database, part: &mut Profile, devices: &Devices) {
+pub fn read_frequency(database: &Database, parts: &mut Parts) {
     let mut samples = Vec::new();
     database.each("AICORE_FREQ", ["deviceId", "timestampNs", "freq", "dieId"], |[device, time, mhz, die]| {
         let sample = FrequencySample { start_ns: time.instant()?, mhz: mhz.id()?, die: die.id() };
-        samples.extend(devices.owns(device.id()).then_some(sample));
+        samples.push((device.id(), sample));
         Some(())
     });
-    samples.sort_by_key(|sample| sample.start_ns);
-    part.detail.frequency = samples.into_iter().collect();
+    samples.sort_by_key(|(_, sample)| sample.start_ns);
+    samples.into_iter().for_each(|(device, sample)| parts.of(device).detail.frequency.push(sample));
 }

@@ -10,10 +10,10 @@ mod names;
 mod offload;
 mod vfs;
 
-use super::reading::Reading;
+use super::reading::{Parts, Reading};
 use super::{host, json, metadata};
 use crate::files::File;
-use crate::model::{Layer, Profile, Rank, StepMark};
+use crate::model::{Layer, Meta, Profile, Rank, StepMark};
 use database::Database;
 use host::HostStep;
 use names::Names;
@@ -29,23 +29,35 @@ const UNUSED_TABLES: &[&str] = &[
 ];
 
 /// `ascend_pytorch_profiler*.db`, its MindSpore twin, and `msprof_*.db`.
-pub fn read(file: &File, beside: &[File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
-    let Some(database) = Database::open(file, beside, reading.log) else { return part };
+pub fn read(file: &File, reading: &mut Reading) -> Parts {
+    let (mut parts, mut all) = (Parts::default(), Profile::default());
+    let Some(database) = Database::open(file, reading.files, reading.log) else { return parts };
     let mut texts = Names::load(&database, "STRING_IDS");
-    let callers = calls::read(&database, &mut texts, &mut part.detail.host_calls, &mut reading.strings);
-    let mut runs = device::read_tasks(&database, &mut texts, &callers, &mut part, reading);
-    collectives::read(&database, &mut texts, &callers, &mut runs, &mut part, reading);
-    device::read_kernels(&database, &mut texts, &runs, &mut part, &mut reading.strings);
-    device::read_frequency(&database, &mut part, &reading.devices);
-    memory::read(&database, &mut texts, &mut part, reading);
-    read_steps(&database, &runs.operators, &mut part, reading);
-    offload::read_dpus(&database, &mut texts, &mut part, reading);
-    offload::read_ccu(&database, &mut texts, &mut part, reading);
-    read_description(&database, &mut part.rank, reading);
+    let callers = calls::read(&database, &mut texts, &mut all.detail.host_calls, &mut reading.strings);
+    let mut runs = device::read_tasks(&database, &mut texts, &callers, &mut all, reading);
+    collectives::read(&database, &mut texts, &callers, &mut runs, &all.detail.tasks, &mut parts, reading);
+    let kernel_devices = device::read_kernels(&database, &mut texts, &runs, &mut all, &mut reading.strings);
+    parts.divide(all.detail.kernels, &kernel_devices, |part| &mut part.detail.kernels);
+    parts.divide(all.detail.tasks, &runs.devices, |part| &mut part.detail.tasks);
+    if parts.0.is_empty() {
+        parts.of(None);
+    }
+    let working: Vec<Option<u32>> = parts.0.keys().copied().collect();
+    let copies = std::iter::repeat_n((all.detail.host_calls, all.detail.counters), working.len());
+    for ((&device, part), shared) in parts.0.iter_mut().zip(copies) {
+        (part.detail.host_calls, part.detail.counters) = shared;
+        let operators = runs.operators.iter().zip(&runs.devices).filter(|(_, its)| **its == device);
+        read_steps(&database, &operators.map(|(operator, _)| *operator).collect::<Vec<_>>(), part, reading);
+        read_place(&database, &mut part.rank.meta, |id| id == device || !working.contains(&id));
+        read_description(&database, &mut part.rank);
+    }
+    device::read_frequency(&database, &mut parts);
+    memory::read(&database, &mut texts, &mut parts, reading);
+    offload::read_dpus(&database, &mut texts, &mut parts, reading);
+    offload::read_ccu(&database, &mut texts, &mut parts, reading);
     database.report_unknown_tables(UNUSED_TABLES, reading.log);
-    database.close(part.detail.heap_bytes() == 0, reading.log);
-    part
+    database.close(parts.0.values().all(|part| part.detail.heap_bytes() == 0), reading.log);
+    parts
 }
 
 /// A framework marks steps on the host; without one they are the device's iterations.
@@ -67,15 +79,16 @@ fn read_steps(database: &Database, task_operators: &[Option<u32>], part: &mut Pr
     }
 }
 
-fn read_description(database: &Database, rank: &mut Rank, reading: &Reading) {
-    let devices = &reading.devices;
+fn read_place(database: &Database, meta: &mut Meta, is_own: impl Fn(Option<u32>) -> bool) {
     database.each("RANK_DEVICE_MAP", ["rankId", "deviceId"], |[id, device]| {
-        if devices.owns(device.id()) {
-            rank.meta.recorded_rank = rank.meta.recorded_rank.or(id.id());
-            rank.meta.device = rank.meta.device.or(device.id());
+        if is_own(device.id()) {
+            (meta.recorded_rank, meta.device) = (meta.recorded_rank.or(id.id()), meta.device.or(device.id()));
         }
         Some(())
     });
+}
+
+fn read_description(database: &Database, rank: &mut Rank) {
     database.each("HOST_INFO", ["hostName", "hostUid"], |[name, id]| {
         rank.meta.host = name.word().or(id.word());
         Some(())

@@ -4,9 +4,9 @@ use serde_json::{Map, Value as Json};
 
 use super::database::Database;
 use super::names::Names;
-use crate::import::reading::Reading;
+use crate::import::reading::{Parts, Reading};
 use crate::import::{json, number};
-use crate::model::{DpuHcclTask, DpuTask, Group, Profile, Task};
+use crate::model::{DpuHcclTask, DpuTask, Group, Task};
 
 /// The details of a row, which the profiler writes as a list of keys and values in turn.
 fn details(text: &str) -> Map<String, Json> {
@@ -18,7 +18,7 @@ fn details(text: &str) -> Map<String, Json> {
     }
 }
 
-pub fn read_dpus(database: &Database, texts: &mut Names, Profile { rank, .. }: &mut Profile, reading: &mut Reading) {
+pub fn read_dpus(database: &Database, texts: &mut Names, parts: &mut Parts, reading: &mut Reading) {
     let columns = ["startNs", "endNs", "dpuDeviceId", "globalTid", "streamId", "taskId", "opName", "args"];
     database.each("DPU_TASK", columns, |[start, end, device, thread, stream, task, name, args]| {
         let (start_ns, dur_ns) = start.until(end)?;
@@ -28,12 +28,10 @@ pub fn read_dpus(database: &Database, texts: &mut Names, Profile { rank, .. }: &
         let Some((group_name, hash)) = word("Group Name").strip_suffix(')').and_then(|label| label.rsplit_once('('))
         else {
             let task_type = reading.intern(word("Task Type"));
-            rank.dpu_tasks.push(DpuTask { name, task_type, dpu_device, stream, task, start_ns, dur_ns });
+            parts.of(None).rank.dpu_tasks.push(DpuTask { name, task_type, dpu_device, stream, task, start_ns, dur_ns });
             return Some(());
         };
-        if !reading.devices.owns(id("AI CPU Device Id")) {
-            return Some(());
-        }
+        let rank = &mut parts.of(id("AI CPU Device Id")).rank;
         let bytes = json::integer(&args["Size(Byte)"]).and_then(number::size)?;
         let transfer = DpuHcclTask {
             name,
@@ -74,21 +72,19 @@ pub fn read_dpus(database: &Database, texts: &mut Names, Profile { rank, .. }: &
 }
 
 /// The loops and waits within the CCU's collectives, as tasks.
-pub fn read_ccu(database: &Database, texts: &mut Names, part: &mut Profile, reading: &mut Reading) {
+pub fn read_ccu(database: &Database, texts: &mut Names, parts: &mut Parts, reading: &mut Reading) {
     database.each("CCU", ["deviceId", "name", "startNs", "endNs", "args"], |[device, name, start, end, args]| {
         let (start_ns, dur_ns) = start.until(end)?;
-        if reading.devices.owns(device.id()) {
-            let args = Json::Object(details(texts.text(args)));
-            part.detail.tasks.push(Task {
-                name: texts.sym(name, &mut reading.strings),
-                task_type: reading.intern("CCU"),
-                stream: json::id(&args["Physic Stream Id"]),
-                task: json::id(&args["Task Id"]),
-                start_ns,
-                dur_ns,
-                ..Task::default()
-            });
-        }
+        let args = Json::Object(details(texts.text(args)));
+        parts.of(device.id()).detail.tasks.push(Task {
+            name: texts.sym(name, &mut reading.strings),
+            task_type: reading.intern("CCU"),
+            stream: json::id(&args["Physic Stream Id"]),
+            task: json::id(&args["Task Id"]),
+            start_ns,
+            dur_ns,
+            ..Task::default()
+        });
         Some(())
     });
 }

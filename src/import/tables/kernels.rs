@@ -1,10 +1,12 @@
 //! `kernel_details.csv` and `op_summary.csv`: kernels, their counters and collectives. `task_time.csv`: all tasks.
 
+use std::collections::BTreeMap;
+
 use super::sheet::{BadRow, Column, Row, Sheet};
 use super::{DEVICE, Names};
 use crate::files::File;
 use crate::import::bounds::MOST_COUNTERS;
-use crate::import::reading::{Devices, Reading};
+use crate::import::reading::{Parts, Reading};
 use crate::import::work::{self, Role};
 use crate::import::{Log, comm};
 use crate::model::{Collective, Collectives, Counters, Kernel, Ns, Profile, Task};
@@ -126,35 +128,39 @@ fn is_counter(header: &str) -> bool {
     !is_own_time && COUNTER_WORDS.iter().any(|word| name.contains(word))
 }
 
-pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
-    let mut carriers = Collectives::default();
-    let Profile { rank, detail } = &mut part;
+pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
+    let (mut parts, mut counters, mut device) = (Parts::default(), Counters::default(), None);
+    let mut carriers: BTreeMap<Option<u32>, Collectives> = BTreeMap::new();
     for file in slices {
         let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
-        if detail.kernels.is_empty() {
-            let counters = sheet.headers().iter().filter(|name| is_counter(name));
-            detail.counters = Counters::new(counters.take(MOST_COUNTERS).cloned().collect());
+        if parts.0.is_empty() {
+            let headers = sheet.headers().iter().filter(|name| is_counter(name));
+            counters = Counters::new(headers.take(MOST_COUNTERS).cloned().collect());
         }
-        let columns = Columns::find(&sheet, &detail.counters);
+        let columns = Columns::find(&sheet, &counters);
         sheet.each(reading, |row, reading| {
-            if !reading.devices.admit(row.id(columns.device)) {
-                return Ok(());
-            }
+            device = row.id(columns.device).or(device);
+            let Profile { rank, detail } = parts.of(device);
             match work::role(row.text(columns.name), row.text(columns.core), row.id(columns.stream)) {
                 // What the profiler took for a kernel stays one until its step table has been put right.
                 Role::Kernel | Role::Carrier { is_booked: false } => {
-                    detail.kernels.push(columns.kernel(row, reading, &mut detail.counters)?)
+                    detail.kernels.push(columns.kernel(row, reading, &mut counters)?)
                 }
                 Role::Collective => rank.collectives.push(columns.collective(row, reading)?),
-                Role::Carrier { is_booked: true } => carriers.push(columns.collective(row, reading)?),
+                Role::Carrier { is_booked: true } => {
+                    carriers.entry(device).or_default().push(columns.collective(row, reading)?)
+                }
                 Role::Control => {}
             }
             Ok(())
         });
     }
-    work::add_lone_carriers(&mut rank.collectives, &carriers);
-    part
+    let copies = std::iter::repeat_n(counters, parts.0.len());
+    for ((device, part), counters) in parts.0.iter_mut().zip(copies) {
+        part.detail.counters = counters;
+        work::add_lone_carriers(&mut part.rank.collectives, &carriers.remove(device).unwrap_or_default());
+    }
+    parts
 }
 
 /// When the first row of a kernel table started.
@@ -162,7 +168,7 @@ pub fn first_start(file: &File) -> Option<Ns> {
     let mut log = Log::default();
     let sheet = Sheet::open(file, REQUIRED, &mut log)?.head_only();
     let (start, mut first) = (sheet.column(START), None);
-    let mut reading = Reading { strings: Default::default(), log: &mut log, devices: Devices::default() };
+    let mut reading = Reading::alone(&mut log);
     sheet.each(&mut reading, |row, _| {
         first = first.or_else(|| row.instant(start).ok());
         Ok(())
@@ -170,29 +176,28 @@ pub fn first_start(file: &File) -> Option<Ns> {
     first
 }
 
-pub fn read_tasks(slices: &[&File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read_tasks(slices: &[&File], reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, TASKS_REQUIRED, reading.log) else { continue };
         let [device, name, task_type, stream, task, start, duration] =
             [DEVICE, &["kernel_name"], TASK_TYPE, &["stream_id"], &["task_id"], TASK_START, TASK_DURATION]
                 .map(|names| sheet.column(names));
         sheet.each(reading, |row, reading| {
-            if reading.devices.admit(row.id(device)) {
-                part.detail.tasks.push(Task {
-                    start_ns: row.instant(start)?,
-                    dur_ns: row.duration(duration)?,
-                    name: reading.intern(row.text(name)),
-                    task_type: reading.intern(row.text(task_type)),
-                    stream: row.id(stream),
-                    task: row.id(task),
-                    ..Task::default()
-                });
-            }
+            parts.of(row.id(device)).detail.tasks.push(Task {
+                start_ns: row.instant(start)?,
+                dur_ns: row.duration(duration)?,
+                name: reading.intern(row.text(name)),
+                task_type: reading.intern(row.text(task_type)),
+                stream: row.id(stream),
+                task: row.id(task),
+                ..Task::default()
+            });
             Ok(())
         });
     }
-    let tasks = part.detail.tasks.iter();
-    part.detail.kernels = tasks.filter_map(|task| work::kernel_of(task, None, &mut reading.strings)).collect();
-    part
+    for Profile { detail, .. } in parts.0.values_mut() {
+        detail.kernels = detail.tasks.iter().filter_map(|it| work::kernel_of(it, None, &mut reading.strings)).collect();
+    }
+    parts
 }

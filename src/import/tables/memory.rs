@@ -4,8 +4,8 @@ use super::sheet::{BadRow, Column, Row, Sheet};
 use super::{DEVICE, Names};
 use crate::files::File;
 use crate::import::number;
-use crate::import::reading::Reading;
-use crate::model::{Allocation, MemorySample, Profile, StaticBlock};
+use crate::import::reading::{Parts, Reading};
+use crate::model::{Allocation, MemorySample, StaticBlock};
 
 const KIB: f64 = 1024.0;
 const MIB: f64 = KIB * KIB;
@@ -53,16 +53,18 @@ impl Device {
         Device(sheet.column(DEVICE), sheet.column(&["Device Type", "Device"]))
     }
 
-    fn is_wanted(&self, row: &Row, reading: &Reading) -> bool {
-        let label = row.text(self.1);
-        let device = row.id(self.0).or_else(|| label.rsplit(':').next()?.parse().ok());
-        !label.starts_with("CPU") && reading.devices.owns(device)
+    fn is_host(&self, row: &Row) -> bool {
+        row.text(self.1).starts_with("CPU")
+    }
+
+    fn id(&self, row: &Row) -> Option<u32> {
+        row.id(self.0).or_else(|| row.text(self.1).rsplit(':').next()?.parse().ok())
     }
 }
 
 /// `memory_record.csv` and `npu_mem.csv`, or with `is_module`, `npu_module_mem.csv`.
-pub fn read_samples(slices: &[&File], is_module: bool, reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read_samples(slices: &[&File], is_module: bool, reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, SAMPLES_REQUIRED, reading.log) else { continue };
         let (component, time, device) = (sheet.column(COMPONENT), sheet.column(TIMESTAMP), Device::find(&sheet));
@@ -71,8 +73,8 @@ pub fn read_samples(slices: &[&File], is_module: bool, reading: &mut Reading) ->
         let active = Sizes::find(&sheet, &["Total Active(MB)"], &["Total Active(KB)"]);
         sheet.repeating().each(reading, |row, reading| {
             let component = row.text(component);
-            if component != SUM_OF_POOLS && device.is_wanted(row, reading) {
-                part.detail.memory.push(MemorySample {
+            if component != SUM_OF_POOLS && !device.is_host(row) {
+                parts.of(device.id(row)).detail.memory.push(MemorySample {
                     start_ns: row.instant(time)?,
                     component: reading.intern(component),
                     is_module,
@@ -84,12 +86,12 @@ pub fn read_samples(slices: &[&File], is_module: bool, reading: &mut Reading) ->
             Ok(())
         });
     }
-    part
+    parts
 }
 
 /// `operator_memory.csv`.
-pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, ALLOCATIONS_REQUIRED, reading.log) else { continue };
         let [name, size, start, end, duration] =
@@ -98,7 +100,7 @@ pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
         let allocated = Sizes::find(&sheet, &["Allocation Total Allocated(MB)"], &["Allocation Total Allocated(KB)"]);
         let reserved = Sizes::find(&sheet, &["Allocation Total Reserved(MB)"], &["Allocation Total Reserved(KB)"]);
         sheet.each(reading, |row, reading| {
-            if !device.is_wanted(row, reading) {
+            if device.is_host(row) {
                 return Ok(());
             }
             // A row of totals without a label has a size and no more.
@@ -109,7 +111,7 @@ pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
             let after_duration = || Some(start_ns? + row.duration(duration).ok().filter(|&ns| ns > 0)?);
             // A release whose allocation preceded the capture has a negative size.
             let bytes = row.float(size).and_then(|size| number::size((size.abs() * KIB).round() as i64));
-            part.detail.allocations.push(Allocation {
+            parts.of(device.id(row)).detail.allocations.push(Allocation {
                 bytes: bytes.ok_or(BadRow::Cell(size))?,
                 start_ns,
                 end_ns: row.optional_instant(end)?.or_else(after_duration),
@@ -120,12 +122,12 @@ pub fn read_allocations(slices: &[&File], reading: &mut Reading) -> Profile {
             Ok(())
         });
     }
-    part
+    parts
 }
 
 /// `static_op_mem.csv`.
-pub fn read_static(slices: &[&File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read_static(slices: &[&File], reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, STATIC_REQUIRED, reading.log) else { continue };
         let [name, model, graph, start, end, size] =
@@ -133,7 +135,7 @@ pub fn read_static(slices: &[&File], reading: &mut Reading) -> Profile {
         sheet.repeating().each(reading, |row, reading| {
             let index = |column| row.scaled(column, 0).and_then(|index| u32::try_from(index).ok());
             let index = |column| index(column).ok_or(BadRow::Cell(column));
-            part.rank.static_memory.push(StaticBlock {
+            parts.of(None).rank.static_memory.push(StaticBlock {
                 graph_id: index(graph)?,
                 node_start: index(start)?.into(),
                 node_end: index(end)?.into(),
@@ -145,5 +147,5 @@ pub fn read_static(slices: &[&File], reading: &mut Reading) -> Profile {
             Ok(())
         });
     }
-    part
+    parts
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::sheet::Sheet;
 use super::{DEVICE, Dialect, Names};
 use crate::files::File;
-use crate::import::reading::Reading;
+use crate::import::reading::{Parts, Reading};
 use crate::import::{decode, number};
 use crate::model::{Ns, Profile, Statistic, Sym};
 use crate::text;
@@ -15,35 +15,33 @@ const TOTAL: Names = &["Total Time(us)", "Time(us)"];
 const HOST_TOTAL: Names = &["Host Total Duration(us)"];
 
 /// A table that has one row for each name. `kind` says what it sums.
-pub fn read(slices: &[&File], kind: &str, reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read(slices: &[&File], kind: &str, reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, &[NAME, TOTAL], reading.log) else { continue };
         let (min, max): (Names, Names) = (&["Min Time(us)", "Min(us)"], &["Max Time(us)", "Max(us)"]);
         let [device, category, name, count, total, min, max] =
             [DEVICE, &["Core Type", "Level"], NAME, &["Count"], TOTAL, min, max].map(|names| sheet.column(names));
         sheet.each(reading, |row, reading| {
-            if reading.devices.owns(row.id(device)) {
-                part.detail.statistics.push(Statistic {
-                    total_ns: row.duration(total)?,
-                    kind: reading.intern(kind),
-                    category: reading.intern(row.text(category)),
-                    name: reading.intern(row.text(name)),
-                    runs: row.scaled(count, 0).and_then(number::size),
-                    min_ns: row.duration(min).ok(),
-                    max_ns: row.duration(max).ok(),
-                    ..Statistic::default()
-                });
-            }
+            parts.of(row.id(device)).detail.statistics.push(Statistic {
+                total_ns: row.duration(total)?,
+                kind: reading.intern(kind),
+                category: reading.intern(row.text(category)),
+                name: reading.intern(row.text(name)),
+                runs: row.scaled(count, 0).and_then(number::size),
+                min_ns: row.duration(min).ok(),
+                max_ns: row.duration(max).ok(),
+                ..Statistic::default()
+            });
             Ok(())
         });
     }
-    part
+    parts
 }
 
 /// `operator_details.csv` has a row for each call but no start times, so its rows are summed by name. MindSpore's
 /// file of that name has no times at all.
-pub fn read_operators(slices: &[&File], reading: &mut Reading) -> Profile {
+pub fn read_operators(slices: &[&File], reading: &mut Reading) -> Parts {
     let mut totals: IndexMap<Sym, Statistic> = IndexMap::new();
     let add = |total: Option<Ns>, more: Option<Ns>| more.map(|more| total.unwrap_or(0).saturating_add(more)).or(total);
     for file in slices {
@@ -70,5 +68,5 @@ pub fn read_operators(slices: &[&File], reading: &mut Reading) -> Profile {
     }
     let mut part = Profile::default();
     part.detail.statistics = totals.into_values().collect();
-    part
+    part.into()
 }

@@ -1,13 +1,11 @@
 //! `step_trace_time.csv` and its cluster form: how each step's time divides. `step_trace.csv`: a graph's iterations.
 
-use itertools::Itertools;
-
 use super::sheet::{BadRow, Column, Row, Sheet};
 use super::{DEVICE, Names};
 use crate::files::File;
 use crate::import::number;
-use crate::import::reading::Reading;
-use crate::model::{Ns, Profile, Step, StepMark};
+use crate::import::reading::{Parts, Reading};
+use crate::model::{Ns, Step, StepMark};
 
 const COMPUTING: Names = &["Computing"];
 const EXPOSED: Names = &["Communication(Not Overlapped)"];
@@ -61,27 +59,20 @@ impl Columns {
     }
 }
 
-pub fn read(files: &[&File], reading: &mut Reading) -> Profile {
+pub fn read(files: &[&File], reading: &mut Reading) -> Parts {
     let mut rows = Vec::new();
     for file in files {
         let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
         let (columns, device) = (Columns::find(&sheet), sheet.column(DEVICE));
         sheet.each(reading, |row, _| columns.step(row).map(|step| rows.push((row.id(device), step))));
     }
-    of_this_device(rows, reading)
+    by_device(rows)
 }
 
-/// The steps of the device being read. A table of one device is taken whatever id it gives.
-pub fn of_this_device(rows: Vec<(Option<u32>, Step)>, reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
-    let devices = &mut reading.devices;
-    if let Ok(device) = rows.iter().map(|(device, _)| *device).all_equal_value() {
-        part.rank.meta.device = device;
-        part.rank.steps = rows.into_iter().filter(|_| devices.owns(device)).map(|(_, step)| step).collect();
-    } else {
-        part.rank.steps = rows.into_iter().filter(|(device, _)| devices.admit(*device)).map(|(_, step)| step).collect();
-    }
-    part
+pub fn by_device(rows: Vec<(Option<u32>, Step)>) -> Parts {
+    let mut parts = Parts::default();
+    rows.into_iter().for_each(|(device, step)| parts.of(device).rank.steps.push(step));
+    parts
 }
 
 /// The steps of all ranks. The rows of stages hold maxima over ranks, and are left out.
@@ -98,16 +89,16 @@ pub fn read_cluster(file: &File, reading: &mut Reading) -> Vec<(u32, Step)> {
     steps
 }
 
-pub fn read_marks(slices: &[&File], reading: &mut Reading) -> Profile {
-    let mut part = Profile::default();
+pub fn read_marks(slices: &[&File], reading: &mut Reading) -> Parts {
+    let mut parts = Parts::default();
     for file in slices {
         let Some(sheet) = Sheet::open(file, MARKS_REQUIRED, reading.log) else { continue };
         let [device, iteration, end, time, model] =
             [DEVICE, ITERATION, ITERATION_END, ITERATION_TIME, &["Model ID"]].map(|names| sheet.column(names));
-        sheet.each(reading, |row, reading| {
-            if reading.devices.owns(row.id(device)) && !row.is_missing(time) {
+        sheet.each(reading, |row, _| {
+            if !row.is_missing(time) {
                 let end_ns = row.instant(end)?;
-                part.rank.step_marks.push(StepMark {
+                parts.of(row.id(device)).rank.step_marks.push(StepMark {
                     step: row.step(iteration).ok_or(BadRow::Cell(iteration))?,
                     model_id: row.id(model),
                     start_ns: number::instant(end_ns - row.duration(time)?).ok_or(BadRow::Cell(time))?,
@@ -118,5 +109,5 @@ pub fn read_marks(slices: &[&File], reading: &mut Reading) -> Profile {
             Ok(())
         });
     }
-    part
+    parts
 }

@@ -1,7 +1,6 @@
 //! What each track of a trace is, from the names of its process and thread.
 
 use super::collect::{Collected, Track};
-use crate::import::reading::Devices;
 use crate::model::Layer;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,14 +20,13 @@ pub struct Lane {
     pub pid: u64,
     pub tid: u64,
     pub thread_name: String,
-    /// Whether it is of the device being read, or of none.
-    pub is_wanted: bool,
+    pub device: Option<u32>,
 }
 
 impl Lane {
     /// Whether an event that looks like one of `process` is to be taken as that.
     pub fn may_be(&self, process: Process) -> bool {
-        self.is_wanted && (self.process == process || self.process == Process::Unnamed)
+        self.process == process || self.process == Process::Unnamed
     }
 
     pub fn plane(&self) -> Option<i32> {
@@ -39,17 +37,13 @@ impl Lane {
 pub struct Lanes(Vec<Lane>);
 
 impl Lanes {
-    pub fn of(collected: &Collected, devices: &mut Devices) -> Lanes {
-        let device_of = |pid: u64| collected.process_devices.get(&pid).copied();
-        for task in &collected.tasks {
-            devices.admit(device_of(collected.tracks[task.track as usize].0));
-        }
+    pub fn of(collected: &Collected) -> Lanes {
         let lanes = collected.tracks.iter().zip(0..).map(|(&(pid, tid), track)| Lane {
             process: collected.process_names.get(&pid).map_or(Process::Unnamed, |name| process(name)),
             pid,
             tid,
             thread_name: collected.thread_names.get(&track).cloned().unwrap_or_default(),
-            is_wanted: devices.owns(device_of(pid)),
+            device: collected.process_devices.get(&pid).copied(),
         });
         Lanes(lanes.collect())
     }

@@ -8,30 +8,31 @@ mod launches;
 mod left_out;
 pub mod stream;
 
+use std::collections::BTreeSet;
 use std::mem::take;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::reading::Reading;
+use super::bounds::MAX_DEVICES;
+use super::reading::{Parts, Reading};
 use super::{host, work};
 use crate::files::File;
 use crate::model::{HostCall, Kernel, Layer, Ns, Profile, StepMark, Strings, Task};
-use collect::{Collected, DeviceTask, Untold};
+use collect::{Collected, DeviceTask, Track, Untold};
 use lanes::{Lanes, Process};
 use launches::Work;
 pub use launches::innermost;
 
-pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
+pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
     let mut collected = Collected::default();
     for file in slices {
         for notice in stream::each_event(file, |event| collected.add(event, reading)) {
             reading.log.damaged(file, notice);
         }
     }
-    let lanes = Lanes::of(&collected, &mut reading.devices);
+    let lanes = Lanes::of(&collected);
     let strings = &mut reading.strings;
-    let mut part = Profile::default();
 
     let (collectives, rest): (Vec<Untold>, Vec<Untold>) =
         take(&mut collected.untold).into_iter().partition(|event| collectives::is_collective(event, &lanes, strings));
@@ -40,22 +41,46 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Profile {
         .notices
         .extend(slices.first().into_iter().flat_map(|file| left_out::notices(file, &collected, &rest, &lanes)));
     rest.into_iter().for_each(|event| place(event, &mut collected, &lanes, strings));
-    collectives::add(&mut part, &collectives, &lanes, strings);
-    collectives::add_tasks(&mut part, &collectives, &take(&mut collected.plane_tasks), &lanes);
     collected.tasks.retain(|task| lanes[task.track].may_be(Process::Device));
-    let task_operators = add_device_work(&mut part, &collected, &collectives, strings);
 
-    let is_wanted = |track| lanes[track].is_wanted;
-    part.detail.frequency = collected.frequency.iter().filter(|row| is_wanted(row.0)).map(|row| row.1).collect();
-    part.detail.memory = collected.memory.iter().filter(|row| is_wanted(row.0)).map(|row| row.1).collect();
-    part.detail.host_calls = take(&mut collected.host_calls);
-    let steps = host::marked_steps(&part.detail.host_calls, strings);
-    if steps.is_empty() {
-        part.rank.step_marks = iterations(&collected, &lanes).collect();
-    } else {
-        host::mark_steps(&mut part, steps, &task_operators);
+    let devices: BTreeSet<u32> = collected.tasks.iter().filter_map(|task| lanes[task.track].device).collect();
+    let ids = devices.iter().take(MAX_DEVICES + 1).copied().map(Some).pad_using(1, |_| None);
+    let mut parts = Vec::new();
+    for device in ids {
+        let is_own = |track| lanes[track].device.is_none_or(|id| Some(id) == device || !devices.contains(&id));
+        parts.push((device, device_part(&collected, &collectives, &lanes, &is_own, strings)));
     }
-    part
+    let steps = host::marked_steps(&collected.host_calls, strings);
+    let calls = std::iter::repeat_n(collected.host_calls, parts.len());
+    let with_calls = parts.into_iter().zip(calls).map(|((device, (mut part, task_operators)), calls)| {
+        part.detail.host_calls = calls;
+        if !steps.is_empty() {
+            host::mark_steps(&mut part, steps.clone(), &task_operators);
+        }
+        (device, part)
+    });
+    Parts(with_calls.collect())
+}
+
+/// All that the tracks of one device hold, and the operator of each of its tasks.
+fn device_part(
+    collected: &Collected,
+    collectives: &[Untold],
+    lanes: &Lanes,
+    is_own: &dyn Fn(Track) -> bool,
+    strings: &mut Strings,
+) -> (Profile, Vec<Option<u32>>) {
+    let mut part = Profile::default();
+    let collectives = collectives.iter().filter(|event| is_own(event.track)).collect_vec();
+    let plane_tasks = collected.plane_tasks.iter().filter(|task| is_own(task.track)).collect_vec();
+    let tasks = collected.tasks.iter().filter(|task| is_own(task.track)).collect_vec();
+    collectives::add(&mut part, &collectives, lanes, strings);
+    collectives::add_tasks(&mut part, &collectives, &plane_tasks, lanes);
+    let task_operators = add_device_work(&mut part, collected, &tasks, &collectives, strings);
+    part.detail.frequency = collected.frequency.iter().filter(|row| is_own(row.0)).map(|row| row.1).collect();
+    part.detail.memory = collected.memory.iter().filter(|row| is_own(row.0)).map(|row| row.1).collect();
+    part.rank.step_marks = iterations(collected, lanes, is_own).collect();
+    (part, task_operators)
 }
 
 /// Takes an event for what its process says that it is.
@@ -90,18 +115,19 @@ fn place(event: Untold, collected: &mut Collected, lanes: &Lanes, strings: &mut 
 fn add_device_work(
     part: &mut Profile,
     collected: &Collected,
-    collectives: &[Untold],
+    own_tasks: &[&DeviceTask],
+    collectives: &[&Untold],
     strings: &mut Strings,
 ) -> Vec<Option<u32>> {
-    let tasks = collected.tasks.iter().map(|row| (row.track, row.task.start_ns, row.task.dur_ns, row.connection));
+    let tasks = own_tasks.iter().map(|row| (row.track, row.task.start_ns, row.task.dur_ns, row.connection));
     let all = tasks.chain(collectives.iter().map(|row| (row.track, row.start_ns, row.dur_ns, row.connection)));
     let all = all.map(|(track, start_ns, dur_ns, connection)| Work { track, start_ns, dur_ns, connection });
     let mut callers = launches::callers(collected, &all.collect_vec());
-    part.rank.collectives.launch_id = callers.launches.split_off(collected.tasks.len());
-    part.rank.collectives.operator_id = callers.operators.split_off(collected.tasks.len());
+    part.rank.collectives.launch_id = callers.launches.split_off(own_tasks.len());
+    part.rank.collectives.operator_id = callers.operators.split_off(own_tasks.len());
     let of_collectives: FxHashSet<(Ns, Ns)> =
         part.detail.comm_tasks.iter().map(|row| (row.start_ns, row.dur_ns)).collect();
-    for ((row, launch_id), &operator_id) in collected.tasks.iter().zip(callers.launches).zip(&callers.operators) {
+    for ((row, launch_id), &operator_id) in own_tasks.iter().zip(callers.launches).zip(&callers.operators) {
         let task = Task { launch_id, ..row.task };
         part.detail.tasks.push(task);
         // A type that says nothing leaves open whether the task is one of a collective's.
@@ -115,8 +141,8 @@ fn add_device_work(
 }
 
 /// A graph's iterations, which each of its per-iteration files repeats.
-fn iterations(collected: &Collected, lanes: &Lanes) -> impl Iterator<Item = StepMark> {
-    let marks = collected.iterations.iter().filter(|(track, _)| lanes[*track].is_wanted).map(|&(track, mark)| {
+fn iterations(collected: &Collected, lanes: &Lanes, is_own: &dyn Fn(Track) -> bool) -> impl Iterator<Item = StepMark> {
+    let marks = collected.iterations.iter().filter(|(track, _)| is_own(*track)).map(|&(track, mark)| {
         let model = lanes[track].thread_name.split_once("Model ID:").map(|(_, id)| id.trim_end_matches(')'));
         StepMark { model_id: model.and_then(|id| super::number::id(id.trim().parse().ok()?)), ..mark }
     });

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use npulens::Session;
 use npulens::files::{File, Tree};
-use npulens::import::{self, Depth, Log};
+use npulens::import::{self, Log, Pass};
 use npulens::model::FileState;
 
 use super::samples::*;
@@ -123,22 +123,18 @@ fn the_newest_run_opens_and_offers_the_others() {
 }
 
 #[test]
-fn an_early_pass_leaves_the_trace_unread() {
+fn a_preview_leaves_the_trace_unread() {
     let event = r#"[{"ph":"X","name":"aten::mm","pid":1,"tid":1,"ts":"1767225600000010","dur":5,"cat":"cpu_op"}]"#;
     let trace = file("a/ASCEND_PROFILER_OUTPUT/trace_view.json", event);
     let find = |files: Vec<File>| import::find(&files.into_iter().collect(), &mut Log::default()).remove(0);
-    let counts = |capture: &import::Capture, depth| {
-        let profile = capture.read(depth, &mut Log::default()).remove(0);
+    let counts = |capture: &import::Capture, pass| {
+        let profile = capture.read(pass, &mut Log::default()).remove(0);
         (profile.detail.kernels.len(), profile.detail.host_calls.len())
     };
     let both = find([capture("a", 0, 0), vec![trace.clone()]].concat());
-    let leaves_more = |capture: &import::Capture| capture.bytes_at(Depth::Tables) < capture.bytes_at(Depth::Full);
-    assert_eq!((leaves_more(&both), counts(&both, Depth::Tables), counts(&both, Depth::Full)), (true, (2, 0), (2, 1)));
-    // Without communication.json the first pass would have nothing to say.
-    assert_eq!(counts(&both, Depth::Steps), (2, 0));
-    let alone = find(vec![trace]);
-    assert_eq!((leaves_more(&alone), counts(&alone, Depth::Tables)), (false, (0, 1)));
-    assert!(!leaves_more(&find(capture("a", 0, 0))));
+    assert_eq!((counts(&both, Pass::Preview), counts(&both, Pass::Whole)), ((2, 0), (2, 1)));
+    assert_eq!(both.bytes_in(Pass::Whole).unwrap() - both.bytes_in(Pass::Preview).unwrap(), trace.size);
+    assert_eq!(find(vec![trace]).bytes_in(Pass::Preview), None);
 }
 
 fn write(root: &Path, files: Vec<File>) {

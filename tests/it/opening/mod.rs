@@ -3,8 +3,8 @@
 use npulens::Session;
 use npulens::export::vendor::Folder;
 use npulens::files::{File, Tree};
-use npulens::import::{Depth, from_disk};
-use npulens::session::{Found, Gathering};
+use npulens::import::{CapturePlan, Pass, from_disk};
+use npulens::session::{Handover, Loader, Selection};
 use npulens::simulate::{Fault, Format, Simulation, Spec};
 use tempfile::TempDir;
 
@@ -33,25 +33,31 @@ fn assert_same_answers(actual: &Session, expected: &Session) {
     }
 }
 
-/// Reads a capture as another worker would.
-fn hand_over(tree: &Tree, to: &mut Gathering, index: usize, depth: Depth) {
-    let handover = Gathering::new(Found::in_tree(tree, None)).hand_over(index, depth);
+fn plan(tree: &Tree) -> Loader {
+    Loader::plan(tree, Selection::default()).unwrap()
+}
+
+/// Reads a capture as another worker would, which has only its files.
+fn hand_over(to: &mut Loader, index: usize, pass: Pass) {
+    let planned = &to.captures()[index];
+    let capture = CapturePlan::of(planned).capture_in(&planned.files.iter().cloned().collect()).unwrap();
+    let handover = Handover::of(&capture, pass);
     let details = handover.details.into_iter().map(|bytes| File::in_memory("", bytes)).collect();
-    to.accept(index, depth, &handover.summaries, details).unwrap();
+    to.accept(index, &handover.summaries, details).unwrap();
 }
 
 #[test]
 fn queries_are_complete_with_no_detail_in_memory() {
     for format in [Format::Text, Format::Raw] {
         let (_folder, tree) = written(format);
-        assert_same_answers(&Found::in_tree(&tree, None).open(0).unwrap(), &Session::open(&tree).unwrap());
+        assert_same_answers(&plan(&tree).within(0).finish().unwrap(), &Session::open(&tree).unwrap());
     }
 }
 
 #[test]
 fn detail_whose_files_changed_is_refused_and_the_summaries_stay() {
     let (folder, tree) = written(Format::Tables);
-    let session = Found::in_tree(&tree, None).open(0).unwrap();
+    let session = plan(&tree).within(0).finish().unwrap();
 
     let table_of = |rank: u32| {
         let capture = session.job().rank(rank).unwrap().meta.folder.rsplit('/').next().unwrap();
@@ -68,23 +74,20 @@ fn detail_whose_files_changed_is_refused_and_the_summaries_stay() {
 }
 
 #[test]
-fn each_early_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
+fn the_preview_names_the_slow_rank_and_the_whole_session_gives_everything() {
     let (_folder, tree) = written(Format::Text);
-    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    assert!(
-        gathering.work().iter().all(|work| 0.0 < work.steps && work.steps < work.tables && work.tables < work.full)
-    );
-
-    for depth in [Depth::Steps, Depth::Tables] {
-        [3, 1, 0, 2].into_iter().for_each(|index| hand_over(&tree, &mut gathering, index, depth));
-        let early = gathering.preview().unwrap();
-        assert_eq!(finding(&early, "slow-rank").unwrap().ranks, [2]);
-        let detail = early.detail(0).unwrap();
-        assert_eq!((detail.kernels.is_empty(), detail.host_calls.is_empty()), (depth == Depth::Steps, true));
+    let mut loader = plan(&tree);
+    for index in [3, 1, 0, 2] {
+        assert!(loader.preview().is_none(), "a preview is of all ranks or of none");
+        hand_over(&mut loader, index, Pass::Preview);
     }
+    let preview = loader.preview().unwrap();
+    assert_eq!(finding(&preview, "slow-rank").unwrap().ranks, [2]);
+    let detail = preview.detail(0).unwrap();
+    assert!(!detail.kernels.is_empty() && detail.host_calls.is_empty());
 
-    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
-    let (full, plain) = (gathering.into_session().unwrap(), Session::open(&tree).unwrap());
+    (0..4).for_each(|index| hand_over(&mut loader, index, Pass::Whole));
+    let (full, plain) = (loader.finish().unwrap(), Session::open(&tree).unwrap());
     assert_same_answers(&full, &plain);
     assert!(full.files().eq(plain.files()));
 }
@@ -92,43 +95,35 @@ fn each_early_pass_names_the_slow_rank_and_the_full_one_gives_everything() {
 #[test]
 fn a_table_that_vanishes_behind_the_first_findings_keeps_its_rows() {
     let (folder, tree) = written(Format::Text);
-    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Tables));
-    let first = gathering.clone().into_session().unwrap();
+    let mut loader = plan(&tree);
+    (0..4).for_each(|index| hand_over(&mut loader, index, Pass::Preview));
+    let first = loader.preview().unwrap();
 
     let capture = first.job().ranks[2].meta.folder.rsplit('/').next().unwrap();
     for name in ["kernel_details.csv", "trace_view.json"] {
         std::fs::remove_file(folder.path().join(capture).join("ASCEND_PROFILER_OUTPUT").join(name)).unwrap();
     }
-    (0..4).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
-    let full = gathering.into_session().unwrap();
+    (0..4).for_each(|index| hand_over(&mut loader, index, Pass::Whole));
+    let full = loader.finish().unwrap();
     assert_eq!(full.detail(2).unwrap().kernels.len(), first.detail(2).unwrap().kernels.len());
     assert_eq!(notice(&full, "unreadable-capture").unwrap().rank, Some(2));
 }
 
 #[test]
-fn a_cancelled_capture_says_what_was_read_of_it() {
-    let (folder, tree) = written(Format::Text);
-    let without_collectives = tree.files().iter().find(|file| file.name() == "communication.json").unwrap();
-    std::fs::remove_file(folder.path().with_file_name(&without_collectives.path)).unwrap();
-    let tree = npulens::import::from_disk(&[folder.path()]).unwrap();
-    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    for index in 0..4 {
-        hand_over(&tree, &mut gathering, index, Depth::Steps);
-        gathering.cancel(index);
-    }
-    let session = gathering.into_session().unwrap();
-    let count = |words: &str| session.import_notices().iter().filter(|it| it.message.en.starts_with(words)).count();
-    assert_eq!((count("Only the tables"), count("Only the step totals")), (1, 3));
+fn finishing_reads_what_only_a_preview_has_covered() {
+    let (_folder, tree) = written(Format::Text);
+    let mut loader = plan(&tree);
+    (0..4).for_each(|index| hand_over(&mut loader, index, if index < 2 { Pass::Preview } else { Pass::Whole }));
+    assert_same_answers(&loader.finish().unwrap(), &Session::open(&tree).unwrap());
 }
 
 #[test]
 fn a_capture_that_ends_its_reader_costs_only_itself() {
     let (_folder, tree) = written(Format::Tables);
-    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
-    (0..3).for_each(|index| hand_over(&tree, &mut gathering, index, Depth::Full));
-    gathering.lose(3);
-    let session = gathering.into_session().unwrap();
+    let mut loader = plan(&tree);
+    (0..3).for_each(|index| hand_over(&mut loader, index, Pass::Whole));
+    loader.lose(3);
+    let session = loader.finish().unwrap();
     assert_eq!(session.job().rank_ids(), [0, 1, 2]);
     assert!(notice(&session, "unreadable-capture").unwrap().file.as_ref().unwrap().ends_with("_ascend_pt"));
 }
@@ -136,10 +131,10 @@ fn a_capture_that_ends_its_reader_costs_only_itself() {
 #[test]
 fn a_copy_that_the_browser_dropped_is_read_from_the_capture() {
     let (_folder, tree) = written(Format::Text);
-    let mut gathering = Gathering::new(Found::in_tree(&tree, None));
+    let mut loader = plan(&tree);
     for index in 0..4 {
-        let summaries = gathering.hand_over(index, Depth::Full).summaries;
-        gathering.accept(index, Depth::Full, &summaries, vec![File::in_memory("", [])]).unwrap();
+        let summaries = Handover::of(&loader.captures()[index], Pass::Whole).summaries;
+        loader.accept(index, &summaries, vec![File::in_memory("", [])]).unwrap();
     }
-    assert_same_answers(&gathering.into_session().unwrap(), &Session::open(&tree).unwrap());
+    assert_same_answers(&loader.finish().unwrap(), &Session::open(&tree).unwrap());
 }

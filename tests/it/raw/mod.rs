@@ -31,7 +31,10 @@ struct Read {
 impl Read {
     fn new(files: &[File]) -> Read {
         let mut log = Log::default();
-        Read { profiles: raw::read("PROF", files, &mut log), log }
+        let mut strings = Default::default();
+        let mut profiles = raw::read("PROF", files, &mut strings, &mut log);
+        profiles.iter_mut().for_each(|profile| profile.rank.strings = strings.clone());
+        Read { profiles, log }
     }
 
     fn profile(&self) -> &Profile {

@@ -9,7 +9,7 @@ const EXAMPLE = 'example.tgz';
 /** A page that was opened from disk cannot fetch what lies beside it. */
 export const hasExample = location.protocol !== 'file:';
 
-export async function exampleFile(signal: AbortSignal): Promise<DroppedFile> {
+async function exampleFile(signal: AbortSignal): Promise<DroppedFile> {
   const response = await fetch(EXAMPLE, { signal });
   if (!response.ok) throw failure(`This site has no ${EXAMPLE}.`, `此站点没有 ${EXAMPLE}。`);
   return { path: EXAMPLE, blob: await response.blob() };

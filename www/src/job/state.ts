@@ -1,6 +1,7 @@
 /** What is open, and the one way to open something else. */
 
 import { batch, computed, signal } from '@preact/signals';
+import { navigate, type Patch, route, startAfresh } from '../route';
 import type { DroppedFile } from '../worker/calls';
 import { Engine } from '../worker/engine';
 import { type Failure, toFailure } from '../worker/failure';
@@ -18,7 +19,7 @@ export interface Opened {
 
 export interface Job extends Opened {
   engine: Engine;
-  /** The summary is that of an early pass. */
+  /** Only the cheap files have been read so far. */
   isPreview: boolean;
 }
 
@@ -47,6 +48,8 @@ export const pageState = computed(() => {
 });
 
 let current: AbortController | null = null;
+/** While the open job is a preview: the whole one that it replaced, and the address of that. */
+let replaced: { job: Job | null; address: Patch } | null = null;
 
 /** The open job, for views, which are drawn only while there is one. */
 export function openJob(): Job {
@@ -54,12 +57,12 @@ export function openJob(): Job {
   return job.value;
 }
 
-/** Opens a job in a new worker. The old one stays until this succeeds, so Cancel and failure cost nothing. */
+/** Opens a job in a new worker. The old one stays until this is whole, so Cancel and failure cost nothing. */
 export async function load(open: (loader: Loader) => Promise<Opened>) {
   current?.abort();
   current = new AbortController();
   const abort = current.signal;
-  const engine = new Engine();
+  const [engine, address] = [new Engine(), route.peek() as Patch];
   abort.addEventListener('abort', () => engine.close());
   const report = (progress: Progress) => {
     if (!abort.aborted) loading.value = progress;
@@ -71,11 +74,7 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
   try {
     const opened = await open({ engine, report, abort });
     if (abort.aborted) return;
-    job.value?.engine.close();
-    job.value = { ...opened, engine, isPreview: engine.filled !== null };
-    const redraw = () => (job.value?.engine === engine ? refresh().catch(showFailure) : undefined);
-    engine.onPass = redraw;
-    engine.filled?.then(redraw);
+    show({ ...opened, engine, isPreview: engine.filling.value !== null }, address);
     engine.onReopened = () => refreshIfChanged(engine).catch(showFailure);
   } catch (thrown) {
     if (abort.aborted) return;
@@ -84,6 +83,43 @@ export async function load(open: (loader: Loader) => Promise<Opened>) {
   }
   current = null;
   loading.value = null;
+}
+
+function show(next: Job, address: Patch) {
+  if (replaced) job.value?.engine.close();
+  replaced ??= { job: job.value, address };
+  job.value = next;
+  const isShowing = () => job.value?.engine === next.engine;
+  const settle = () => {
+    replaced?.job?.engine.close();
+    replaced = null;
+  };
+  if (!next.isPreview) return settle();
+  next.engine.whole.then(
+    () => {
+      if (!isShowing()) return;
+      settle();
+      refresh().catch(showFailure);
+    },
+    (thrown) => {
+      if (!isShowing()) return;
+      cancelPreview();
+      openFailure.value = toFailure(thrown);
+    },
+  );
+}
+
+/** Ends a job that is not whole yet, and gives back the one before it. */
+export function cancelPreview() {
+  if (!replaced) return;
+  const [preview, before] = [job.value, replaced];
+  replaced = null;
+  batch(() => {
+    job.value = before.job;
+    startAfresh();
+    if (before.job) navigate({ ...before.address, url: null }, { replace: true });
+  });
+  preview?.engine.close();
 }
 
 export function cancelLoad() {

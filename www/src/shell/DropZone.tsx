@@ -2,7 +2,7 @@ import { signal } from '@preact/signals';
 import { t } from '../i18n';
 import { droppedFiles } from '../job/dropped';
 import { openFiles } from '../job/open';
-import { rehearse } from '../job/rehearsal';
+import { loadWasm } from '../worker/locate';
 
 const dragging = signal(false);
 
@@ -25,7 +25,7 @@ for (const type of ['dragleave', 'drop']) {
 
 // The module is fetched at the first sign of use. If that fails, opening tries again and reports it.
 const used = new AbortController();
-used.signal.addEventListener('abort', () => rehearse().catch(() => {}));
+used.signal.addEventListener('abort', () => loadWasm().catch(() => {}));
 for (const type of ['dragenter', 'pointerdown', 'keydown']) {
   addEventListener(type, () => used.abort(), { signal: used.signal });
 }

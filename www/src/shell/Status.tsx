@@ -5,8 +5,8 @@ import { FailureBanner } from '../components/Loaded';
 import { NoticeList } from '../components/Notices';
 import { bytes } from '../format';
 import { say, t } from '../i18n';
-import { actionFailure, showFailure } from '../job/actions';
-import { cancelLoad, job, loading, openFailure } from '../job/state';
+import { actionFailure } from '../job/actions';
+import { cancelLoad, cancelPreview, job, loading, openFailure } from '../job/state';
 import { tasks } from '../job/tasks';
 import type { Failure } from '../worker/failure';
 
@@ -64,20 +64,20 @@ export function TaskProgress() {
 
 /** Shown between the first findings and the end of the costly files. */
 export function FillProgress() {
-  const engine = job.value?.engine;
-  const progress = engine?.filling.value;
+  const progress = job.value?.engine.filling.value;
   if (!progress) return null;
-  const stop = (
-    <button type="button" onClick={() => engine.stopFilling().catch(showFailure)}>
-      {t('Skip them', '跳过')}
+  // While another job is being opened, its Cancel is the only one.
+  const stop = !loading.value && (
+    <button type="button" onClick={cancelPreview}>
+      {t('Cancel', '取消')}
     </button>
   );
   return (
     <Banner action={stop}>
       <strong>{t('Still reading the larger files.', '仍在读取较大的文件。')}</strong>{' '}
       {t(
-        'The figures are first estimates, and more findings may follow from kernel tables and traces.',
-        '当前数值为初步估计；读完算子表和 trace 后可能还有更多诊断。',
+        'The figures are first estimates, and more findings may follow from the traces.',
+        '当前数值为初步估计；读完 trace 后可能还有更多诊断。',
       )}
       <p class="muted ellipsis" aria-busy="true">
         {bytes(progress.bytes)} · {progress.path}

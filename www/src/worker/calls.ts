@@ -30,13 +30,8 @@ export interface ReadProgress {
   bytes: number;
 }
 
-/** How much of each capture a pass reads. */
-export type Depth = 'steps' | 'tables' | 'full';
+/** How much of each capture is read. */
+export type Pass = 'preview' | 'whole';
 
-/** How far the reading of a job has come. */
-export interface Reach {
-  /** By capture. */
-  depths: Depth[];
-  isCancelled: boolean;
-  isLast: boolean;
-}
+/** The bytes of a capture that each pass covers, and its files. */
+export type CaptureSize = Record<Pass, number | null> & { paths: string[] };

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import type { Remote } from 'comlink';
-import type { Args, CallName, DroppedFile, Reach, ReadProgress, Result } from './calls';
+import type { Args, CallName, DroppedFile, ReadProgress, Result } from './calls';
 import { Connection } from './connection';
 import { CANCELLED } from './failure';
 import type { WorkerApi } from './worker';
@@ -16,12 +16,10 @@ const NEVER_REVOKED = 'data:,';
 export class Engine {
   /** Whether the files are being read again after a restart. */
   readonly reopening = signal(false);
-  /** While costly files are still being read behind the first findings: how far that is. */
+  /** While the session is a preview: how far the rest has been read. */
   readonly filling = signal<ReadProgress | null>(null);
-  /** Settles once they are read; null if the job opened whole. */
-  filled: Promise<void> | null = null;
-  /** Called after each pass in between. */
-  onPass: (() => void) | null = null;
+  /** Settles once the session is whole. */
+  whole: Promise<void> = Promise.resolve();
   /** Called once the files have been read again after a restart. They may have changed in between. */
   onReopened: (() => void) | null = null;
   readonly #history = new Map<string, Request>();
@@ -34,11 +32,12 @@ export class Engine {
 
   async open(files: DroppedFile[], run: string | null, onProgress: (progress: ReadProgress) => void) {
     this.#onProgress = onProgress;
-    const first = await this.#send((remote) => remote.open(files, run));
+    const isPreview = await this.#send((remote) => remote.open(files, run, true));
     this.#onProgress = null;
-    const remember = (reach: Reach) => this.#history.set('open', (remote) => remote.reopen(files, run, reach));
-    remember(first);
-    if (!first.isLast) this.filled = this.#fillIn(remember);
+    this.#history.set('open', (remote) => remote.open(files, run, false));
+    if (!isPreview) return;
+    this.whole = this.#fillIn();
+    this.whole.catch(() => {});
   }
 
   call<Name extends CallName>(name: Name, ...args: Args<Name>): Promise<Result<Name>> {
@@ -57,9 +56,9 @@ export class Engine {
   async cancellable<T>(abort: AbortSignal, force: boolean, run: (token: string) => Promise<T>): Promise<T> {
     // Waiting for files is no reason to replace the worker.
     if (this.filling.value)
-      await Promise.race([this.filled, new Promise((end) => abort.addEventListener('abort', end))]);
+      await Promise.race([this.whole, new Promise((end) => abort.addEventListener('abort', end))]);
     if (abort.aborted) throw CANCELLED;
-    const token = URL.createObjectURL(new Blob(['running']));
+    const token = URL.createObjectURL(new Blob(['running'], { type: 'text/plain' }));
     // From file://, a worker cannot see the page's addresses and would take a live one for revoked.
     const work = run(token.startsWith('blob:null') ? NEVER_REVOKED : token);
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -81,31 +80,15 @@ export class Engine {
     }
   }
 
-  /** Leaves the files that are still to be read behind the first findings. */
-  stopFilling() {
-    return this.#send((remote) => remote.stopReading());
-  }
-
   close() {
     this.#closed = true;
     this.#connection.end(CANCELLED);
   }
 
-  async #fillIn(remember: (reach: Reach) => void) {
+  async #fillIn() {
     this.#onProgress = (progress) => (this.filling.value = progress);
     this.#onProgress({ path: '', bytes: 0 });
-    try {
-      for (;;) {
-        const reach = await this.#send(async (remote) => remote.nextPass());
-        if (reach) remember(reach);
-        if (!reach || reach.isLast) break;
-        this.onPass?.();
-      }
-    } catch {
-      // The next worker stops where the last pass did; reading on would end it too.
-      this.#restart();
-    }
-    this.#onProgress = null;
+    await this.#send(async (remote) => remote.whole()).finally(() => (this.#onProgress = null));
     this.filling.value = null;
   }
 

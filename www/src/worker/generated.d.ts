@@ -6,14 +6,23 @@ declare module '#generated/npulens.js' {
     free(): void;
   }
 
+  type Pass = import('./calls').Pass;
+  type OnRead = (path: string, bytes: number) => void;
+
   export class Opening {
-    constructor(files: unknown[], run: string | null, onRead: (path: string, bytes: number) => void);
-    work(): unknown;
-    hand_over(index: number, depth: string): Uint8Array<ArrayBuffer>[];
-    accept(index: number, depth: string, summaries: Uint8Array, details: Blob[]): void;
+    constructor(files: unknown[], run: string | null, onRead: OnRead);
+    captures(): import('./calls').CaptureSize[];
+    plan(index: number): Uint8Array;
+    hand_over(index: number, pass: Pass): Uint8Array<ArrayBuffer>[];
+    accept(index: number, summaries: Uint8Array, details: Blob[]): void;
     lose(index: number): void;
-    cancel(index: number): void;
-    preview(): WasmSession;
+    preview(): WasmSession | undefined;
     finish(): WasmSession;
+  }
+
+  export class CaptureReader {
+    constructor(files: unknown[], readers: number, onRead: OnRead);
+    hand_over(plan: Uint8Array, pass: Pass): Uint8Array<ArrayBuffer>[];
+    free(): void;
   }
 }

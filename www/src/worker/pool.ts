@@ -2,11 +2,11 @@
 
 import { type Remote, wrap } from 'comlink';
 import type { Opening } from '#generated/npulens.js';
-import type { Depth, DroppedFile, ReadProgress } from './calls';
+import type { CaptureSize, DroppedFile, Pass, ReadProgress } from './calls';
 import type { WorkerApi } from './worker';
 
 /** Each reader has a heap of its own, of some hundred megabytes for a large rank. */
-const MOST_READERS = 8;
+const MAX_READERS = 8;
 
 /** The single-file app's worker came from a `blob:` address, which it may not load again. */
 export const canStartReaders = location.protocol !== 'blob:';
@@ -15,19 +15,19 @@ export interface PoolInput {
   wasm: WebAssembly.Module | BufferSource;
   files: DroppedFile[];
   run: string | null;
-  /** Ends the reading; what has been read stays. */
-  stop: AbortSignal;
   onRead(path: string, bytes: number): void;
 }
+
+type Capture = CaptureSize & { index: number };
 
 class Reader {
   readonly #worker = new Worker(location.href);
   readonly #remote: Remote<WorkerApi> = wrap(this.#worker);
   readonly #died: Promise<never>;
+  #files: DroppedFile[] = [];
 
-  constructor({ onRead, stop }: PoolInput) {
+  constructor({ onRead }: PoolInput) {
     this.#died = new Promise((_, reject) => {
-      stop.addEventListener('abort', reject);
       this.#worker.addEventListener('error', (event) => {
         // Otherwise it would go on to end the session's worker.
         event.preventDefault();
@@ -43,13 +43,15 @@ class Reader {
     });
   }
 
-  /** The sizes of the captures that it finds. */
-  find({ wasm, files, run }: PoolInput): Promise<unknown> {
-    return Promise.race([this.#remote.start(wasm).then(() => this.#remote.find(files, run)), this.#died]);
+  start({ wasm }: PoolInput) {
+    return Promise.race([this.#remote.start(wasm), this.#died]);
   }
 
-  handOver(index: number, depth: Depth) {
-    return Promise.race([this.#remote.handOver(index, depth), this.#died]);
+  /** An archive that holds many captures is listed once. */
+  handOver(files: DroppedFile[], readers: number, plan: Uint8Array, pass: Pass) {
+    const isKnown = files.length === this.#files.length && files.every((file, at) => file === this.#files[at]);
+    this.#files = files;
+    return Promise.race([this.#remote.handOver(isKnown ? null : files, readers, plan, pass), this.#died]);
   }
 
   end() {
@@ -57,45 +59,62 @@ class Reader {
   }
 }
 
-/** One capture, encoded. Its detail is in blobs, which lie outside every heap and pass between workers uncopied. */
-export function handOver(opening: Opening, index: number, depth: Depth) {
-  const [summaries = new Uint8Array(), ...details] = opening.hand_over(index, depth);
+/** A capture's detail goes into blobs, which lie outside every heap and pass between workers uncopied. */
+export function withBlobs([summaries = new Uint8Array(), ...details]: Uint8Array<ArrayBuffer>[]) {
   return { summaries, details: details.map((bytes) => new Blob([bytes])) };
 }
 
-/**
- * With null, the session's worker reads for itself: in the single-file app, and once an archive has changed, since a
- * reader would then number the captures differently.
- */
-async function startReader(opening: Opening, input: PoolInput): Promise<Reader | null> {
-  if (!canStartReaders || input.stop.aborted) return null;
-  const reader = new Reader(input);
-  const found = await reader.find(input).catch(() => null);
-  if (JSON.stringify(found) === JSON.stringify(opening.work())) return reader;
-  reader.end();
-  return null;
+/** Finds the dropped files that are, or are archives of, the files at some paths. */
+function holders(files: DroppedFile[]): (paths: string[]) => DroppedFile[] {
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  // Files of one path get folders of their own, which depend on all the others.
+  if (byPath.size < files.length) return () => files;
+  const holderOf = (path: string) => {
+    for (let end = path.length; end > 0; end = path.lastIndexOf('/', end - 1)) {
+      const start = path.slice(0, end);
+      const holder = byPath.get(start) ?? byPath.get(`${start}.gz`) ?? byPath.get(`${start}.GZ`);
+      if (holder) return [holder];
+    }
+    return files;
+  };
+  return (paths) => [...new Set(paths.flatMap(holderOf))];
 }
 
-/** Reads the captures at `indices` into `opening` and returns those read. One that ends its reader is lost alone. */
-export async function readInPool(opening: Opening, indices: number[], depth: Depth, input: PoolInput) {
-  const waiting = [...indices];
-  const done: number[] = [];
+/** With null, the session's worker reads for itself. */
+async function startReader(input: PoolInput): Promise<Reader | null> {
+  if (!canStartReaders) return null;
+  const reader = new Reader(input);
+  try {
+    await reader.start(input);
+    return reader;
+  } catch {
+    reader.end();
+    return null;
+  }
+}
+
+/** Reads `captures` into `opening`, and returns those that ended their reader. */
+export async function readInPool(opening: Opening, captures: Capture[], pass: Pass, input: PoolInput) {
+  // So that no reader is left with a large one at the end.
+  const waiting = [...captures].sort((left, right) => (right[pass] ?? 0) - (left[pass] ?? 0));
+  const readers = Math.min(captures.length, navigator.hardwareConcurrency, MAX_READERS);
+  const filesOf = holders(input.files);
+  const failed: Capture[] = [];
   const readWith = async (reader: Reader | null) => {
-    for (let index = waiting.shift(); index !== undefined; index = waiting.shift()) {
-      if (input.stop.aborted) return opening.cancel(index);
-      const read = reader ? await reader.handOver(index, depth).catch(() => null) : handOver(opening, index, depth);
-      if (!read) return input.stop.aborted ? opening.cancel(index) : opening.lose(index);
-      opening.accept(index, depth, read.summaries, read.details);
-      done.push(index);
+    for (let capture = waiting.shift(); capture; capture = waiting.shift()) {
+      const read = reader
+        ? await reader.handOver(filesOf(capture.paths), readers, opening.plan(capture.index), pass).catch(() => null)
+        : withBlobs(opening.hand_over(capture.index, pass));
+      if (!read) return void failed.push(capture);
+      opening.accept(capture.index, read.summaries, read.details);
     }
   };
   const work = async () => {
     while (waiting.length > 0) {
-      const reader = await startReader(opening, input);
+      const reader = await startReader(input);
       await readWith(reader).finally(() => reader?.end());
     }
   };
-  const readers = Math.min(indices.length, navigator.hardwareConcurrency, MOST_READERS);
   await Promise.all(Array.from({ length: readers }, work));
-  return done;
+  return failed;
 }

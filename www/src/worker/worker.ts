@@ -2,26 +2,25 @@
 
 import { expose, transfer } from 'comlink';
 import init, * as exported from '#generated/npulens.js';
-import type { CallName, Depth, DroppedFile, Reach, ReadProgress } from './calls';
-import { open, type Pass, reopen } from './opening';
-import { handOver, type PoolInput } from './pool';
+import type { CallName, DroppedFile, Pass, ReadProgress } from './calls';
+import { open } from './opening';
+import { withBlobs } from './pool';
 import { preloadSmall } from './preload';
 
 type Functions = Record<string, ((...args: unknown[]) => unknown) | undefined>;
 
 const PROGRESS_INTERVAL_MS = 50;
 
-/** The calls that do not wait for the costly files. The page repeats them once those are read. */
+/** The calls that a preview answers. The page repeats them once the job is whole. */
 const EARLY_CALLS: CallName[] = ['summary', 'overview', 'other_runs', 'cluster', 'hints', 'arrivals'];
 
 let wasm: WebAssembly.Module | BufferSource;
 let session: object = {};
-let filled: Promise<void> | undefined;
-/** The passes that the page has yet to ask about. */
-const passes: Promise<Reach>[] = [];
-const reading = new AbortController();
-/** What a reader has found. */
-let found: exported.Opening;
+/** Settles once the session is no preview. */
+let whole: Promise<void> | undefined;
+/** In a reader: the files of its latest capture. */
+let reader: exported.CaptureReader | undefined;
+const onRead = progressReporter();
 
 function progressReporter() {
   let bytes = 0;
@@ -34,58 +33,39 @@ function progressReporter() {
   };
 }
 
-async function inputOf(files: DroppedFile[], run: string | null): Promise<PoolInput> {
-  await preloadSmall(files);
-  return { wasm, files, run, stop: reading.signal, onRead: progressReporter() };
-}
-
-async function fillIn(earlier: Pass): Promise<void> {
-  if (!earlier.next) return;
-  const next = earlier.next().then((pass) => {
-    session = pass.session;
-    earlier.session.free();
-    return pass;
-  });
-  passes.push(next.then((pass) => pass.reach));
-  await fillIn(await next);
-}
-
 const api = {
   async start(module: WebAssembly.Module | BufferSource) {
     wasm = module;
     await init({ module_or_path: wasm });
   },
 
-  /** Answers after the first pass. The others follow by themselves. */
-  async open(files: DroppedFile[], run: string | null): Promise<Reach> {
-    const first = await open(await inputOf(files, run));
+  /** Answers whether the session is a preview. The rest then follows by itself. */
+  async open(files: DroppedFile[], run: string | null, mayPreview: boolean): Promise<boolean> {
+    await preloadSmall(files);
+    const first = await open({ wasm, files, run, onRead }, mayPreview);
     session = first.session;
-    filled = fillIn(first);
-    return first.reach;
+    whole = first.whole?.().then((next) => {
+      session = next;
+      first.session.free();
+    });
+    return whole !== undefined;
   },
 
-  async reopen(files: DroppedFile[], run: string | null, reach: Reach) {
-    session = await reopen(await inputOf(files, run), reach);
-  },
+  whole: () => whole,
 
-  /** Answers once the next pass is done. */
-  nextPass: () => passes.shift(),
-
-  stopReading: () => reading.abort(),
-
-  find(files: DroppedFile[], run: string | null) {
-    found = new exported.Opening(files, run, progressReporter());
-    return found.work();
-  },
-
-  handOver(index: number, depth: Depth) {
-    const read = handOver(found, index, depth);
+  /** Reads a capture in `files`, or without them in those of the last one. */
+  handOver(files: DroppedFile[] | null, readers: number, plan: Uint8Array, pass: Pass) {
+    if (files || !reader) {
+      reader?.free();
+      reader = new exported.CaptureReader(files ?? [], readers, onRead);
+    }
+    const read = withBlobs(reader.hand_over(plan, pass));
     return transfer(read, [read.summaries.buffer]);
   },
 
   /** Calls a method of the session, or else a free function of the module. */
   async call(name: CallName, args: unknown[]): Promise<unknown> {
-    if (!EARLY_CALLS.includes(name)) await filled;
+    if (!EARLY_CALLS.includes(name)) await whole;
     const owner = (name in session ? session : exported) as Functions;
     if (!owner[name]) throw new Error(`there is no call named ${name}`);
     const answer = owner[name](...args);
