@@ -47,12 +47,13 @@ pub struct Seen {
     pub cann_totals: bool,
     pub python_calls: bool,
     pub gc_pauses: bool,
+    /// Kernels named after the scopes of a MindSpore graph.
+    pub graph_scopes: bool,
     /// Device work that names the host call which launched it.
     pub launches: bool,
     pub core_types: bool,
     pub shapes: bool,
     pub pipe_ratios: bool,
-    /// Block counts, and the number of cores that they are spread over.
     pub blocks: bool,
     pub clock: bool,
 }
@@ -270,14 +271,17 @@ words! {
         Underused = "underused",
         Clock = "clock",
         SyncBatchNorm = "sync_batch_norm",
+        Scalar = "scalar",
+        /// Calls that take many times as long as others with the same shapes.
+        Erratic = "erratic",
     }
 }
 
 table! {
     /// Device time that one change could save, over all steps of one kind. No time is in two rows' `saving_us`.
     KernelSaving in KernelSavings {
-        /// `ai_cpu`, `data_wait`, `unfused`, `format`, `cast`, `unaligned`, `blocks`, `underused`, `clock` or
-        /// `sync_batch_norm`.
+        /// `ai_cpu`, `data_wait`, `unfused`, `format`, `cast`, `unaligned`, `blocks`, `underused`, `scalar`,
+        /// `erratic`, `clock` or `sync_batch_norm`.
         kind: Waste,
         /// The operator's type, or the name of an unfused sequence.
         op_type: Sym as Name,
@@ -292,9 +296,10 @@ table! {
         /// The estimated saving.
         saving_ns: Ns => saving_us / 1e3,
         /// What was found: TFLOPS for `unaligned`, the block count for `blocks`, the busiest pipe's ratio for
-        /// `underused`, MHz for `clock`, the number of kernels for `unfused`.
+        /// `underused` and `scalar`, µs for `erratic`, MHz for `clock`, the number of kernels for `unfused`.
         measured: Option<f64>,
-        /// What it is held against: aligned shapes' TFLOPS, the core count, a bound pipe's ratio, the rated MHz.
+        /// What it is held against: aligned shapes' TFLOPS, the core count, a bound pipe's ratio, the next pipe's,
+        /// a quick call's µs, the rated MHz.
         expected: Option<f64>,
         /// When the run with the largest saving started.
         start_ns: Ns,

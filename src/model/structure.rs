@@ -34,6 +34,11 @@ words! {
 }
 
 impl Category {
+    /// The work that a model is made of, and that is expected to take most of its time.
+    pub fn multiplies_matrices(self) -> bool {
+        matches!(self, Category::Matmul | Category::Attention | Category::Convolution | Category::Experts)
+    }
+
     pub fn label(self) -> Text {
         match self {
             Category::Other => text!("Other kernels", "其他算子"),

@@ -101,6 +101,10 @@ declare! { KERNEL_ACTIONS:
         "Check whether the model needs this operator so often, and on inputs so large",
         "确认模型是否确实需要如此频繁、以如此大的输入调用该算子",
     ).when(&[NotBenchmark]);
+    PROFILE_ONE_KERNEL = Action::general(
+        "If it is your own kernel, run it under the operator profiler and open the result here",
+        "若为自定义算子，可用算子级 profiler 采集后在此打开",
+    ).with(&[OperatorProfiler.sets("msprof op", "docs/en/user_guide/msopprof_usage.md")]).when(&[Ascend]);
     SAMPLE_FEWER_LOGITS = Action::general(
         "Top-k and top-p sort the whole vocabulary: leave them off in requests that do not need them",
         "top-k、top-p 需要对整个词表排序：不需要的请求请不要设置",

@@ -18,6 +18,7 @@ pub enum Project {
     MindSpore,
     Hccl,
     Driver,
+    OperatorProfiler,
 }
 
 impl Project {
@@ -38,6 +39,7 @@ impl Project {
             Project::MindSpore => "MindSpore",
             Project::Hccl => "HCCL",
             Project::Driver => "Ascend",
+            Project::OperatorProfiler => "MindStudio",
         }
     }
 
@@ -54,6 +56,7 @@ impl Project {
             Project::MindSpore => ("mindspore-ai/mindspore", "3417163; datasets at 00f39c0"),
             Project::Hccl => ("hicann/hccl", "09300b7"),
             Project::Driver => ("hicann/driver", "ef377e9"),
+            Project::OperatorProfiler => ("Ascend/msopprof", "d6c29df"),
         }
     }
 
@@ -74,7 +77,7 @@ impl Project {
             Project::VllmAscend => is_ascend && serves && could_be(Library::Vllm),
             Project::Sglang => serves && could_be(Library::Sglang),
             Project::MindSpore => !is_torch,
-            Project::Hccl | Project::Driver => is_ascend,
+            Project::Hccl | Project::Driver | Project::OperatorProfiler => is_ascend,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a capture shows of how its job is run.
 
-use crate::analysis::Job;
+use crate::analysis::{Job, stats};
 use crate::model::{Framework, Rank, Switches};
 
 /// Only training has operators with these in their name.
@@ -31,6 +31,8 @@ const LIBRARY_MARKS: [(&str, Library); 9] = [
 ];
 /// Any model runs more types of kernel than this.
 const MAX_BENCHMARK_TYPES: usize = 8;
+/// From this share of its kernels, a job counts as replayed from a graph.
+const MIN_GRAPH_RATIO: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -128,21 +130,23 @@ impl Setup {
         let is_distributed = job.ranks.len() > 1 || !rank.collectives.is_empty();
         let types = &rank.digest.device.kernel_groups.op_type;
         let type_count = types.iter().collect::<rustc_hash::FxHashSet<_>>().len();
+        let has_layers = !rank.digest.structure.layers.is_empty();
         let mode = match library {
             Some(Library::Vllm | Library::Sglang) => Mode::Serving,
             _ if has(&TRAINING_MARKS) || rank.meta.parallel_sizes.is_some() => Mode::Training,
             _ if has(&SERVING_MARKS) => Mode::Serving,
             _ if types.is_empty() => Mode::Unknown,
-            _ if type_count <= MAX_BENCHMARK_TYPES && !is_distributed => Mode::Benchmark,
+            _ if type_count <= MAX_BENCHMARK_TYPES && !is_distributed && !has_layers => Mode::Benchmark,
             _ => Mode::Inference,
         };
+        let graph_ratio = stats::mean(rank.steps.graph_ratio.iter().flatten().copied());
         let dtypes = &rank.digest.device.kernel_groups.input_dtypes;
         Setup {
             mode,
             library,
             is_gpu: rank.meta.is_gpu(),
             is_distributed,
-            replays_graph: rank.step_marks.model_id.iter().any(is_graph),
+            replays_graph: graph_ratio >= Some(MIN_GRAPH_RATIO) || rank.step_marks.model_id.iter().any(is_graph),
             has_experts: has(&EXPERT_MARKS) || rank.meta.parallel_sizes.is_some_and(|sizes| sizes.expert > 1),
             fuses_collectives: has(&["MatmulAllReduce", "AllGatherMatmul", "MatmulReduceScatter"]),
             has_bfloat16: dtypes.iter().any(|&dtypes| rank.strings[dtypes].contains("BF16")),
@@ -189,7 +193,8 @@ fn operator_names(rank: &Rank) -> Vec<&str> {
 }
 
 fn library(rank: &Rank, has: impl Fn(&[&str]) -> bool) -> Option<Library> {
-    if rank.meta.framework == Some(Framework::MindSpore) || rank.meta.graph_strategy.is_some() {
+    let has_graph = rank.meta.graph_strategy.is_some() || rank.digest.device.seen.graph_scopes;
+    if rank.meta.framework == Some(Framework::MindSpore) || has_graph {
         return Some(Library::MindSpore);
     }
     let recorded = rank.meta.parallel_sizes.map(|_| Library::Megatron);

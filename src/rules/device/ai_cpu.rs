@@ -58,7 +58,7 @@ fn missing() -> Text {
 }
 
 fn describe(loss: &Loss) -> Finding {
-    let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::AiCpu);
+    let Subject { top, example, time, place, finding } = Subject::of_kind(loss.worst, Waste::AiCpu);
     let types = loss.worst.strings[top.input_dtypes].split(';').next().filter(|it| !it.is_empty());
     let types = types.map(|first| format!(" ({first})")).unwrap_or_default();
     Finding {
@@ -70,7 +70,7 @@ fn describe(loss: &Loss) -> Finding {
             "The costliest is {example}{types}. An operator falls back when the AI Core has no kernel for its data type.",
             "耗时最多的是 {example}{types}。AI Core 不支持某数据类型时，算子会回退到 AI CPU。"
         )
-        .then(loss.advise(ACTIONS)),
+        .then(place).then(loss.advise(ACTIONS)),
         ..finding
     }
 }

@@ -27,14 +27,14 @@ fn run(job: &Job) -> Outcome {
 }
 
 fn describe(loss: &Loss) -> Finding {
-    let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::Format);
+    let Subject { top, example, time, place, finding } = Subject::of_kind(loss.worst, Waste::Format);
     let actions = match &loss.worst.strings[top.op_type] {
         "TransData" => &[advice::KEEP_ONE_FORMAT, advice::CONVERT_WEIGHTS_ONCE][..],
         _ => &[advice::PRODUCE_CONSUMED_LAYOUT],
     };
     Finding {
         title: text!("Converting tensor layouts takes {time} a step", "张量格式转换每个 step 耗时 {time}"),
-        advice: text!("The costliest is {example}.", "耗时最多的是 {example}。").then(loss.advise(actions)),
+        advice: text!("The costliest is {example}.", "耗时最多的是 {example}。").then(place).then(loss.advise(actions)),
         ..finding
     }
 }

@@ -26,19 +26,19 @@ pub const RULE: Rule = Rule {
 fn run(job: &Job) -> Outcome {
     let measure = |rank: &Rank| {
         let waiting = job.cluster.untraced_wait_ns(rank.id) * rank.steps.len() as f64;
-        let pauses = long(rank, IdleCause::Pause) + long(rank, IdleCause::Unknown);
+        let pauses = long(job, rank, IdleCause::Pause) + long(job, rank, IdleCause::Unknown);
         idle::has_kernels(rank).then(|| (pauses - waiting).max(0.0))
     };
     judge(weigh(job, measure), kernels::no_kernels, describe)
 }
 
-fn long(rank: &Rank, cause: IdleCause) -> f64 {
-    idle::sum(rank, cause, |row| row.long_ns)
+fn long(job: &Job, rank: &Rank, cause: IdleCause) -> f64 {
+    idle::lost_in(job, rank, cause, |row| row.long_ns)
 }
 
 fn describe(loss: &Loss) -> Finding {
     let (rank, time) = (loss.worst, loss.time());
-    let confirmed = long(rank, IdleCause::Pause) >= long(rank, IdleCause::Unknown);
+    let confirmed = long(loss.job, rank, IdleCause::Pause) >= long(loss.job, rank, IdleCause::Unknown);
     let cause = if confirmed { IdleCause::Pause } else { IdleCause::Unknown };
     let longest = rank.digest.device.idle_gaps.iter().find(|gap| gap.cause == cause).unwrap_or_default();
     let (length, next) = (format_duration(longest.idle_ns as f64), rank.strings.get(longest.next_name));

@@ -27,23 +27,23 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    let measure = |rank: &Rank| idle::has_kernels(rank).then(|| gaps(rank).0);
+    let measure = |rank: &Rank| idle::has_kernels(rank).then(|| gaps(job, rank).0);
     judge(weigh(job, measure).map(Loss::common), kernels::no_kernels, describe)
 }
 
 /// The time and the number of the gaps.
-fn gaps(rank: &Rank) -> (f64, f64) {
+fn gaps(job: &Job, rank: &Rank) -> (f64, f64) {
     use IdleCause::{Launch, Unknown};
     if rank.digest.device.seen.launches {
-        (idle::sum(rank, Launch, |row| row.idle_ns), idle::sum(rank, Launch, |row| row.gaps.into()))
+        (idle::lost_in(job, rank, Launch, |row| row.idle_ns), idle::sum(rank, Launch, |row| row.gaps.into()))
     } else {
-        (idle::sum(rank, Unknown, |row| row.short_ns), idle::sum(rank, Unknown, |row| row.short_gaps.into()))
+        (idle::lost_in(job, rank, Unknown, |row| row.short_ns), idle::sum(rank, Unknown, |row| row.short_gaps.into()))
     }
 }
 
 fn describe(loss: &Loss) -> Finding {
     let (rank, time) = (loss.worst, loss.time());
-    let (idle_ns, count) = gaps(rank);
+    let (idle_ns, count) = gaps(loss.job, rank);
     let (per_step, mean) = (count / rank.steps.len() as f64, format_duration(idle_ns / count));
     let confirmed = rank.digest.device.seen.launches;
     let setup = Setup::of(loss.job);

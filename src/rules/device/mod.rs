@@ -6,6 +6,8 @@ mod block_count;
 mod clock_drop;
 mod compilation;
 mod data_loading;
+mod dominant_kernel;
+mod erratic_kernel;
 mod format_conversion;
 mod garbage_collection;
 mod host_communication;
@@ -50,6 +52,8 @@ pub const RULES: &[Rule] = &[
     unaligned_shapes::RULE,
     block_count::RULE,
     underused_cores::RULE,
+    erratic_kernel::RULE,
+    dominant_kernel::RULE,
     clock_drop::RULE,
     sync_batch_norm::RULE,
     memory_leak::RULE,

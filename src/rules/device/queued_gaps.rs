@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
 fn run(job: &Job) -> Outcome {
     let measure = |rank: &Rank| {
         let recorded = rank.digest.device.seen.launches && idle::has_kernels(rank);
-        recorded.then(|| idle::sum(rank, IdleCause::Queued, |row| row.short_ns.saturating_add(row.long_ns)))
+        recorded.then(|| idle::lost_in(job, rank, IdleCause::Queued, |row| row.short_ns.saturating_add(row.long_ns)))
     };
     judge(weigh(job, measure).map(Loss::common), idle::no_cann_calls, describe)
 }

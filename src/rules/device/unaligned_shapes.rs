@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
         format!(
             "Matrix multiplications of {} or more, with at least {COMPUTE_BOUND_INTENSITY} operations per element, whose rows are not \
              a multiple of {ROW_ALIGNMENT_BYTES} bytes and which reach less than {} of the rate of the rank's aligned ones (without \
-             those, of {} of the peak). The saving is the difference.",
+             those, of {} of the peak), unless another multiplication with the same lengths reaches it. The saving is the difference.",
             format_duration(TUNABLE_NS as f64),
             format_percent(FAST_ENOUGH_RATIO),
             format_percent(ALIGNED_PEAK_RATIO)
@@ -40,7 +40,7 @@ fn missing() -> Text {
 }
 
 fn describe(loss: &Loss) -> Finding {
-    let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::Unaligned);
+    let Subject { top, example, time, place, finding } = Subject::of_kind(loss.worst, Waste::Unaligned);
     let (tflops, aligned) = (top.measured.unwrap_or_default(), top.expected.unwrap_or_default());
     Finding {
         title: text!(
@@ -52,7 +52,7 @@ fn describe(loss: &Loss) -> Finding {
              a step.",
             "内轴不是 {ROW_ALIGNMENT_BYTES} 字节（256 个 16 位数）整数倍且执行偏慢的矩阵乘每个 step 耗时 {time}。"
         )
-        .then(loss.advise(&[advice::PAD_DIMENSION])),
+        .then(place).then(loss.advise(&[advice::PAD_DIMENSION])),
         ..finding
     }
 }

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "Kernels of {} or more whose busiest pipe works for less than {} of the time. The saving is {} of what they would \
-             gain at {}.",
+             gain at {}. Variant `scalar`: the scalar pipe alone is that busy, in a kernel that multiplies no matrices.",
             format_duration(TUNABLE_NS as f64),
             format_percent(UNDERUSED_RATIO),
             format_percent(PARTIAL_SAVING),
@@ -27,7 +27,13 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(job: &Job) -> Outcome {
-    on_ascend(job, || judge(kernels::loss(job, Waste::Underused, |seen| seen.pipe_ratios), missing, describe))
+    let of_kind = |kind, describe: fn(&Loss) -> Finding| {
+        judge(kernels::loss(job, kind, |seen| seen.pipe_ratios), missing, describe)
+    };
+    on_ascend(job, || {
+        let (waiting, scalar) = (of_kind(Waste::Underused, describe), of_kind(Waste::Scalar, describe_scalar));
+        if waiting.findings.is_empty() && !scalar.findings.is_empty() { scalar } else { waiting.and(scalar.findings) }
+    })
 }
 
 fn missing() -> Text {
@@ -38,7 +44,7 @@ fn missing() -> Text {
 }
 
 fn describe(loss: &Loss) -> Finding {
-    let Subject { top, example, time, finding } = Subject::of_kind(loss.worst, Waste::Underused);
+    let Subject { top, example, time, place, finding } = Subject::of_kind(loss.worst, Waste::Underused);
     let busy = format_percent(top.measured.unwrap_or_default());
     Finding {
         title: text!("Kernels that keep no pipe busy take {time} a step", "各流水均未用满的算子每个 step 耗时 {time}"),
@@ -46,7 +52,26 @@ fn describe(loss: &Loss) -> Finding {
             "The costliest is {example}, whose busiest pipe works for {busy} of the time.",
             "耗时最多的是 {example}，其最忙的流水也只占 {busy}。"
         )
-        .then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::DOUBLE_BUFFER])),
+        .then(place).then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::DOUBLE_BUFFER])),
+        ..finding
+    }
+}
+
+fn describe_scalar(loss: &Loss) -> Finding {
+    let Subject { top, example, time, place, finding } = Subject::of_kind(loss.worst, Waste::Scalar);
+    let [scalar, next] = [top.measured, top.expected].map(|ratio| format_percent(ratio.unwrap_or_default()));
+    Finding {
+        variant: Some("scalar".into()),
+        title: text!(
+            "Scalar-bound kernels, mainly {example}, take {time} a step",
+            "受 Scalar 流水限制的算子（主要是 {example}）每个 step 耗时 {time}"
+        ),
+        advice: text!(
+            "Its scalar pipe is busy for {scalar} of the time, and no other pipe for more than {next}.",
+            "其 Scalar 流水占比为 {scalar}，其他流水最高只有 {next}。"
+        )
+        .then(place)
+        .then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::VECTORISE_SCALAR_WORK])),
         ..finding
     }
 }

@@ -1,7 +1,7 @@
 use super::shared::idle;
 use super::shared::price::{Loss, judge, weigh};
 use crate::analysis::Job;
-use crate::model::{Figures, Finding, IdleCause, Line, Rank, Text, format_percent};
+use crate::model::{Figures, Finding, IdleCause, Line, Rank, StepPart, Text, format_percent};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
@@ -54,6 +54,7 @@ fn describe(loss: &Loss) -> Finding {
     let (free_ns, span_ns) = totals(loss.worst);
     let share = format_percent(free_ns / span_ns);
     Finding {
+        time_us: Some(loss.job.budget.of_rank(loss.worst.id, &Line::of_parts(&[StepPart::Idle])) / 1e3),
         title: text!("The device is idle for up to {share} of the step", "Device 空闲时间最高占 step 的 {share}"),
         advice: text!(
             "The step table alone does not say why. Add each rank's kernel_details.csv and trace_view.json, or its \

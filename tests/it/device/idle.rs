@@ -26,6 +26,8 @@ fn a_stall_is_billed_to_the_call_that_fills_it() {
         (Layer::Framework, "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", "data-loading", None),
         (Layer::Acl, "aclopCompileAndExecute", "compilation", Some("every-step")),
         (Layer::Acl, "aclrtMallocPhysical", "allocation-stalls", Some("allocate")),
+        (Layer::Acl, "aclrtMallocHost", "allocation-stalls", Some("pinned")),
+        (Layer::Framework, "gloo:all_reduce", "host-communication", None),
         (Layer::Acl, "aclrtFree", "allocation-stalls", Some("free")),
         (Layer::Acl, "aclrtSynchronizeStream", "host-sync", Some("launch-blocking")),
         (Layer::Python, "/home/someone/train.py(80): write_log", "host-pause", None),
@@ -110,16 +112,31 @@ fn a_wait_on_an_idle_device_is_not_why_it_is_idle() {
 }
 
 #[test]
-fn launch_bound_inference_points_to_graph_mode_and_training_does_not() {
-    for (op_type, variant, remedy) in
-        [("Gelu", "inference", "graph mode"), ("GeluGrad", "training", "TASK_QUEUE_ENABLE")]
-    {
+fn launch_bound_advice_fits_the_kind_of_job() {
+    let cases = [
+        ("PagedAttention", "inference", "cudagraph_mode", "TASK_QUEUE_ENABLE"),
+        ("GeluGrad", "training", "TASK_QUEUE_ENABLE", "vLLM"),
+        ("Gelu", "inference", "kernel benchmark", "vLLM"),
+    ];
+    for (op_type, variant, named, unnamed) in cases {
         let session = launched_late(vector(op_type, 10 * US)).open();
         let finding = only(&session, "launch-bound");
         assert_costs(finding, 20 * MS);
         assert_eq!(finding.variant.as_deref(), Some(variant));
-        assert!(finding.advice.en.contains(remedy) && !finding.advice.en.contains("Profiling"));
+        let advice = &finding.advice.en;
+        assert!(advice.contains(named) && !advice.contains(unnamed) && !advice.contains("Profiling"), "{advice}");
     }
+}
+
+#[test]
+fn the_profilers_overhead_is_said_once() {
+    let mut script = launched_late(MATMUL);
+    script.profile.rank.meta.settings.with_stack = Some(true);
+    script.host(Layer::Gc, "GC", 0, 30 * MS);
+    script.run_after(30 * MS, MATMUL);
+    let session = script.open();
+    let says_it = device_findings(&session).into_iter().map(|finding| finding.advice.en.contains("with_stack"));
+    assert_eq!(says_it.collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]

@@ -96,6 +96,42 @@ fn unaligned_shapes_that_run_well_or_are_bound_by_memory_are_left_alone() {
 }
 
 #[test]
+fn a_length_that_runs_well_in_another_multiplication_is_not_blamed() {
+    let fast = Op { inputs: "4096,4096;4100,4096", outputs: "4096,4100", ..MATMUL };
+    assert_quiet(&with([fast, Op { inputs: "4096,4100;4100,4096", dur_ns: 10 * MS, ..MATMUL }]));
+}
+
+#[test]
+fn a_type_that_dominates_is_named_unless_it_is_matrix_work_or_waits() {
+    let session = with([vector("Sort", 50 * MS); 2]);
+    let finding = only(&session, "dominant-kernel");
+    assert_eq!((finding.time_us, finding.cost_us), (Some(100_000.0), None));
+    assert_quiet(&with([vector("Sort", 10 * MS); 2]));
+    for op_type in ["FlashAttentionScore", "Conv2D", "MoeDistributeDispatchV2"] {
+        assert_quiet(&with([vector(op_type, 50 * MS); 2]));
+    }
+    only(&with([vector("TransData", 50 * MS); 2]), "format-conversion");
+}
+
+#[test]
+fn equal_calls_that_differ_many_times_over_are_erratic() {
+    let calls = |op_type, slow: usize| [vec![vector(op_type, 100 * US); 20], vec![vector(op_type, 5 * MS); slow]].concat();
+    let session = with(calls("Sort", 3));
+    let finding = only(&session, "erratic-kernel");
+    assert_eq!((finding.cost_us, finding.confirmed), (None, false));
+    assert_close(finding.time_us.unwrap(), 3.0 * 4900.0, 1.0);
+    assert_quiet(&with(calls("Sort", 1)));
+    assert_quiet(&with(calls("FusedInferAttentionScore", 3)));
+}
+
+#[test]
+fn short_kernels_on_one_block_count_if_they_have_work_to_divide() {
+    let slice = Op { blocks: 1, ..vector("StridedSliceD", 25 * US) };
+    only(&with([slice; 200]), "block-count");
+    assert_quiet(&with([Op { inputs: "12,64", outputs: "12,32", ..slice }; 200]));
+}
+
+#[test]
 fn fetching_a_batch_that_is_ready_is_no_wait() {
     assert_quiet(&with([Op { core: "AI_CPU", ..vector("GetNext", 200 * US) }; 50]));
 }

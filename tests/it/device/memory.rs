@@ -61,11 +61,17 @@ fn a_pool_far_above_its_peak_is_fragmented() {
     let session = recorded(training, 50 * GB, 52 * GB).open();
     let finding = only(&session, "memory-fragmentation");
     assert_eq!(finding.figures["excess_bytes"], 20e9);
-    assert!(finding.advice.en.contains("Set PYTORCH_NPU_ALLOC_CONF"));
+    assert!(finding.advice.en.contains("PYTORCH_NPU_ALLOC_CONF=expandable_segments:True"));
 
-    let mut script = recorded(training, 50 * GB, 52 * GB);
-    script.set("PYTORCH_NPU_ALLOC_CONF", "expandable_segments:True");
-    assert!(only(&script.open(), "memory-fragmentation").advice.en.contains("already on"));
+    for (variable, value, is_on) in [
+        ("PYTORCH_NPU_ALLOC_CONF", "expandable_segments:True", true),
+        ("PYTORCH_ALLOC_CONF", "max_split_size_mb:512, expandable_segments:True", true),
+        ("PYTORCH_NPU_ALLOC_CONF", "pin_memory_expandable_segments:True", false),
+    ] {
+        let mut script = recorded(training, 50 * GB, 52 * GB);
+        script.set(variable, value);
+        assert_eq!(only(&script.open(), "memory-fragmentation").advice.en.contains("already on"), is_on, "{value}");
+    }
 }
 
 #[test]

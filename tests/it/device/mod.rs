@@ -1,5 +1,6 @@
 //! Idle time, kernels and memory of one device, and the rules about them.
 
+mod cases;
 mod corpus;
 mod idle;
 mod kernels;

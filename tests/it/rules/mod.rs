@@ -1,5 +1,6 @@
 //! The strategy, transport and static-memory rules, each firing and staying quiet.
 
+mod advice;
 mod hostile;
 mod reference;
 mod static_memory;

@@ -23,7 +23,7 @@ pub(in crate::analysis) use role::Role;
 pub(in crate::analysis) use tensors::{Shape, elements, factors, shapes};
 pub use waste::{
     AI_CPU_SAVING, ALIGNED_PEAK_RATIO, BOUND_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, FETCH_NS,
-    PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO, falls_back,
+    PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO, falls_back, is_model_work, ERRATIC_FACTOR, FEW_BLOCKS_RATIO, MIN_DIVISIBLE_BYTES, MIN_DIVISIBLE_NS,
 };
 
 use crate::analysis::intervals::Union;
@@ -52,11 +52,13 @@ pub(in crate::analysis) fn explain(rank: &mut Rank, kernels: KnownKernels, diges
     digest.savings = ledger.finish();
     digest.kernel_groups = kernels.grouped.table(detail, kernels.kinds);
 
-    let (seen, groups, chip) = (&mut digest.seen, &digest.kernel_groups, &rank.meta.chip);
+    let (seen, groups) = (&mut digest.seen, &digest.kernel_groups);
+    let is_scoped = |&name: &Sym| ["Default/", "Gradients/"].iter().any(|scope| rank.strings[name].contains(scope));
+    seen.graph_scopes = kernels.grouped.groups.iter().any(|group| is_scoped(&detail.kernels.name[group.rows[0] as usize]));
     seen.core_types = groups.core.iter().any(|core| !core.is_none());
     seen.shapes = groups.input_shapes.iter().any(|shapes| !shapes.is_none());
     seen.pipe_ratios = groups.pipe.iter().any(Option::is_some);
-    seen.blocks = seen.core_types && chip.cube_cores.is_some() && detail.kernels.blocks.iter().any(|&it| it > Some(0));
+    seen.blocks = seen.core_types && detail.kernels.blocks.iter().any(|&it| it > Some(0));
     seen.clock = !detail.frequency.is_empty() && !groups.is_empty();
 }
 
@@ -104,10 +106,16 @@ fn bill_sequences(kernels: KnownKernels, strings: &mut Strings, ledger: &mut Led
 }
 
 fn bill_single_kernels(kernels: KnownKernels, rank: &Rank, ledger: &mut Ledger) {
-    let examiner = waste::Examiner { chip: &rank.meta.chip, aligned_tflops: waste::aligned_tflops(kernels.grouped) };
+    let examiner = waste::Examiner::new(&rank.meta.chip, &kernels.detail.kernels, kernels.grouped, &rank.strings);
     for (row, kernel) in kernels.detail.kernels.iter().enumerate() {
-        let diagnosis = examiner.diagnose(&kernel, kernels.grouped.of_row(row), &rank.strings);
-        if let Some(diagnosis) = diagnosis.filter(|_| !ledger.is_claimed(row)) {
+        if ledger.is_claimed(row) {
+            continue;
+        }
+        let group = kernels.grouped.of_row(row);
+        let first = examiner.diagnose(&kernel, group, &rank.strings);
+        // More blocks would leave each of them as scalar-bound as it is.
+        let may_be_scalar = first.as_ref().is_none_or(|it| it.kind == Waste::Blocks);
+        for diagnosis in first.into_iter().chain(waste::scalar_bound(group).filter(|_| may_be_scalar)) {
             let (saving_ns, (measured, expected)) = (ledger.claim(row, diagnosis.share), diagnosis.measured.unzip());
             ledger.add(KernelSaving { saving_ns, measured, expected, ..run_of(kernels, row, diagnosis.kind) });
         }
@@ -117,13 +125,15 @@ fn bill_single_kernels(kernels: KnownKernels, rank: &Rank, ledger: &mut Ledger) 
 /// The clock rests while the device is idle, so only its value in the middle of a kernel counts.
 fn bill_clock(kernels: KnownKernels, rank: &Rank, ledger: &mut Ledger) {
     let samples = kernels.detail.frequency.iter().filter(|sample| sample.mhz > 0);
-    let samples = samples.sorted_by_key(|sample| sample.start_ns).collect_vec();
-    let Some(highest) = samples.iter().map(|sample| sample.mhz).max() else { return };
+    let Some(highest) = samples.clone().map(|sample| sample.mhz).max() else { return };
     let rated = f64::from(rank.meta.chip.mhz.unwrap_or(highest));
+    let samples = samples.sorted_by_key(|sample| (sample.die, sample.start_ns)).collect_vec();
+    let dies = samples.chunk_by(|left, right| left.die == right.die).collect_vec();
     for (row, kernel) in kernels.detail.kernels.iter().enumerate() {
         let middle = kernel.start_ns.saturating_add(kernel.dur_ns / 2);
-        let Some(sample) = samples[..samples.partition_point(|it| it.start_ns <= middle)].last() else { continue };
-        let mhz = f64::from(sample.mhz);
+        // A kernel's blocks are spread over all dies, and it ends with the slowest.
+        let readings = dies.iter().filter_map(|die| die[..die.partition_point(|it| it.start_ns <= middle)].last());
+        let Some(mhz) = readings.map(|sample| sample.mhz).min().map(f64::from) else { continue };
         if mhz <= rated * (1.0 - CLOCK_TOLERANCE) && !waste::is_ai_cpu(&rank.strings[kernel.core]) {
             let saving_ns = ledger.claim(row, 1.0 - mhz / rated);
             let run =

@@ -1,7 +1,7 @@
 //! The common parts of the findings about idle time.
 
 use super::focus;
-use crate::analysis::Job;
+use crate::analysis::{Job, stats};
 use crate::model::{Finding, IdleCall, IdleCause, IdleTime, Line, Rank, Text};
 use crate::text;
 
@@ -34,6 +34,12 @@ pub fn sum(rank: &Rank, cause: IdleCause, figure: impl Fn(IdleTime) -> i64) -> f
 pub fn lost(job: &Job, rank: &Rank, cause: IdleCause, recorded: bool) -> Option<f64> {
     let per_step = job.budget.of_rank(rank.id, &Line::of_idle(cause));
     (recorded && has_kernels(rank)).then_some(per_step * rank.steps.len() as f64)
+}
+
+/// The part of that time which `figure` counts, such as that of the long gaps.
+pub fn lost_in(job: &Job, rank: &Rank, cause: IdleCause, figure: impl Fn(IdleTime) -> i64) -> f64 {
+    let share = stats::ratio(sum(rank, cause, figure), sum(rank, cause, |row| row.idle_ns)).unwrap_or(0.0);
+    share * lost(job, rank, cause, true).unwrap_or(0.0)
 }
 
 /// The call behind the most idle time of a cause.

@@ -6,7 +6,7 @@ use super::focus;
 use super::price::{Loss, weigh};
 use crate::analysis::Job;
 use crate::model::{
-    Finding, IdleCause, KernelSaving, Line, Rank, Seen, StepPart, Text, Waste, figures, format_duration,
+    Category, Finding, IdleCause, KernelSaving, Line, Rank, Seen, StepPart, Sym, Text, Waste, figures, format_duration,
 };
 use crate::text;
 
@@ -28,6 +28,11 @@ pub fn saving(rows: impl Iterator<Item = KernelSaving>) -> f64 {
     rows.map(|row| row.saving_ns as f64).sum()
 }
 
+/// Over all steps. Kernels on several streams can add up to more.
+pub fn compute_ns(rank: &Rank) -> f64 {
+    rank.steps.compute_ns.iter().map(|&ns| ns as f64).sum()
+}
+
 /// The saving of one kind, over the ranks that have kernels and what `recorded` asks for.
 pub fn loss(job: &Job, kind: Waste, recorded: impl Fn(Seen) -> bool) -> Option<Loss<'_>> {
     let has_data = |rank: &Rank| rank.digest.kernel_count > 0 && recorded(rank.digest.device.seen);
@@ -42,6 +47,8 @@ pub struct Subject {
     pub example: String,
     /// The time that all rows take per step.
     pub time: String,
+    /// Where in the user's code it runs, as a sentence; empty if that is not recorded.
+    pub place: Text,
     /// With figures, evidence and focus.
     pub finding: Finding,
 }
@@ -57,6 +64,10 @@ impl Subject {
         let per_step =
             |figure: fn(&KernelSaving) -> f64| rows.iter().map(figure).sum::<f64>() / rank.steps.len() as f64;
         let (total_ns, runs) = (per_step(|row| row.total_ns as f64), per_step(|row| row.runs.into()));
+        let total_ns = match top.kind {
+            Waste::SyncBatchNorm | Waste::DataWait => total_ns,
+            _ => total_ns.min(compute_ns(rank) / rank.steps.len() as f64),
+        };
         let found = if top.expected.is_some() { ", measured, expected" } else { "" };
         let evidence = format!(
             "SELECT rank, op_type, input_shapes, input_dtypes, runs, total_us, saving_us{found}\nFROM kernel_savings\n\
@@ -70,7 +81,8 @@ impl Subject {
                     Line::of_parts(&[StepPart::Transfer, StepPart::Waiting, StepPart::Communication])
                 }
                 Waste::DataWait => [Line::of_parts(&[StepPart::Compute]), Line::of_idle(IdleCause::Data)].concat(),
-                _ => Line::of_parts(&[StepPart::Compute]),
+                Waste::Clock => Line::of_parts(&[StepPart::Compute]),
+                _ => lines_of(rows.iter().map(|row| row.category)),
             },
             time_us: Some(total_ns / 1e3),
             figures: figures([("time_us", total_ns / 1e3), ("runs_per_step", runs)]),
@@ -79,7 +91,24 @@ impl Subject {
             ..Finding::default()
         };
         let example = format!("{} {}", &rank.strings[top.op_type], shapes(rank, &top)).trim_end().to_owned();
-        Subject { top, example, time: format_duration(total_ns), finding }
+        let place = place(rank, top.module, top.source);
+        Subject { top, example, time: format_duration(total_ns), place, finding }
+    }
+}
+
+/// The budget's lines of kernels of these categories. Bundles of the first format have none.
+pub fn lines_of(categories: impl Iterator<Item = Option<Category>>) -> Vec<Line> {
+    let lines = categories.unique().map(|category| category.map(|it| Line::Compute(Some(it))));
+    lines.collect::<Option<_>>().unwrap_or_else(|| Line::of_parts(&[StepPart::Compute]))
+}
+
+/// A sentence with the module and the source line of a kernel, as far as they are known.
+pub fn place(rank: &Rank, module: Sym, source: Sym) -> Text {
+    match (rank.strings.get(module), rank.strings.get(source)) {
+        (Some(module), Some(line)) => text!("It runs in {module}, at {line}.", "它位于 {module}，调用位置 {line}。"),
+        (Some(module), None) => text!("It runs in {module}.", "它位于 {module}。"),
+        (None, Some(line)) => text!("It is called from {line}.", "调用位置 {line}。"),
+        (None, None) => Text::default(),
     }
 }
 

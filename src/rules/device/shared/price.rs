@@ -33,6 +33,7 @@ pub struct Loss<'a> {
     min_share: f64,
     /// Whether the loss includes waiting for ranks that lose it in other steps.
     with_waiting: bool,
+    is_priced: bool,
 }
 
 /// `measure` gives a rank's loss over all its steps in nanoseconds, or `None` if it lacks the data.
@@ -45,13 +46,18 @@ pub fn weigh<'a>(job: &'a Job, measure: impl Fn(&Rank) -> Option<f64>) -> Option
     let (worst, most) = most.or(slow_ranks.first().map(|&(rank, _)| (rank, 0.0)))?;
     let pace_setting = ranks.iter().map(|&(_, ns)| ns).filter(|&ns| ns >= most * PACE_SETTING_SHARE);
     let ns = stats::mean(pace_setting).unwrap_or(0.0);
-    Some(Loss { job, worst, ns, ranks, slow_ranks, min_share: MIN_SHARE, with_waiting: false })
+    Some(Loss { job, worst, ns, ranks, slow_ranks, min_share: MIN_SHARE, with_waiting: false, is_priced: true })
 }
 
 impl Loss<'_> {
     /// For a loss of which every job has a little.
     pub fn common(self) -> Self {
         Loss { min_share: MIN_COMMON_SHARE, ..self }
+    }
+
+    /// For time that is at stake, where nobody can say how much of it a fix would save.
+    pub fn unpriced(self) -> Self {
+        Loss { is_priced: false, ..self }
     }
 
     /// For stalls that strike ranks in different steps: each step waits for the rank that stalls longest in it.
@@ -97,7 +103,8 @@ impl Loss<'_> {
             finding.lines.extend(self.with_waiting.then_some(Line::Waiting(WaitCause::Other)));
             finding.figures.insert("step_ratio".into(), share.min(1.0));
             finding.advice = self.unmeasured().into_iter().fold(finding.advice, Text::then);
-            return Outcome::priced(self.job, self.ns, finding);
+            let outcome = if self.is_priced { Outcome::priced } else { Outcome::unpriced };
+            return outcome(self.job, self.ns, finding);
         }
         let slow = self.slow_ranks.iter().filter(|(_, ns)| ns / step_ns >= MIN_COMMON_SHARE).collect_vec();
         let Some(slow_ns) = stats::mean(slow.iter().map(|(_, ns)| *ns)) else {
