@@ -2,6 +2,7 @@
 
 mod bench;
 mod example;
+mod python;
 mod setup;
 mod site;
 mod wheel;
@@ -85,6 +86,10 @@ fn test() -> Result<()> {
         run(setup::wasm_cargo()?.args(arguments))?;
     }
     run(cargo().args(["test", "--workspace"]))?;
+    let python = python::install("pandas")?.join("python");
+    run(cargo()
+        .args(["test", "--workspace", "--test", "it", "--", "--ignored", "pandas"])
+        .env("NPULENS_PYTHON", python))?;
     site::build(Profile::Optimised)?;
     run(npm().arg("test"))
 }

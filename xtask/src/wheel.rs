@@ -2,20 +2,20 @@
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::{root, run, site};
+use crate::{python, root, run, site};
 
 const MATURIN: &str = "maturin>=1.9,<2";
 
 pub fn build() -> Result<()> {
     let folder = site::target().join("wheels");
-    let mut maturin = Command::new(maturin()?);
+    let mut maturin = Command::new(python::install(MATURIN)?.join("maturin"));
     maturin.current_dir(root()).args(["build", "--release", "--locked", "--out"]).arg(&folder);
     let mut built = site::target();
     if OS == "linux" {
@@ -29,20 +29,6 @@ pub fn build() -> Result<()> {
     archive(&built.join(format!("release/npulens{EXE_SUFFIX}")), &folder.join(format!("npulens-{OS}-{ARCH}.tar.gz")))?;
     eprintln!("The wheel and the archive are in {}", folder.display());
     Ok(())
-}
-
-/// Installed into a virtual environment of its own, so that the user's Python stays as it is.
-fn maturin() -> Result<PathBuf> {
-    let environment = site::target().join("maturin");
-    let scripts = environment.join(if cfg!(windows) { "Scripts" } else { "bin" });
-    let maturin = scripts.join(format!("maturin{EXE_SUFFIX}"));
-    if !maturin.exists() {
-        run(Command::new("python3").args(["-m", "venv"]).arg(&environment)).context(
-            "Python's venv module is missing. Run this, or your system's equivalent: sudo apt-get install python3-venv",
-        )?;
-        run(Command::new(scripts.join("pip")).args(["install", "--quiet", MATURIN]))?;
-    }
-    Ok(maturin)
 }
 
 fn archive(binary: &Path, path: &Path) -> Result<()> {

@@ -2,7 +2,9 @@ use super::shared::kernels::{self, Subject};
 use super::shared::on_ascend;
 use super::shared::price::{Loss, judge};
 use crate::analysis::Job;
-use crate::analysis::device::kernels::{BOUND_RATIO, FEW_BLOCKS_RATIO, MIN_DIVISIBLE_BYTES, MIN_DIVISIBLE_NS, PARTIAL_SAVING, TUNABLE_NS};
+use crate::analysis::device::kernels::{
+    BOUND_RATIO, FEW_BLOCKS_RATIO, MIN_DIVISIBLE_BYTES, MIN_DIVISIBLE_NS, PARTIAL_SAVING, TUNABLE_NS,
+};
 use crate::model::{Finding, Text, Waste, format_bytes, format_duration, format_percent};
 use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
@@ -53,7 +55,8 @@ fn describe(loss: &Loss) -> Finding {
             "The costliest is {example}, with a block count of {blocks} on {cores} cores.",
             "耗时最多的是 {example}，Block 数为 {blocks}，核数为 {cores}。"
         )
-        .then(place).then(loss.advise(&[advice::SPREAD_OVER_CORES, advice::ONE_BLOCK_PER_CORE])),
+        .then(place)
+        .then(loss.advise(&[advice::SPREAD_OVER_CORES, advice::ONE_BLOCK_PER_CORE])),
         ..finding
     }
 }

@@ -36,7 +36,10 @@ fn run(job: &Job) -> Outcome {
     let candidates = job.ranks.iter().filter_map(largest_type);
     let Some((op_type, share)) = candidates.max_by(|left, right| left.1.total_cmp(&right.1)) else {
         return match job.ranks.iter().any(|rank| rank.digest.kernel_count > 0) {
-            true => Outcome::passed(text!("The kernels are matrix work, or all of one type.", "所有算子都是矩阵类计算，或只有一种算子。"), figures([])),
+            true => Outcome::passed(
+                text!("The kernels are matrix work, or all of one type.", "所有算子都是矩阵类计算，或只有一种算子。"),
+                figures([]),
+            ),
             false => Outcome::skipped(kernels::no_kernels()),
         };
     };

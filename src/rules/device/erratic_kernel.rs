@@ -46,7 +46,8 @@ fn missing() -> Text {
 
 fn describe(loss: &Loss) -> Finding {
     let filter = format!(" AND runs >= {MIN_SLOW_CALLS}");
-    let Subject { top, example, place, finding, .. } = Subject::new(loss.worst, rows(loss.worst).collect_vec(), &filter);
+    let Subject { top, example, place, finding, .. } =
+        Subject::new(loss.worst, rows(loss.worst).collect_vec(), &filter);
     let [slow, quick] = [top.measured, top.expected].map(|us| format_duration(us.unwrap_or_default() * 1e3));
     let (time, count) = (loss.time(), top.runs);
     Finding {

@@ -30,7 +30,8 @@ fn describe(loss: &Loss) -> Finding {
     Finding {
         title: text!("Casting between data types takes {time} a step", "数据类型转换（Cast）每个 step 耗时 {time}"),
         advice: text!("The costliest is {example}.", "耗时最多的是 {example}。")
-            .then(place).then(loss.advise(&[advice::KEEP_ONE_TYPE, advice::DROP_UPCASTS])),
+            .then(place)
+            .then(loss.advise(&[advice::KEEP_ONE_TYPE, advice::DROP_UPCASTS])),
         ..finding
     }
 }

@@ -52,7 +52,8 @@ fn describe(loss: &Loss) -> Finding {
             "The costliest is {example}, whose busiest pipe works for {busy} of the time.",
             "耗时最多的是 {example}，其最忙的流水也只占 {busy}。"
         )
-        .then(place).then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::DOUBLE_BUFFER])),
+        .then(place)
+        .then(loss.advise(&[advice::TRY_OTHER_KERNEL, advice::DOUBLE_BUFFER])),
         ..finding
     }
 }

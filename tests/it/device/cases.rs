@@ -28,7 +28,9 @@ fn a_sampling_kernel_that_takes_most_of_the_step_comes_first() {
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn totals_alone_give_shares() {
     let session = open_case("statistic-only");
-    for (rule, name, share) in [("dominant-kernel", "_topk_topp_kernel", "60.0%"), ("ai-cpu", "ScatterElements", "25.0%")] {
+    for (rule, name, share) in
+        [("dominant-kernel", "_topk_topp_kernel", "60.0%"), ("ai-cpu", "ScatterElements", "25.0%")]
+    {
         let finding = finding(&session, rule).unwrap();
         assert!(finding.title.en.contains(name) && finding.title.en.contains(share), "{}", finding.title);
         assert_eq!(finding.cost_us, None);

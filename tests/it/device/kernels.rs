@@ -115,7 +115,8 @@ fn a_type_that_dominates_is_named_unless_it_is_matrix_work_or_waits() {
 
 #[test]
 fn equal_calls_that_differ_many_times_over_are_erratic() {
-    let calls = |op_type, slow: usize| [vec![vector(op_type, 100 * US); 20], vec![vector(op_type, 5 * MS); slow]].concat();
+    let calls =
+        |op_type, slow: usize| [vec![vector(op_type, 100 * US); 20], vec![vector(op_type, 5 * MS); slow]].concat();
     let session = with(calls("Sort", 3));
     let finding = only(&session, "erratic-kernel");
     assert_eq!((finding.cost_us, finding.confirmed), (None, false));

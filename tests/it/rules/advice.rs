@@ -88,13 +88,17 @@ fn the_advice_reference_is_current() {
         writeln!(page, "| {name} | `{repository}` | {version} |").unwrap();
     }
     for (topic, actions) in advice::catalogue() {
-        writeln!(page, "\n### {topic}\n\n| Action | Setting | Only if | Aborts beside | Checked in |\n|---|---|---|---|---|")
-            .unwrap();
+        writeln!(
+            page,
+            "\n### {topic}\n\n| Action | Setting | Only if | Aborts beside | Checked in |\n|---|---|---|---|---|"
+        )
+        .unwrap();
         for (action, setting) in actions.iter().flat_map(|action| action.settings.iter().map(move |it| (action, it))) {
             let (name, code) = (setting.project.name(), setting.code.replace('|', "\\|"));
             let when = conditions(&[action.conditions, setting.conditions].concat());
             let conflicts = setting.conflicts.iter().map(|code| format!("`{code}`")).join(", ");
-            writeln!(page, "| {} | {name}: `{code}` | {when} | {conflicts} | `{}` |", action.en, setting.source).unwrap();
+            writeln!(page, "| {} | {name}: `{code}` | {when} | {conflicts} | `{}` |", action.en, setting.source)
+                .unwrap();
         }
     }
     assert_generated("docs/advice.md", "## All settings\n", &page);

@@ -22,8 +22,9 @@ pub(in crate::analysis) use operator::{AttentionUse, Operator};
 pub(in crate::analysis) use role::Role;
 pub(in crate::analysis) use tensors::{Shape, elements, factors, shapes};
 pub use waste::{
-    AI_CPU_SAVING, ALIGNED_PEAK_RATIO, BOUND_RATIO, COMPUTE_BOUND_INTENSITY, FAST_ENOUGH_RATIO, FETCH_NS,
-    PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO, falls_back, is_model_work, ERRATIC_FACTOR, FEW_BLOCKS_RATIO, MIN_DIVISIBLE_BYTES, MIN_DIVISIBLE_NS,
+    AI_CPU_SAVING, ALIGNED_PEAK_RATIO, BOUND_RATIO, COMPUTE_BOUND_INTENSITY, ERRATIC_FACTOR, FAST_ENOUGH_RATIO,
+    FETCH_NS, FEW_BLOCKS_RATIO, MIN_DIVISIBLE_BYTES, MIN_DIVISIBLE_NS, PARTIAL_SAVING, TUNABLE_NS, UNDERUSED_RATIO,
+    falls_back, is_model_work,
 };
 
 use crate::analysis::intervals::Union;
@@ -54,7 +55,8 @@ pub(in crate::analysis) fn explain(rank: &mut Rank, kernels: KnownKernels, diges
 
     let (seen, groups) = (&mut digest.seen, &digest.kernel_groups);
     let is_scoped = |&name: &Sym| ["Default/", "Gradients/"].iter().any(|scope| rank.strings[name].contains(scope));
-    seen.graph_scopes = kernels.grouped.groups.iter().any(|group| is_scoped(&detail.kernels.name[group.rows[0] as usize]));
+    seen.graph_scopes =
+        kernels.grouped.groups.iter().any(|group| is_scoped(&detail.kernels.name[group.rows[0] as usize]));
     seen.core_types = groups.core.iter().any(|core| !core.is_none());
     seen.shapes = groups.input_shapes.iter().any(|shapes| !shapes.is_none());
     seen.pipe_ratios = groups.pipe.iter().any(Option::is_some);

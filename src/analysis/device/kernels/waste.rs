@@ -69,7 +69,8 @@ impl<'a> Examiner<'a> {
             let rate = compute_bound_matmul(group, true).or(compute_bound_matmul(group, false));
             rate.zip(aligned_tflops).is_some_and(|((tflops, speed), usual)| tflops >= FAST_ENOUGH_RATIO * usual * speed)
         };
-        let tensors = grouped.groups.iter().filter(is_fast).flat_map(|group| shapes(&strings[group.summary.input_shapes]));
+        let tensors =
+            grouped.groups.iter().filter(is_fast).flat_map(|group| shapes(&strings[group.summary.input_shapes]));
         Examiner { chip, max_blocks, aligned_tflops, fast_dimensions: tensors.flatten().collect() }
     }
 
@@ -85,7 +86,11 @@ impl<'a> Examiner<'a> {
             Role::Cast => plain(Waste::Cast, PARTIAL_SAVING),
             _ if is_erratic(kernel, group) => {
                 let (dur_us, quick_us) = (kernel.dur_ns as f64 / 1e3, group.lower_quartile_ns as f64 / 1e3);
-                Some(Diagnosis { kind: Waste::Erratic, share: 1.0 - quick_us / dur_us, measured: Some((dur_us, quick_us)) })
+                Some(Diagnosis {
+                    kind: Waste::Erratic,
+                    share: 1.0 - quick_us / dur_us,
+                    measured: Some((dur_us, quick_us)),
+                })
             }
             _ if group.summary.p50_ns < TUNABLE_NS => self.uneven(kernel, core, group),
             _ => (self.unaligned(group, strings).or_else(|| self.uneven(kernel, core, group)))
@@ -149,7 +154,8 @@ fn is_erratic(kernel: &Kernel, group: &Group) -> bool {
 
 /// In the library's matrix kernels the scalar pipe also counts the time in which cube and vector cores wait for each other.
 pub(super) fn scalar_bound(group: &Group) -> Option<Diagnosis> {
-    let ratio = group.summary.pipe_ratio.filter(|&ratio| group.summary.pipe == Some(Pipe::Scalar) && ratio >= BOUND_RATIO)?;
+    let ratio =
+        group.summary.pipe_ratio.filter(|&ratio| group.summary.pipe == Some(Pipe::Scalar) && ratio >= BOUND_RATIO)?;
     let next = group.second_pipe_ratio.unwrap_or(0.0);
     let share = (1.0 - next / ratio) * PARTIAL_SAVING;
     let diagnosis = Diagnosis { kind: Waste::Scalar, share, measured: Some((ratio, next)) };
