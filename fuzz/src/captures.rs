@@ -6,7 +6,7 @@ use npulens::simulate::{self, Fault, Spec, Stall};
 
 use crate::edit::{Action, Edit, Files, tree};
 use crate::jobs::{bundle_entries, contents, simulated, tiny};
-use crate::{Target, exercise, packed};
+use crate::{Target, exercise, made, packed};
 
 /// Sharing costs several times as much as opening, so one input in so many does it.
 const SHARED_ONE_IN: usize = 8;
@@ -17,6 +17,9 @@ pub enum Format {
     Framework,
     Trace,
     Tables,
+    Gpu,
+    Snapshot,
+    OpResults,
     Bundle,
 }
 
@@ -31,6 +34,9 @@ impl Format {
             Format::Framework => path.contains("FRAMEWORK/") || name.starts_with("profiler_info"),
             Format::Trace => is_trace,
             Format::Tables => is_table,
+            Format::Gpu => name.ends_with(".pt.trace.json"),
+            Format::Snapshot => name.ends_with(".pickle") || name.ends_with(".pkl"),
+            Format::OpResults => path.contains("OPPROF_"),
             Format::Bundle => path.contains(".npulens/"),
         }
     }
@@ -47,6 +53,9 @@ impl Format {
             Format::Tables => {
                 vec![simulated(stalled(), Tables, 2), simulated(pipelined(), Tables, 4), simulated(unmarked, Tables, 4)]
             }
+            Format::Gpu => vec![made::gpu_job()],
+            Format::Snapshot => vec![made::snapshot_job()],
+            Format::OpResults => vec![made::op_job()],
             Format::Bundle => sessions().iter().map(bundle_entries).collect(),
         }
     }
@@ -64,7 +73,9 @@ fn pipelined() -> Spec {
 /// Opened jobs with findings.
 pub fn sessions() -> Vec<Session> {
     let open = |spec| Session::from_profiles(simulate::Simulation::run(spec).unwrap().profiles().collect());
-    vec![open(stalled()), open(pipelined())]
+    let others =
+        [made::gpu_job(), made::snapshot_job(), made::op_job()].map(|files| Session::open(&tree(files)).unwrap());
+    [open(stalled()), open(pipelined())].into_iter().chain(others).collect()
 }
 
 /// The folders in `NPULENS_FUZZ_CAPTURES`, for kinds of file that the simulator does not write.

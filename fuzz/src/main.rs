@@ -11,6 +11,8 @@ mod exercise;
 mod finds;
 #[path = "../../tests/it/damage/jobs.rs"]
 mod jobs;
+#[path = "../../tests/it/damage/made.rs"]
+mod made;
 mod packed;
 mod sql;
 
@@ -39,10 +41,13 @@ fn target(name: &str) -> Box<dyn Target> {
         "framework" => Box::new(Captures::new(Format::Framework)),
         "trace" => Box::new(Captures::new(Format::Trace)),
         "tables" => Box::new(Captures::new(Format::Tables)),
+        "gpu" => Box::new(Captures::new(Format::Gpu)),
+        "snapshot" => Box::new(Captures::new(Format::Snapshot)),
+        "op" => Box::new(Captures::new(Format::OpResults)),
         "bundle" => Box::new(Captures::new(Format::Bundle)),
         "link" => Box::new(packed::Links::new()),
         "sql" => Box::new(sql::Queries::new()),
-        _ => panic!("set NPULENS_FUZZ to raw, framework, trace, tables, bundle, link or sql"),
+        _ => panic!("set NPULENS_FUZZ to raw, framework, trace, tables, gpu, snapshot, op, bundle, link or sql"),
     }
 }
 

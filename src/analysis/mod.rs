@@ -6,6 +6,7 @@ pub mod compare;
 pub mod device;
 pub mod intervals;
 pub mod mfu;
+pub mod op_bounds;
 pub mod parallel;
 mod scope;
 pub mod static_memory;

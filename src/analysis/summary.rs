@@ -18,11 +18,17 @@ pub fn summarise(profile: &mut Profile) {
     if let Some(order) = time_order(&rank.collectives.start_ns) {
         rank.collectives.select(&order);
     }
-    cluster::infer_steps(rank, detail);
+    // The kernels that `msprof op` measured have no times, and so make no step.
+    let is_timed = rank.op_runs.is_empty();
+    if is_timed {
+        cluster::infer_steps(rank, detail);
+    }
     steps::assign(rank, detail);
 
     let compute = Union::of_columns(&detail.kernels.start_ns, &detail.kernels.dur_ns);
-    steps::complete(rank, detail, &compute);
+    if is_timed {
+        steps::complete(rank, detail, &compute);
+    }
     let grouped = Grouped::new(rank, detail);
     let parents = structure::annotate(rank, detail, &grouped);
     if rank.parallel_steps.is_empty() {
@@ -33,6 +39,7 @@ pub fn summarise(profile: &mut Profile) {
     rank.digest.host_call_count = detail.host_calls.len() as u64;
     rank.digest.task_count = detail.tasks.len() as u64;
     rank.digest.counter_columns = detail.counters.headers.iter().map(|header| Counters::column_name(header)).collect();
+    rank.digest.op_bounds = super::op_bounds::of(detail, &mut rank.strings);
     rank.digest.extent = extent(rank, detail);
     rank.digest.overlaps = overlaps(rank, detail, &compute);
     rank.digest.work = cluster::digest(rank, detail);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{DeviceDigest, Ns, StructureDigest, WorkDigest};
+use super::{DeviceDigest, Ns, OpBounds, StructureDigest, WorkDigest};
 
 /// Derived from a rank's detail when it is imported.
 #[macro_rules_derive(shareable)]
@@ -26,6 +26,7 @@ pub struct Digest {
     pub work: WorkDigest,
     pub device: DeviceDigest,
     pub structure: StructureDigest,
+    pub op_bounds: OpBounds,
 }
 
 /// How one collective lies against the rank's kernels.

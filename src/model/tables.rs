@@ -127,6 +127,14 @@ recorded_tables! {
         dpu_hccl_tasks: DpuHcclTasks => First, None, IN_SQL;
         dpu_tasks: DpuTasks => First, None, IN_SQL;
         static_memory: StaticBlocks => First, Some(DataKind::StaticMemory), IN_SQL;
+        snapshots: SnapshotTotals => First, None, IN_SQL;
+        snapshot_failures: SnapshotFailures => First, None, IN_SQL;
+        /// By falling size, like the lines.
+        snapshot_owners: SnapshotOwners => First, None, IN_SQL;
+        snapshot_lines: SnapshotLines => First, None, IN_SQL;
+        snapshot_stacks: SnapshotStacks => First, None, IN_SQL;
+        snapshot_curve: SnapshotPoints => First, None, INTERNAL;
+        op_runs: OpRuns => First, None, IN_SQL;
     }
     Detail {
         /// By start time.
@@ -138,5 +146,7 @@ recorded_tables! {
         allocations: Allocations => First, Some(DataKind::Allocations), IN_SQL;
         frequency: FrequencySamples => First, None, IN_SQL;
         statistics: Statistics => Append, None, IN_SQL;
+        /// By run. A rank that has them has their counters in place of its kernels'.
+        op_cores: OpCores => First, None, IN_SQL;
     }
 }

@@ -4,8 +4,10 @@ pub mod advice;
 mod claims;
 mod cluster;
 pub mod device;
+mod kernel_bound;
 mod outcome;
 mod remainder;
+pub mod snapshot;
 mod static_memory_peak;
 mod strategy;
 mod transport;
@@ -51,9 +53,17 @@ pub enum Nature {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [transport::RULES, cluster::RULES, strategy::RULES, device::RULES, &[static_memory_peak::RULE], remainder::RULES]
-        .into_iter()
-        .flatten()
+    [
+        transport::RULES,
+        cluster::RULES,
+        strategy::RULES,
+        device::RULES,
+        snapshot::RULES,
+        &[static_memory_peak::RULE, kernel_bound::RULE],
+        remainder::RULES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Runs every rule. `notices` are those of the import.
@@ -93,7 +103,12 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
         notices,
     };
     let has_steps = job.ranks.iter().any(|rank| rank.steps.step.iter().any(Option::is_some));
-    Report { verdict: verdict(&report, if has_steps { Whole::Step } else { Whole::Capture }), ..report }
+    let of_steps = verdict(&report, if has_steps { Whole::Step } else { Whole::Capture });
+    let verdict = match kernel_bound::verdict(job).or_else(|| snapshot::verdict(job)) {
+        Some(stepless) if job.step_ns.is_none() => stepless,
+        stepless => stepless.into_iter().fold(of_steps, Text::then),
+    };
+    Report { verdict, ..report }
 }
 
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters

@@ -26,6 +26,8 @@ pub(crate) enum Read {
     Detail(fn(&Detail) -> &dyn Columns),
     /// The kernels, followed by whatever counters the job has.
     Kernels,
+    /// The same for the cores of `msprof op`.
+    OpCores,
     BuiltPerRank(fn(&Rank) -> Vec<Row>),
     BuiltFromReport(fn(&Report) -> Vec<Row>),
 }
@@ -41,6 +43,7 @@ pub(super) static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let recorded = RECORDED_TABLES.iter().filter(|table| table.is_in_sql).map(|table| {
         let read = match table.holder {
             _ if table.merge == Merge::Kernels => Read::Kernels,
+            _ if table.name == "op_cores" => Read::OpCores,
             Holder::Rank(read) => Read::Summary(read),
             Holder::Detail(read) => Read::Detail(read),
         };
@@ -69,6 +72,7 @@ const DERIVED: &[Table] = &[
     entry!("memory_steps", MemorySteps, Summary.digest.device.memory.steps),
     entry!("memory_owners", MemoryOwners, Summary.digest.device.memory.owners),
     entry!("memory_components", MemoryComponents, Summary.digest.device.memory.components),
+    entry!("op_bounds", OpBounds, Summary.digest.op_bounds),
     built::BUDGET,
     built::FINDINGS,
     built::CHECKS,
@@ -146,10 +150,15 @@ impl Table {
     pub fn describe_columns(&self, ranks: &[Rank]) -> Vec<ColumnInfo> {
         let fixed = self.is_per_rank().then_some(&RANK).into_iter().chain(self.columns);
         let mut columns: Vec<_> = fixed.map(|column| ColumnInfo::new(column.name, column.kind, column.doc)).collect();
-        if matches!(self.read, Read::Kernels) {
-            let captured = ranks.iter().flat_map(|rank| &rank.digest.counter_columns);
+        if matches!(self.read, Read::Kernels | Read::OpCores) {
+            let of_cores = matches!(self.read, Read::OpCores);
+            let common = if of_cores { &[] } else { COMMON_COUNTERS };
+            let captured = ranks
+                .iter()
+                .filter(|rank| rank.op_runs.is_empty() != of_cores)
+                .flat_map(|rank| &rank.digest.counter_columns);
             let captured = captured.filter(|name| !columns.iter().any(|column| column.name == **name));
-            let counters = COMMON_COUNTERS.iter().copied().chain(captured.map(|name| (&**name, OTHER_COUNTER_DOC)));
+            let counters = common.iter().copied().chain(captured.map(|name| (&**name, OTHER_COUNTER_DOC)));
             let counters = counters.unique_by(|(name, _)| *name);
             let counters = counters.map(|(name, doc)| ColumnInfo::new(name, Kind::Float, doc)).collect_vec();
             columns.extend(counters);
@@ -163,6 +172,7 @@ impl Table {
         match self.read {
             Read::Summary(read) => Some(ranks.map(|rank| read(rank).rows()).sum()),
             Read::Detail(_) => None,
+            Read::OpCores => ranks.clone().all(|rank| rank.op_runs.is_empty()).then_some(0),
             Read::Kernels => Some(ranks.map(|rank| rank.digest.kernel_count as usize).fold(0, usize::saturating_add)),
             Read::BuiltPerRank(build) => Some(ranks.map(|rank| build(rank).len()).sum()),
             Read::BuiltFromReport(build) => Some(build(database.report()).len()),

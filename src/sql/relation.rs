@@ -7,7 +7,7 @@ use super::catalogue::{Read, Table};
 use super::error::{QueryError, Result};
 use super::filter::ColumnTest;
 use super::rows::{Heading, Row, Rows, borrowed};
-use crate::model::{Cell, Columns, Detail, Kernels, Rank};
+use crate::model::{Cell, Columns, Detail, Rank};
 
 #[derive(Clone)]
 pub(crate) enum Relation {
@@ -68,11 +68,11 @@ impl Relation {
         let content = match table.read {
             Read::Summary(read) => Content::Summary(rank(), read(rank())),
             Read::Detail(read) => Content::Detail(rank(), detail()?, read),
-            Read::Kernels => {
+            Read::Kernels | Read::OpCores => {
                 let detail = detail()?;
-                let counters = &columns[1 + Kernels::COLUMNS.len()..];
+                let counters = &columns[1 + table.columns.len()..];
                 let positions = counters.iter().map(|counter| detail.counters.position(&counter.name)).collect();
-                Content::Kernels(rank(), detail, positions)
+                Content::Counted(rank(), detail, table, positions)
             }
             Read::BuiltPerRank(build) => Content::Built(build(rank())),
             Read::BuiltFromReport(build) => Content::Built(build(database.report())),
@@ -91,7 +91,7 @@ enum Content<'a> {
     Summary(&'a Rank, &'a dyn Columns),
     Detail(&'a Rank, Arc<Detail>, fn(&Detail) -> &dyn Columns),
     /// With this rank's position of each of the job's counters.
-    Kernels(&'a Rank, Arc<Detail>, Vec<Option<usize>>),
+    Counted(&'a Rank, Arc<Detail>, &'static Table, Vec<Option<usize>>),
     Built(Vec<Row>),
     Kept(&'a [Row]),
 }
@@ -101,7 +101,7 @@ impl Part<'_> {
         match &self.content {
             Content::Summary(_, table) => table.rows(),
             Content::Detail(_, detail, read) => read(detail).rows(),
-            Content::Kernels(_, detail, _) => detail.kernels.len(),
+            Content::Counted(_, detail, table, _) => counted(table, detail).0.rows(),
             Content::Built(rows) => rows.len(),
             Content::Kept(rows) => rows.len(),
         }
@@ -116,14 +116,22 @@ impl Part<'_> {
         match &self.content {
             Content::Summary(rank, table) => table.cell(column, row, &rank.strings),
             Content::Detail(rank, detail, read) => read(detail).cell(column, row, &rank.strings),
-            Content::Kernels(rank, detail, positions) => match column.checked_sub(Kernels::COLUMNS.len()) {
-                None => detail.kernels.cell(column, row, &rank.strings),
+            Content::Counted(rank, detail, table, positions) => match column.checked_sub(table.columns.len()) {
+                None => counted(table, detail).0.cell(column, row, &rank.strings),
                 Some(counter) => positions[counter]
-                    .and_then(|position| detail.counters.get(position, detail.kernels.counter_row[row]))
+                    .and_then(|position| detail.counters.get(position, counted(table, detail).1[row]))
                     .map_or(Cell::Null, Cell::Float),
             },
             Content::Built(rows) => borrowed(&rows[row][column]),
             Content::Kept(rows) => borrowed(&rows[row][column]),
         }
+    }
+}
+
+/// A table that has counters, and each row's place among them.
+fn counted<'a>(table: &Table, detail: &'a Detail) -> (&'a dyn Columns, &'a [Option<u32>]) {
+    match table.read {
+        Read::OpCores => (&detail.op_cores, &detail.op_cores.counter_row),
+        _ => (&detail.kernels, &detail.kernels.counter_row),
     }
 }

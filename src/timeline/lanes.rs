@@ -11,6 +11,8 @@ use crate::model::{Detail, GroupId, Kernels, Layer, MemorySample, Ns, Rank, Sym,
 /// A kernel table and a trace may round the start of one kernel differently.
 const SAME_START_NS: Ns = 1_000;
 const MAX_KERNELS_AT_ONCE: usize = 64;
+/// No profiler samples memory an hour before or after the work.
+const MAX_SAMPLE_DISTANCE_NS: Ns = 3_600_000_000_000;
 /// Memory counters are in kB, which `u32` holds for any device.
 const BYTES_PER_READING: i64 = 1_000;
 
@@ -82,9 +84,15 @@ pub fn extent(rank: &Rank) -> Option<(Ns, Ns)> {
         rank.steps.iter().filter_map(|step| Some([step.start_ns?, step.start_ns?.saturating_add(step.span_ns)]));
     let graph_comms = rank.graph_comms.iter().map(|op| [op.start_ns, op.end_ns]);
     let work = rank.digest.extent.map(<[Ns; 2]>::from).into_iter().chain(steps).chain(graph_comms).flatten();
-    work.minmax()
-        .into_option()
-        .or_else(|| rank.digest.device.memory.curves.start_ns.iter().copied().minmax().into_option())
+    work.chain(memory_extent(rank).into_iter().flat_map(<[Ns; 2]>::from)).minmax().into_option()
+}
+
+/// The first and last memory sample, unless they are on another clock than the rank's work.
+pub fn memory_extent(rank: &Rank) -> Option<(Ns, Ns)> {
+    let (first, last) = rank.digest.device.memory.curves.start_ns.iter().copied().minmax().into_option()?;
+    let is_near =
+        |(start, end): (Ns, Ns)| start.saturating_sub(first).max(last.saturating_sub(end)) <= MAX_SAMPLE_DISTANCE_NS;
+    rank.digest.extent.is_none_or(is_near).then_some((first, last))
 }
 
 /// One lane for each key; `describe` gives its key and name.

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use details::{Details, Peer, Value, details};
 pub use frame::Frame;
-pub use lanes::{Lane, LaneInfo, LaneKind, extent, lanes};
+pub use lanes::{Lane, LaneInfo, LaneKind, extent, lanes, memory_extent};
 pub use nest::nest;
 pub use overlap::{OVERLAP_KEY, overlap};
 pub use search::{Match, Search, SearchTally, closest_host_call, locate, neighbour};

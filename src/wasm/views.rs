@@ -32,6 +32,10 @@ impl WasmSession {
         to_js(&self.session.rank_memory(rank))
     }
 
+    pub fn op_results(&self, rank: Option<u32>, run: Option<u32>) -> Answer {
+        to_js(&self.session.op_results_view(rank, run))
+    }
+
     pub fn link_map(&self, request: JsValue) -> Answer {
         to_js(&self.session.link_map(&from_js(request)?))
     }

@@ -8,6 +8,7 @@ mod export;
 mod formats;
 mod layers;
 mod opening;
+mod other_inputs;
 mod raw;
 mod rules;
 mod share;

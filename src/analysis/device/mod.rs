@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::analysis::stats;
-use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Meta, Rank, Seen, Statistics, Switches};
+use crate::model::{Detail, DeviceDigest, IdleCause, Layer, Rank, Seen, Statistics, Switches};
 
 const DEFAULT_OPERATOR_CACHE: u32 = 10_000;
 const ALLOCATOR_VARIABLES: [&str; 3] = ["PYTORCH_NPU_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"];
@@ -19,7 +19,7 @@ pub(super) fn digest(rank: &mut Rank, kernels: kernels::KnownKernels) -> DeviceD
     let detail = kernels.detail;
     let mut digest = DeviceDigest {
         seen: seen_on_host(rank, detail),
-        switches: switches(&rank.meta),
+        switches: switches(rank),
         host_totals: host_totals::of(&detail.host_calls),
         totals: kernel_totals(rank, detail),
         memory: memory::digest(rank, detail),
@@ -49,7 +49,7 @@ fn seen_on_host(rank: &Rank, detail: &Detail) -> Seen {
     }
 }
 
-fn switches(meta: &Meta) -> Switches {
+fn switches(Rank { meta, snapshots, .. }: &Rank) -> Switches {
     let value = |name: &str| meta.environment.get(name).map_or("", |value| value.trim());
     Switches {
         launch_blocking: value("ASCEND_LAUNCH_BLOCKING") == "1",
@@ -57,7 +57,8 @@ fn switches(meta: &Meta) -> Switches {
         small_operator_cache: value("ACLNN_CACHE_LIMIT").parse().is_ok_and(|limit: u32| limit < DEFAULT_OPERATOR_CACHE),
         expandable_segments: ALLOCATOR_VARIABLES
             .iter()
-            .any(|name| value(name).replace(' ', "").split(',').any(|option| option == "expandable_segments:True")),
+            .any(|name| value(name).replace(' ', "").split(',').any(|option| option == "expandable_segments:True"))
+            || snapshots.expandable.contains(&true),
     }
 }
 

@@ -36,6 +36,9 @@ pub fn merge(into: &mut Profile, mut from: Profile, is_own: bool, path: &str, st
     // A second account of the device's work has no collective that the first lacks, but an analysis of them may.
     let is_analysis = from.detail.kernels.is_empty() && from.detail.tasks.is_empty();
     let adds_collectives = is_own && (is_analysis || into.rank.collectives.is_empty());
+    if !from.detail.op_cores.is_empty() {
+        into.detail.counters = take(&mut from.detail.counters);
+    }
     let had_steps = !into.rank.steps.is_empty();
     let gains = |table: &RecordedTable| match table.merge {
         _ if !table.has_rows(&from) => false,

@@ -27,6 +27,7 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
     problems::account_for(tree, log);
     let (mut inputs, mut own_captures, mut others) = (Vec::new(), Vec::new(), Vec::new());
     let (packed, files) = bundle::split(tree.files(), log);
+    let mut unsupported = BTreeMap::new();
     for file in files {
         if formats::is_clutter(file) {
             log.ignored(file, text!("Left by the operating system or an editor.", "操作系统或编辑器留下的文件。"));
@@ -39,7 +40,8 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
         match (input.format.reader, input.format.grouping) {
             (Reader::Refusal(why), _) => {
                 log.ignored(file, why(file));
-                log.notices.push(Notice::new("unsupported-file", why(file)).in_file(&file.path));
+                let first = || Notice::new("unsupported-file", why(file)).in_file(&file.path).counted(0);
+                unsupported.entry(input.format.position()).or_insert_with(first).count += 1;
             }
             (Reader::Slices(_) | Reader::Each(_) | Reader::Cluster(_), _) if file.size == 0 => {
                 log.damaged(file, damage::empty(file));
@@ -48,6 +50,7 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
             (_, Grouping::File | Grouping::Folder(_) | Grouping::Attached) => own_captures.push(input),
         }
     }
+    log.notices.extend(unsupported.into_values());
     let mut captures = Vec::new();
     for (folder, inputs) in by_process(inputs) {
         let is_cluster = |input: &Input| {

@@ -4,6 +4,7 @@ mod cluster;
 mod descriptions;
 mod exports;
 mod recognise;
+mod unread;
 
 pub use recognise::{Input, is_by_product, is_clutter};
 
@@ -11,7 +12,7 @@ use super::cluster::Ranks;
 use super::find::origin::Origin;
 use super::reading::{Parts, Reading};
 use super::tables::Names;
-use super::{Log, kineto, raw};
+use super::{Log, kineto, op_results, raw, snapshot};
 use crate::files::File;
 use crate::model::{Layer, Profile, Rank, Text, words};
 
@@ -45,6 +46,11 @@ pub static FORMATS: &[&Format] = &[
     &exports::COLLECTIVE_TOTALS,
     &exports::API_TOTALS,
     &exports::FRAMEWORK_TOTALS,
+    &snapshot::SNAPSHOT,
+    &op_results::OP_RESULTS,
+    &unread::OP_VISUALISATION,
+    &unread::OP_SIMULATION,
+    &unread::OLD_MINDSPORE,
     &descriptions::PROFILER_INFO,
     &descriptions::PROFILER_METADATA,
     &descriptions::RAW_METADATA,

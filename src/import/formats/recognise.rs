@@ -129,7 +129,9 @@ pub fn is_by_product(file: &File) -> bool {
     ];
     const ENDINGS: &[&str] = &[".done", ".complete", ".log", "-shm", "mindstudio_insight_data.db"];
     let folder = file.folder().rsplit('/').next().unwrap_or_default();
-    FOLDERS.contains(&folder) || ENDINGS.iter().any(|ending| file.path.ends_with(ending))
+    let is_op_dump =
+        file.folder().split_once("OPPROF_").is_some_and(|(_, below)| below.split('/').any(|it| it == "dump"));
+    is_op_dump || FOLDERS.contains(&folder) || ENDINGS.iter().any(|ending| file.path.ends_with(ending))
 }
 
 /// Whether an operating system or an editor left `file` behind.

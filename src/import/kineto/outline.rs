@@ -7,6 +7,7 @@ use memchr::memmem;
 use regex::bytes::Regex;
 
 use crate::files::File;
+use crate::import::decode;
 use crate::import::number::{self, MICROSECONDS};
 use crate::model::Ns;
 
@@ -26,7 +27,7 @@ const KEYS: &[&str] = &[
 
 /// The start of a JSON object up to its first events.
 fn head(file: &File) -> Option<Vec<u8>> {
-    let (mut input, mut head) = (file.open().ok()?, Vec::new());
+    let (mut input, mut head) = (decode::open(file).ok()?, Vec::new());
     let mut wanted = END_BYTES;
     loop {
         // What precedes a read error is enough.

@@ -11,5 +11,7 @@ pub mod statistics;
 pub mod steps;
 
 pub use dialect::{Dialect, Names};
+pub use row::Column;
+pub use sheet::Sheet;
 
 const DEVICE: Names = &["Device_id"];

@@ -7,9 +7,11 @@ mod files;
 mod idle;
 mod links;
 mod memory;
+mod op_results;
 mod operators;
 mod overview;
 mod pools;
+mod snapshot;
 mod summary;
 
 pub use bandwidths::{BandwidthPoint, Bandwidths, Nominal};
@@ -18,10 +20,12 @@ pub use costliest::{TypeCost, costliest_collectives, costliest_kernels};
 pub use files::{FilesView, RankSources};
 pub use idle::IdleShare;
 pub use links::{LinkCell, LinkMap, LinkMapRequest};
-pub use memory::{GraphMemory, RankMemory};
+pub use memory::{GraphMemory, RankMemory, RankPeak};
+pub use op_results::{CorePipes, OpCoresView, OpResultsView, OpRunRow, PathTraffic};
 pub use operators::{KernelGroupView, OperatorsView, TypeTime};
 pub use overview::{JobLayout, Overview, RankTime, Saving, WhatIfs};
 pub use pools::{MemoryCurve, MemoryPart, MemoryView};
+pub use snapshot::{AliveMemory, CallNode, FailedRequest, LineGrowth, SnapshotMoment, SnapshotView};
 pub use summary::Summary;
 
 use super::Session;
@@ -30,7 +34,10 @@ use crate::model::{Focus, Ns, Rank};
 impl Session {
     /// The earliest time recorded by any rank. The page counts from here, because its numbers cannot hold Unix time.
     pub fn origin_ns(&self) -> Ns {
-        self.job.ranks.iter().filter_map(|rank| rank.digest.extent).map(|(start, _)| start).min().unwrap_or(0)
+        let earliest = |extent: fn(&Rank) -> Option<(Ns, Ns)>| self.job.ranks.iter().filter_map(extent).min();
+        earliest(|rank| rank.digest.extent)
+            .or_else(|| earliest(crate::timeline::memory_extent))
+            .map_or(0, |(start, _)| start)
     }
 
     /// Where on the timeline one collective of a rank is, beside the rank that arrived last. Times count from the origin.

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::micros;
-use crate::Session;
+use crate::analysis::Job;
 use crate::model::{Ns, Rank, Status, Sym, Text};
-use crate::text;
+use crate::{Session, rules, text, timeline};
 
 /// The ids of the rules that judge a rank's memory start with this.
 const MEMORY_RULES: &str = "memory-";
@@ -16,11 +16,13 @@ pub struct MemoryView {
     pub curves: Vec<MemoryCurve>,
     /// The pool's peak, as a point of its allocated curve.
     pub peak: Option<(f64, f64)>,
+    /// Where the timeline has the peak, in ns from the job's origin; none if the samples are on another clock.
+    pub peak_ns: Option<f64>,
     /// Who held the peak; the parts add up to it.
     pub owners: Vec<MemoryPart>,
     /// The most that each CANN module held, or without modules each pool.
     pub components: Vec<MemoryPart>,
-    /// The rules whose findings name this rank.
+    /// The rules that find something on this rank.
     pub verdict_rules: Vec<String>,
     /// Their titles, or that nothing is wrong; `None` where nothing could be judged.
     pub verdict: Option<Text>,
@@ -30,7 +32,7 @@ pub struct MemoryView {
 #[derive(Clone, Debug, Serialize)]
 pub struct MemoryCurve {
     pub label: Text,
-    /// µs since the rank's first sample, and MB.
+    /// µs on the timeline's clock, and MB.
     pub points: Vec<(f64, f64)>,
 }
 
@@ -49,7 +51,10 @@ impl Session {
         if memory.curves.is_empty() && memory.components.is_empty() {
             return None;
         }
-        let origin = memory.curves.start_ns.iter().copied().min().unwrap_or(0);
+        let is_on_timeline = timeline::memory_extent(rank).is_some();
+        let first_sample = memory.curves.start_ns.iter().copied().min().unwrap_or(0);
+        let origin =
+            if is_on_timeline { self.origin_ns().saturating_add(self.clock_offset_ns(rank.id)) } else { first_sample };
         let part = |name: Sym, bytes: i64| {
             let label = match rank.strings.get(name) {
                 // As a module, this is the framework's pool and not the whole process.
@@ -61,10 +66,14 @@ impl Session {
         };
         let has_modules = memory.components.is_module.contains(&true);
         let components = memory.components.iter().filter(|row| row.is_module == has_modules);
-        let (verdict_rules, verdict) = self.memory_verdict(rank.id);
+        let (verdict_rules, verdict) = self.memory_verdict(rank);
         Some(MemoryView {
             curves: curves(rank, origin),
             peak: memory.pool.map(|pool| point(pool.peak_ns, origin, pool.peak_allocated_bytes)),
+            peak_ns: memory
+                .pool
+                .filter(|_| is_on_timeline)
+                .map(|pool| pool.peak_ns.saturating_sub(self.origin_ns()) as f64),
             owners: memory.owners.iter().map(|owner| part(owner.name, owner.bytes)).collect(),
             components: components.filter_map(|row| Some(part(row.component, row.reserved_bytes?))).collect(),
             verdict_rules,
@@ -72,14 +81,17 @@ impl Session {
         })
     }
 
-    fn memory_verdict(&self, rank: u32) -> (Vec<String>, Option<Text>) {
-        let report = self.report();
-        let found = report.findings.iter().filter(|it| it.rule.starts_with(MEMORY_RULES) && it.ranks.contains(&rank));
-        let judged = report.checks.iter().any(|it| it.rule.starts_with(MEMORY_RULES) && it.status != Status::Skipped);
+    /// The report words a finding from its worst rank, so the rules are asked again of this one alone.
+    fn memory_verdict(&self, rank: &Rank) -> (Vec<String>, Option<Text>) {
+        let alone = Job::join(vec![rank.clone()], self.hints());
+        let judges = rules::all().filter(|rule| rule.id.starts_with(MEMORY_RULES));
+        let outcomes: Vec<_> = judges.map(|rule| (rule.id, (rule.run)(&alone))).collect();
+        let found = outcomes.iter().filter_map(|(rule, outcome)| Some((rule, outcome.findings.first()?)));
+        let judged = outcomes.iter().any(|(_, outcome)| outcome.check.status != Status::Skipped);
         let healthy =
             judged.then(|| text!("The memory checks found nothing to change.", "内存检查未发现需要调整之处。"));
-        let sentences = found.clone().map(|finding| text!("{title}.", "{title}。", title = finding.title));
-        (found.map(|finding| finding.rule.clone()).collect(), sentences.reduce(Text::then).or(healthy))
+        let sentences = found.clone().map(|(_, finding)| text!("{title}.", "{title}。", title = finding.title));
+        (found.map(|(rule, _)| rule.to_string()).collect(), sentences.reduce(Text::then).or(healthy))
     }
 }
 

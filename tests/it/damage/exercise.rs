@@ -26,6 +26,7 @@ pub fn look_at(session: &Session) {
         session.operators_view(Some(rank.id));
         session.kernel_groups(rank.id);
         session.rank_memory(Some(rank.id));
+        session.op_results_view(Some(rank.id), None);
         for row in 0..rank.collectives.len().min(2) {
             session.arrivals(rank.id, row);
             session.collective_focus(rank.id, row);

@@ -1,7 +1,8 @@
 //! Damaged and absurd input.
 
-mod edit;
+pub mod edit;
 mod exercise;
 mod finds;
 pub mod jobs;
+pub mod made;
 mod seeded;

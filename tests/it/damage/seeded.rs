@@ -9,7 +9,7 @@ use npulens::model::{FileState, FileStatus, Notice};
 use npulens::simulate::{Format, Spec};
 
 use super::edit::{Action, Edit, Files, tree};
-use super::{exercise, jobs};
+use super::{exercise, jobs, made};
 use crate::formats::samples::{COMMUNICATION, capture, file, gzipped, open_files, tarred, zipped};
 use crate::formats::{databases, traces};
 
@@ -127,6 +127,21 @@ fn text_tables() {
 #[test]
 fn a_trace() {
     survives(contents([traces::sample()]), "");
+}
+
+#[test]
+fn a_gpu_trace() {
+    survives(made::gpu_job().into_iter().take(1).collect(), "");
+}
+
+#[test]
+fn a_memory_snapshot() {
+    survives(made::snapshot_job(), "");
+}
+
+#[test]
+fn results_of_msprof_op() {
+    survives(made::op_job(), "");
 }
 
 #[test]

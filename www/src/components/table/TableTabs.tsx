@@ -9,7 +9,7 @@ import { Loaded } from '../Loaded';
 import { type DataKind, Missing } from '../Missing';
 import { StepSelect, TableRankSelect } from '../Scope';
 import { NoMatch } from './Table';
-import { WorkerTable } from './WorkerTable';
+import { type TableScope, WorkerTable } from './WorkerTable';
 
 interface Tab {
   table: string;
@@ -18,6 +18,8 @@ interface Tab {
   summary?: { id: string; query: string };
   /** The data that an empty table lacks. A tab without it is left out when its table is empty. */
   needs?: DataKind;
+  /** Further columns that a selector of the view narrows. */
+  scope?: TableScope;
 }
 
 /** Columns that say most about a row; they come first, so that a laptop shows them without scrolling. */
@@ -65,7 +67,7 @@ function Tabs({ tabs, schema }: { tabs: Tab[]; schema: TableSchema[] }) {
       {current.summary ? (
         <Summary key={current.id} {...current.summary} />
       ) : (
-        <DataTable key={current.id} table={current.table} needs={current.needs} />
+        <DataTable key={current.id} table={current.table} needs={current.needs} scope={current.scope} />
       )}
     </>
   );
@@ -79,7 +81,7 @@ function Summary({ id, query }: { id: string; query: string }) {
   );
 }
 
-function DataTable({ table, needs }: { table: TableSchema; needs?: DataKind }) {
+function DataTable({ table, needs, scope }: { table: TableSchema; needs?: DataKind; scope?: TableScope }) {
   if (needs && table.rows === 0) return <Missing kind={needs} />;
   const hasSteps = table.columns.some((column) => column.name === 'step');
   const [rank, step] = [selectedRank(), hasSteps ? selectedStep() : null];
@@ -95,7 +97,7 @@ function DataTable({ table, needs }: { table: TableSchema; needs?: DataKind }) {
       from={{ table: table.name }}
       columns={table.columns}
       order={readingOrder(table.columns)}
-      scope={{ rank, step }}
+      scope={{ rank, step, ...scope }}
       controls={controls}
       empty={needs && step === null ? <Missing kind={needs} rank={rank} /> : <NoMatch />}
     />

@@ -24,6 +24,8 @@ const VISIBLE_ROWS = 16;
 
 type Described = Column & { doc?: string };
 
+export type TableScope = Record<string, number | string | null>;
+
 interface Props {
   /** Also names the CSV file. */
   name: string;
@@ -33,7 +35,7 @@ interface Props {
   /** Their positions in the order to show them in. */
   order?: number[];
   /** The value that these columns must have, besides what the filter asks. */
-  scope?: Record<string, number | null>;
+  scope?: TableScope;
   controls?: ComponentChildren;
   /** Stands in for a table that has no rows even unfiltered. */
   empty: ComponentChildren;

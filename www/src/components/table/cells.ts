@@ -9,6 +9,8 @@ import { cellWord } from '../../words';
 /** Whole numbers in these are counts, even where the profiler stores them as floats. */
 const COUNTED = /cycles|bytes|elements|flops|tokens|instructions/i;
 const COUNTED_FLOATS = /count|calls|runs|gaps|blocks|_num\b|_hit|_miss(?!_rate)/i;
+/** The last node of a static block that is never released. */
+const UNTIL_GRAPH_END = 2 ** 32 - 1;
 
 /** Nanoseconds from the job's first event. */
 export function fromOrigin(time: Cell | undefined): number | null {
@@ -29,6 +31,7 @@ const isRelative = () => openJob().summary.origin_ns === '0';
 export function cellText(cell: Cell, column: Column): string {
   if (cell === null) return UNKNOWN;
   if (typeof cell === 'boolean') return cell ? t('true', '是') : t('false', '否');
+  if (cell === UNTIL_GRAPH_END && column.name === 'node_end') return t('end of graph', '图结束');
   const moment = momentOf(cell, column);
   if (moment !== null) return `${threeDecimals(moment / 1e6)} ms`;
   if (typeof cell === 'string') return cellWord(column.name, cell);

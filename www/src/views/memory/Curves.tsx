@@ -37,10 +37,11 @@ export function Curves({ label, curves, peak, formatX }: Props) {
         },
         xAxis: {
           type: 'value',
+          min: 'dataMin',
           max: 'dataMax',
           minInterval: 1,
           splitLine: { show: false },
-          axisLabel: { formatter: (x: number) => tick(formatX(x)), showMaxLabel: false },
+          axisLabel: { formatter: (x: number) => tick(formatX(x)), showMinLabel: false, showMaxLabel: false },
         },
         yAxis: { type: 'value', axisLabel: { formatter: (size: number) => tick(bytes(size)) } },
         series: [

@@ -11,48 +11,74 @@ import { bytes, count, duration } from '../../format';
 import { say, t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
 import { useCall } from '../../job/useCall';
-import { navigate, numberParam } from '../../route';
+import { navigate, numberParam, showInTimeline } from '../../route';
 import { Curves } from './Curves';
-import type { Graph, MemoryPart, Point, Pools } from './calls';
+import type { Graph, MemoryPart, Point, Pools, RankMemory } from './calls';
+import { Peaks } from './Peaks';
+import { Snapshot } from './Snapshot';
 
 const BYTES_PER_MB = 1e6;
 const LISTED_PARTS = 10;
 
 export default function MemoryView() {
+  const answer = useCall('rank_memory', selectedRank());
+  const graph = answer.data && answer.data.graphs.length > 1 ? pickedGraph(answer.data.graphs) : undefined;
+  const hasSnapshotOnly = answer.data?.snapshot && !answer.data.pools;
   return (
     <>
-      <Loaded answer={useCall('rank_memory', selectedRank())}>
-        {(view) => {
-          if (!view) return null;
-          const select = <RankSelect shown={view.rank} />;
-          return (
-            <>
-              {view.pools && <OverTime pools={view.pools} select={select} />}
-              {view.graphs.length > 0 && <StaticGraphs graphs={view.graphs} select={!view.pools && select} />}
-            </>
-          );
-        }}
-      </Loaded>
+      <Loaded answer={answer}>{(view) => view && <OneRank view={view} />}</Loaded>
       <TableTabs
         tabs={[
-          { table: 'static_memory', name: t('Static graph blocks', '静态图内存块') },
-          { table: 'memory', name: t('Samples', '采样点'), needs: 'memory' },
-          { table: 'allocations', name: t('Allocations', '内存分配'), needs: 'allocations' },
+          {
+            table: 'static_memory',
+            name: t('Static graph blocks', '静态图内存块'),
+            scope: graph && { graph_id: graph.graph_id, model_name: graph.model_name || null },
+          },
+          ...(hasSnapshotOnly
+            ? []
+            : ([
+                { table: 'memory', name: t('Samples', '采样点'), needs: 'memory' },
+                { table: 'allocations', name: t('Allocations', '内存分配'), needs: 'allocations' },
+              ] as const)),
           { table: 'memory_steps', name: t('By step', '按 step') },
+          { table: 'snapshot_lines', name: t('Source lines', '代码行') },
+          { table: 'snapshots', name: t('Snapshots', '内存快照') },
         ]}
       />
     </>
   );
 }
 
-function OverTime({ pools, select }: { pools: Pools; select: ComponentChildren }) {
+function OneRank({ view: { rank, peaks, snapshot, pools, graphs } }: { view: RankMemory }) {
+  const select = <RankSelect shown={rank} />;
+  return (
+    <>
+      {snapshot && <Snapshot snapshot={snapshot} select={select} />}
+      {pools && <OverTime rank={rank} pools={pools} select={!snapshot && select} />}
+      {graphs.length > 0 && <StaticGraphs graphs={graphs} select={!snapshot && !pools && select} />}
+      {peaks.length > 1 && <Peaks peaks={peaks} />}
+    </>
+  );
+}
+
+function OverTime({ rank, pools, select }: { rank: number; pools: Pools; select: ComponentChildren }) {
   const title = t('Device memory over time', '设备内存随时间变化');
   const inBytes = ([us, mb]: Point): Point => [us, mb * BYTES_PER_MB];
   const curves = pools.curves.map(({ label, points }) => ({ name: say(label), points: points.map(inBytes) }));
   const owned = pools.owners.reduce((sum, part) => sum + part.size_mb * BYTES_PER_MB, 0);
+  const actions = (
+    <>
+      {pools.peak_ns !== null && (
+        <button type="button" onClick={() => showInTimeline([rank], pools.peak_ns)}>
+          {t('Show the peak in timeline', '在时间线中查看峰值')}
+        </button>
+      )}
+      {select}
+    </>
+  );
   return (
     <>
-      <Panel title={title} actions={select}>
+      <Panel title={title} actions={actions}>
         {pools.verdict && (
           <Banner tone={pools.verdict_rules.length > 0 ? 'warning' : 'info'}>{say(pools.verdict)}</Banner>
         )}
@@ -88,8 +114,12 @@ function graphName({ graph_id, model_name }: Graph): string {
   return model_name && model_name !== '0' ? `${graph_id} (${model_name})` : `${graph_id}`;
 }
 
+function pickedGraph(graphs: Graph[]): Graph {
+  return graphs[numberParam('pick') ?? 0] ?? (graphs[0] as Graph);
+}
+
 function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentChildren }) {
-  const graph = graphs[numberParam('pick') ?? 0] ?? (graphs[0] as Graph);
+  const graph = pickedGraph(graphs);
   const [node, peak] = graph.peak;
   const title = t('Static graph memory by node', '静态图各节点的内存');
   const [total, blocks] = [bytes(graph.total_bytes), count(graph.blocks_at_peak)];

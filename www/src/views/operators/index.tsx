@@ -7,12 +7,19 @@ import { TableTabs } from '../../components/table/TableTabs';
 import { t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
 import { useCall } from '../../job/useCall';
+import { numberParam } from '../../route';
 import type { Operators } from './calls';
 import { Flops } from './Flops';
 import { Groups } from './Groups';
+import { OpResults } from './OpResults';
 import { Types } from './Types';
 
 export default function OperatorsView() {
+  const measured = useCall('op_results', selectedRank(), numberParam('measured'));
+  return <Loaded answer={measured}>{(view) => (view ? <OpResults view={view} /> : <ProfiledKernels />)}</Loaded>;
+}
+
+function ProfiledKernels() {
   return (
     <>
       <Loaded answer={useCall('operators', selectedRank())}>{(view) => view && <OneRank view={view} />}</Loaded>
