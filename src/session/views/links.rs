@@ -45,7 +45,7 @@ pub struct LinkCell {
     pub bytes: f64,
     /// That of the slowest pair, so that one slow link shows in any block; `None` for too little traffic.
     pub gbps: Option<f64>,
-    /// Whether the report calls one of its links slow.
+    /// Whether one of its links is much slower than others of its kind.
     pub is_slow: bool,
 }
 
@@ -89,11 +89,10 @@ impl Session {
         LinkMap { transports, cells, senders, receivers, unplaced }
     }
 
-    /// The senders and receivers of the links that a finding is about.
+    /// The senders and receivers of the links that are much slower than their like.
     fn slow_pairs(&self, transport: Option<&str>) -> BTreeSet<(u32, u32)> {
-        let is_reported = self.report().findings.iter().any(|finding| finding.rule == "slow-link");
         let slow = self.job.cluster.diagnosis.links.slow.iter();
-        let shown = slow.filter(|link| is_reported && transport.is_none_or(|wanted| wanted == link.transport));
+        let shown = slow.filter(|link| transport.is_none_or(|wanted| wanted == link.transport));
         shown.filter_map(|link| Some((link.rank, link.peer?))).collect()
     }
 }

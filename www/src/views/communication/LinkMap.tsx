@@ -120,8 +120,11 @@ function Content({ map, bySize }: { map: LinkMapData; bySize: boolean }) {
 
 /** What the red cells mean. */
 function SlowLinks() {
-  const finding = openJob().summary.report.findings.find(({ rule }) => rule === 'slow-link');
-  const toFinding = (
+  const { findings, checks } = openJob().summary.report;
+  const finding = findings.find(({ rule }) => rule === 'slow-link');
+  // A slow link that costs the step nothing has no finding.
+  const text = finding?.title ?? checks.find(({ rule }) => rule === 'slow-link')?.reason;
+  const toFinding = finding && (
     <button type="button" onClick={() => navigate(toView('overview', { show: 'slow-link' }))}>
       {t('Show the finding', '查看诊断')}
     </button>
@@ -129,7 +132,7 @@ function SlowLinks() {
   return (
     <Banner tone="warning" action={toFinding}>
       <span class="swatch" style={{ background: 'var(--slow)' }} />
-      {finding && say(finding.title)}
+      {text && say(text)}
     </Banner>
   );
 }
