@@ -1,6 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import type { Page } from '@playwright/test';
-import { corpus, expect, openExample, openFolder, openKernels, runQuery, showView, test } from './support';
+import { fixture } from './sharing';
+import { corpus, expect, openExample, openFolder, openKernels, pickFiles, runQuery, showView, test } from './support';
 import { canvas, drawnSpan, pointAt } from './timeline';
 
 // `openKernels` gives kernel i a length of i + 1 µs and a gap of 1 µs after it, on one stream.
@@ -244,4 +245,17 @@ test("a gap of the device opens with the host's calls in sight", async ({ page }
   await page.getByRole('button', { name: 'Show in timeline' }).click();
   await expect(page.locator('[data-lane]', { hasText: 'Host thread' }).first()).toBeInViewport();
   await expect(page.locator('[data-lane]').first()).toContainText('Overlap');
+  await drawnSpan(page);
+  const scrolled = () => page.locator('.lanes').evaluate((box) => Math.round(box.scrollTop));
+  const top = await scrolled();
+  expect(top).toBeGreaterThan(0);
+  await showView(page, 'Files');
+  await showView(page, 'Timeline');
+  await expect.poll(scrolled).toBe(top);
+});
+
+test("a summary bundle's timeline says what it lacks", async ({ page }) => {
+  await pickFiles(page, fixture('version-1-hccl-summary.npulens'));
+  await showView(page, 'Timeline');
+  await expect(page.locator('.banner', { hasText: 'summary bundle' })).toBeInViewport();
 });

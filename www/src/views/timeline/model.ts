@@ -1,7 +1,7 @@
 /** What the timeline shows, kept in step with the address and the worker. */
 
 import { batch, computed, effect, signal, untracked } from '@preact/signals';
-import { navigate, type Patch, rememberFor, route } from '../../route';
+import { navigate, numberParam, type Patch, rememberFor, route } from '../../route';
 import type { Engine } from '../../worker/engine';
 import { type Failure, toFailure } from '../../worker/failure';
 import { address, lanesText, laneText, ranksText, sliceText, spanText } from './address';
@@ -101,9 +101,10 @@ export class Timeline {
         return () => clearTimeout(timer);
       }),
     ];
+    this.track(this.#restoreScroll(numberParam('top')));
     return () => {
       this.#stopped = true;
-      if (route.peek().view !== 'timeline') rememberFor('timeline', { zoom: spanText(this.view.span.peek()) });
+      if (route.peek().view !== 'timeline') rememberFor('timeline', this.#position());
       for (const stop of stops) stop();
     };
   }
@@ -111,7 +112,19 @@ export class Timeline {
   /** Back leaves the timeline, rather than undoing each click in it. */
   update(patch: Patch) {
     if (this.#stopped || route.peek().view !== 'timeline') return;
-    navigate({ zoom: spanText(this.view.span.peek()), ...patch }, { replace: true });
+    navigate({ ...this.#position(), ...patch }, { replace: true });
+  }
+
+  #position(): Patch {
+    return { zoom: spanText(this.view.span.peek()), top: Math.round(this.view.scroll.peek()) || null };
+  }
+
+  /** The lanes must be there before the box can scroll to them. */
+  async #restoreScroll(top: number | null) {
+    if (!top) return;
+    await Promise.all(this.#asked.values());
+    await laidOut();
+    this.view.scroll.value = top;
   }
 
   /** Counts work as awaited, and shows why if it fails. */
