@@ -136,6 +136,7 @@ fn scale_kernel_totals(rank: &mut Rank, whole: &Rank) {
     scale!(device.savings, total_ns, saving_ns);
     scale!(structure.layers, total_ns);
     scale!(structure.layer_kernels, total_ns);
+    scale!(structure.operators, total_ns);
     scale!(structure.modules, self_ns, total_ns);
 }
 

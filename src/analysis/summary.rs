@@ -71,6 +71,7 @@ fn digest_structure(rank: &mut Rank, known: KnownKernels, parents: &ModuleParent
     let roofs = rank.digest.structure.roofs;
     rank.digest.structure = structure::digest(&known.detail.kernels, known.grouped, known.kinds, parents);
     rank.digest.structure.roofs = roofs;
+    rank.digest.structure.operators = super::compare::operator_times(rank, known.detail, known.kinds);
 }
 
 /// The kind of each kernel's step.

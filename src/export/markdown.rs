@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::analysis::compare::{Comparison, Section};
 use crate::model::{Finding, Lang, Report, Severity, Status, Text, format_duration, format_percent, is_steering};
 use crate::text;
 
@@ -112,4 +113,31 @@ fn code_block(query: &str) -> String {
     let fence = "`".repeat((longest_run + 1).max(3));
     let query = query.replace(|character: char| is_steering(character) && character != '\n', " ");
     format!("\n{fence}sql\n{query}\n{fence}\n")
+}
+
+/// A comparison for a pull request: the verdict and the step in view, and the other tables folded away.
+pub fn comparison(comparison: &Comparison, lang: Lang) -> String {
+    let title = text!("npulens comparison", "npulens 对比结果");
+    let mut page = format!("## {}\n\n**{}**\n", title.get(lang), escape(comparison.headline.get(lang)));
+    comparison.notes.iter().for_each(|note| _ = write!(page, "\n> {}\n", escape(note.get(lang))));
+    let header = text!("| | Baseline | New | Change | Ratio | |", "| | 基线 | 新运行 | 变化 | 比值 | |");
+    for (place, Section { title, rows }) in comparison.sections(lang).into_iter().enumerate() {
+        let mut table = format!("{}\n|---|--:|--:|--:|--:|---|\n", header.get(lang));
+        for row in rows {
+            // A bar ends a cell even within code, so nothing here is code.
+            let [label, remark] = [row.label, row.remark].map(|cell| escape(&cell.replace('`', "'")));
+            _ = writeln!(table, "| {label} | {} | {remark} |", row.figures.join(" | "));
+        }
+        _ = match place {
+            0 => write!(page, "\n{table}"),
+            _ => write!(page, "\n<details><summary>{title}</summary>\n\n{table}\n</details>\n"),
+        };
+    }
+    if !comparison.findings.is_empty() {
+        _ = write!(page, "\n### {}\n\n", text!("Findings", "诊断结果").get(lang));
+    }
+    for finding in &comparison.findings {
+        _ = writeln!(page, "- **{}**: {}", finding.fate.label().get(lang), escape(finding.title.get(lang)));
+    }
+    page
 }

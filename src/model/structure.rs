@@ -156,6 +156,7 @@ pub struct StructureDigest {
     pub layer_kernels: LayerKernels,
     /// Each after its parent.
     pub modules: ModuleTimes,
+    pub operators: super::OperatorTimes,
 }
 
 /// The most that the device can do.

@@ -1,5 +1,6 @@
 //! The one API over an opened job, for the page and the command line alike.
 
+mod compare;
 mod details;
 mod export;
 mod loader;

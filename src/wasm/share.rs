@@ -37,8 +37,9 @@ impl WasmSession {
         encode(&self.session.totals())
     }
 
-    pub fn compare(&self, baseline: &[u8]) -> Answer {
-        to_js(&self.session.compared_with(&decode(baseline).map_err(JsError::from)?))
+    pub fn compare(&self, baseline: &[u8], kind: Option<String>) -> Answer {
+        let kind = kind.and_then(|kind| kind.parse().ok());
+        to_js(&self.session.compared_in_kind(&decode(baseline).map_err(JsError::from)?, kind))
     }
 }
 

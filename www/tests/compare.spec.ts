@@ -15,22 +15,27 @@ function run(name: string, matmulUs: number): string {
   return folderOf(name, { 'kernel_details.csv': lines.join('\n') });
 }
 
+async function drop(page: Page, folder: string) {
+  const browser = await page.context().newCDPSession(page);
+  const data = { items: [], files: [folder], dragOperationsMask: 1 };
+  for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
+    await browser.send('Input.dispatchDragEvent', { type, x: 600, y: 200, data });
+  }
+}
+
 async function changes(page: Page) {
   const rows = page.locator('[data-part]');
   return rows.evaluateAll((found) => found.map((row) => [row.firstChild?.textContent, Number(row.dataset.changeUs)]));
 }
 
-test('a dropped baseline shows the slowed kernel type first, and the parts add up', async ({ page }) => {
+test('a dropped baseline shows the slowed category first, and the parts add up', async ({ page }) => {
   await openFolder(page, run('new', 400));
   await showView(page, 'Compare');
-  const browser = await page.context().newCDPSession(page);
-  const data = { items: [], files: [run('old', 100)], dragOperationsMask: 1 };
-  for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
-    await browser.send('Input.dispatchDragEvent', { type, x: 600, y: 200, data });
-  }
+  await drop(page, run('old', 100));
   await expect(page.locator('[data-verdict=slower]')).toContainText('300 µs (200.0%) longer: 150 µs → 450 µs');
   expect(await changes(page)).toEqual([
-    ['MatMul', 300],
+    ['Matrix multiplication', 300],
+    ['Element-wise', 0],
     ['Other compute', 0],
     ['Exposed communication', 0],
     ['Idle', 0],
@@ -45,13 +50,23 @@ test('a run against itself shows no change, and stays the baseline for the next'
   await showView(page, 'Compare');
   await page.getByRole('button', { name: 'Keep this run as the baseline' }).click();
   await expect(page.locator('[data-verdict=unchanged]')).toContainText('No change');
-  expect((await changes(page)).map(([, us]) => us)).toEqual([0, 0, 0, 0]);
+  expect(new Set((await changes(page)).map(([, us]) => us))).toEqual(new Set([0]));
 
   await showView(page, 'Overview');
   await openFolder(page, run('other', 100));
   await expect(page.locator('.job-name')).toHaveText('other');
   await showView(page, 'Compare');
   await expect(page.getByText('The means are over different ranks')).toBeVisible();
+});
+
+test('what is dropped after a run was kept is the new run', async ({ page }) => {
+  await openFolder(page, run('old', 100));
+  await showView(page, 'Compare');
+  await page.getByRole('button', { name: 'Keep this run as the baseline' }).click();
+  await expect(page.locator('[data-verdict=unchanged]')).toBeVisible();
+  await drop(page, run('new', 400));
+  await expect(page.locator('[data-verdict=slower]')).toContainText('150 µs → 450 µs');
+  await expect(page.locator('.job-name')).toHaveText('new');
 });
 
 test('a baseline that does not open is explained, and costs nothing', async ({ page }) => {

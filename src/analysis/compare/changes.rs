@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::totals::{Key, Totals, Usage, Usages};
+use super::totals::{Key, StepTotals, Usage, Usages};
 use crate::model::{Finding, Status, Text};
 use crate::text;
 
 /// Rows of each table.
-const MOST_ROWS: usize = 200;
+pub(super) const MAX_ROWS: usize = 200;
 
 /// One kind of work in both runs, per step and rank.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +21,8 @@ pub struct Change {
     pub base_us: f64,
     pub new_us: f64,
     pub change_us: f64,
+    /// `new_us` over `base_us`.
+    pub ratio: Option<f64>,
     pub base_calls: f64,
     pub new_calls: f64,
 }
@@ -75,13 +78,14 @@ fn changes(base: &Usages, new: &Usages, is_absent: impl Fn(Side, &Key, Usage) ->
             base_us: before.time_us,
             new_us: after.time_us,
             change_us: after.time_us - before.time_us,
+            ratio: (before.time_us > 0.0).then(|| after.time_us / before.time_us),
             base_calls: before.calls,
             new_calls: after.calls,
         })
     };
     let mut changes: Vec<Change> = keys.into_iter().filter_map(change).collect();
     changes.sort_by(|left, right| right.change_us.abs().total_cmp(&left.change_us.abs()));
-    changes.truncate(MOST_ROWS);
+    changes.truncate(MAX_ROWS);
     changes
 }
 
@@ -91,23 +95,28 @@ enum Side {
     New,
 }
 
-pub(super) fn kernel_types(base: &Totals, new: &Totals) -> Vec<Change> {
-    let in_terms_of = |run: &Totals, other: &Totals| {
+pub(super) fn kernel_types(base: &StepTotals, new: &StepTotals) -> Vec<Change> {
+    fn in_terms_of(run: &StepTotals, other: &StepTotals) -> Usages {
         let is_guessed = run.kernel_shapes.is_empty() && !other.kernel_shapes.is_empty();
         merged(&run.kernel_types, |name| if is_guessed { recorded_type(name, &other.kernel_types) } else { name })
-    };
+    }
     changes(&in_terms_of(base, new), &in_terms_of(new, base), |_, _, _| true)
 }
 
-/// A capture at level 0 has types taken from names, such as `Conv2D12`, where a richer one records `Conv2D`.
-fn recorded_type<'a>(guessed: &'a str, recorded: &Usages) -> &'a str {
+/// A capture at level 0 has types taken from names, such as `LayerNorm`, where a richer one records `LayerNormV3`. Old
+/// bundles have left the serial number on them.
+fn recorded_type<'a>(guessed: &'a str, recorded: &'a Usages) -> &'a str {
     let shorter = |name: &&'a str| name.strip_suffix(|last: char| last.is_ascii_digit());
+    let names = || recorded.keys().map(|(name, _)| name.as_str());
     let mut candidates = std::iter::successors(Some(guessed), shorter);
-    candidates.find(|&name| recorded.contains_key(&(name.to_owned(), String::new()))).unwrap_or(guessed)
+    let is_version =
+        |suffix: &str| suffix == "D" || suffix.strip_prefix('V').is_some_and(|it| it.parse::<u8>().is_ok());
+    let versions = names().filter(|name| name.strip_prefix(guessed).is_some_and(is_version));
+    candidates.find(|&candidate| names().contains(&candidate)).or(versions.exactly_one().ok()).unwrap_or(guessed)
 }
 
 /// Only the costliest shapes are listed, so one that is cheaper than all of those may just have dropped out.
-pub(super) fn kernel_shapes(base: &Totals, new: &Totals) -> Vec<Change> {
+pub(super) fn kernel_shapes(base: &StepTotals, new: &StepTotals) -> Vec<Change> {
     let runs = [base, new].map(|run| (&run.types_with_more_shapes, least_listed(&run.kernel_shapes)));
     changes(&base.kernel_shapes, &new.kernel_shapes, |side, (op_type, _), usage| {
         let (unlisted, least) = runs[side as usize];
@@ -115,23 +124,23 @@ pub(super) fn kernel_shapes(base: &Totals, new: &Totals) -> Vec<Change> {
     })
 }
 
-pub(super) fn collectives(base: &Totals, new: &Totals) -> Vec<Change> {
-    let has_roles = |run: &Totals| run.collectives.keys().any(|(_, role)| !role.is_empty());
+pub(super) fn collectives(base: &StepTotals, new: &StepTotals) -> Vec<Change> {
+    let has_roles = |run: &StepTotals| run.collectives.keys().any(|(_, role)| !role.is_empty());
     if has_roles(base) == has_roles(new) {
         return changes(&base.collectives, &new.collectives, |_, _, _| true);
     }
     changes(&merged(&base.collectives, |name| name), &merged(&new.collectives, |name| name), |_, _, _| true)
 }
 
-/// As with shapes; and a layer that one run did not record is unknown there.
-pub(super) fn host_calls(base: &Totals, new: &Totals) -> Vec<Change> {
+/// As with shapes; and a layer that one run did not record is unknown there. Vendors share only the calls that both have.
+pub(super) fn host_calls(base: &StepTotals, new: &StepTotals) -> Vec<Change> {
     let runs = [base, new].map(|run| {
         let layers: BTreeSet<&String> = run.host_calls.keys().map(|(_, layer)| layer).collect();
         (layers, least_listed(&run.host_calls))
     });
     changes(&base.host_calls, &new.host_calls, |side, (_, layer), usage| {
         let (layers, least) = &runs[side as usize];
-        layers.contains(layer) && usage.time_us > *least
+        base.platform == new.platform && layers.contains(layer) && usage.time_us > *least
     })
 }
 
@@ -145,13 +154,12 @@ fn least_listed(usages: &Usages) -> f64 {
 fn merged<'a>(usages: &'a Usages, rename: impl Fn(&'a str) -> &'a str) -> Usages {
     let mut merged = Usages::new();
     for ((name, _), usage) in usages {
-        let sum = merged.entry((rename(name).to_owned(), String::new())).or_default();
-        *sum = Usage { time_us: sum.time_us + usage.time_us, calls: sum.calls + usage.calls };
+        *merged.entry((rename(name).to_owned(), String::new())).or_default() += *usage;
     }
     merged
 }
 
-pub(super) fn memory(base: &Totals, new: &Totals) -> Vec<MemoryChange> {
+pub(super) fn memory(base: &StepTotals, new: &StepTotals) -> Vec<MemoryChange> {
     let (base, new) = (base.peaks, new.peaks);
     let peaks = [
         ("allocated", text!("Held by tensors", "张量占用"), base.allocated, new.allocated),
@@ -168,15 +176,16 @@ pub(super) fn memory(base: &Totals, new: &Totals) -> Vec<MemoryChange> {
     changes
 }
 
-pub(super) fn findings(base: &Totals, new: &Totals) -> Vec<FindingChange> {
+/// Unless the runs have the `same_data` for their ranks, a finding of one of them may only rest on a rank more.
+pub(super) fn findings(base: &StepTotals, new: &StepTotals, same_data: bool) -> Vec<FindingChange> {
     // Blame that moved to other ranks is another finding; a cause that stays on some of its ranks is the same.
     let is_same = |before: &Finding, after: &Finding| {
         let shares_a_rank = before.ranks.iter().any(|rank| after.ranks.binary_search(rank).is_ok());
         before.rule == after.rule && before.variant == after.variant && (before.ranks == after.ranks || shares_a_rank)
     };
-    let unless_skipped = |run: &Totals, finding: &Finding, fate: Fate| {
+    let unless_skipped = |run: &StepTotals, finding: &Finding, fate: Fate| {
         let check = run.report.checks.iter().find(|check| check.rule == finding.rule);
-        if check.is_some_and(|check| check.status == Status::Skipped) { Fate::Unchecked } else { fate }
+        if !same_data || check.is_some_and(|check| check.status == Status::Skipped) { Fate::Unchecked } else { fate }
     };
     let change = |fate, finding: &Finding, base_cost_us, new_cost_us| FindingChange {
         fate,

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Job;
-use crate::model::{GroupId, Rank, Report, STEP_PREFIX, Sym};
+use crate::analysis::budget::Times;
+use crate::analysis::{Job, stats};
+use crate::model::{Category, GroupId, KernelGroup, Line, Platform, Rank, Report, STEP_PREFIX, StepKind, Sym};
 
 const NS_PER_US: f64 = 1e3;
 
@@ -19,25 +21,53 @@ pub(super) struct Usage {
     pub calls: f64,
 }
 
-pub(super) type Usages = BTreeMap<Key, Usage>;
-
-/// One step's time, as the mean over the ranks.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct StepTime {
-    pub ranks: f64,
-    pub span_us: f64,
-    pub compute_us: f64,
-    pub exposed_comm_us: f64,
-    pub free_us: f64,
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Usage) {
+        *self = Usage { time_us: self.time_us + other.time_us, calls: self.calls + other.calls };
+    }
 }
 
-/// One run, reduced to means per step.
+pub(super) type Usages = BTreeMap<Key, Usage>;
+
+/// Microseconds by line of the step budget.
+pub(super) type LineTimes = BTreeMap<Line, f64>;
+
+/// A framework operator with one set of shapes, in one class of module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct OperatorUsage {
+    pub name: String,
+    pub shapes: String,
+    pub module: String,
+    pub category: Category,
+    pub usage: Usage,
+    pub kernels: f64,
+    pub kernel_names: Vec<String>,
+}
+
+/// One run, reduced to means per step for each kind of step. The kind that its report is about comes first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Totals {
+pub struct Totals(pub(super) Vec<StepTotals>);
+
+impl FromIterator<StepTotals> for Totals {
+    fn from_iter<I: IntoIterator<Item = StepTotals>>(kinds: I) -> Totals {
+        Totals(kinds.into_iter().collect())
+    }
+}
+
+/// The steps of one kind.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StepTotals {
+    pub(super) kind: Option<StepKind>,
+    pub(super) platform: Platform,
     pub(super) ranks: Vec<u32>,
-    pub(super) steps: Vec<StepTime>,
+    pub(super) coverage: Coverage,
+    pub(super) budget: LineTimes,
+    /// Each step, as the mean over the ranks.
+    pub(super) steps: Vec<LineTimes>,
     /// Whether the capture has no steps, so that all of it counts as one.
     pub(super) is_one_span: bool,
+    pub(super) workload: Workload,
+    pub(super) operators: Vec<OperatorUsage>,
     pub(super) kernel_types: Usages,
     pub(super) kernel_shapes: Usages,
     /// Types whose cheaper shapes are not listed one by one.
@@ -49,6 +79,24 @@ pub struct Totals {
     pub(super) report: Report,
 }
 
+/// The ranks that have each sort of data.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Coverage {
+    pub kernels: Vec<u32>,
+    pub host_calls: Vec<u32>,
+    pub memory: Vec<u32>,
+    /// Whether any rank has the framework's calls, and the runtime's. They decide which causes of idle time can be seen.
+    pub host_layers: [bool; 2],
+}
+
+/// What a rank's step computes, however fast.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Workload {
+    pub tokens: Option<f64>,
+    pub layers: Option<f64>,
+    pub flops: Option<f64>,
+}
+
 /// The most that any rank held.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Peaks {
@@ -58,17 +106,32 @@ pub(super) struct Peaks {
     pub static_graph: Option<i64>,
 }
 
-impl Totals {
-    pub fn of(job: &Job, report: &Report) -> Totals {
+impl StepTotals {
+    /// `job` holds one kind of step.
+    pub fn of(job: &Job, report: &Report) -> StepTotals {
         let ranks = &job.ranks;
         let has_more_shapes = |rank: &Rank| {
             let groups = rank.digest.device.kernel_groups.iter().filter(|group| group.other_shapes);
-            groups.map(|group| rank.strings[group.op_type].to_owned()).collect::<Vec<_>>()
+            groups.map(|group| rank.strings[group.op_type].to_owned()).collect_vec()
         };
-        Totals {
+        let in_us = |times: &Times| times.iter().map(|(line, ns)| (line, ns / NS_PER_US)).collect();
+        let seen = || ranks.iter().map(|rank| &rank.digest.device.seen);
+        let having = |has: fn(&Rank) -> bool| ranks.iter().filter(|rank| has(rank)).map(|rank| rank.id).collect();
+        StepTotals {
+            kind: job.kind,
+            platform: ranks.first().map(|rank| rank.meta.platform).unwrap_or_default(),
             ranks: job.rank_ids(),
-            steps: step_times(ranks),
+            coverage: Coverage {
+                kernels: having(|rank| rank.digest.kernel_count > 0),
+                host_calls: having(|rank| rank.digest.host_call_count > 0),
+                memory: having(|rank| rank.digest.device.memory.pool.is_some()),
+                host_layers: [seen().any(|seen| seen.framework_calls), seen().any(|seen| seen.cann_calls)],
+            },
+            budget: in_us(&job.budget.job),
+            steps: job.budget.steps.values().map(in_us).collect(),
             is_one_span: ranks.iter().flat_map(|rank| &rank.steps.step).all(Option::is_none),
+            workload: workload(ranks),
+            operators: operators(ranks),
             kernel_types: per_step(ranks, kernel_types),
             kernel_shapes: per_step(ranks, kernel_shapes),
             types_with_more_shapes: ranks.iter().flat_map(has_more_shapes).collect(),
@@ -80,27 +143,13 @@ impl Totals {
     }
 }
 
-fn step_times(ranks: &[Rank]) -> Vec<StepTime> {
-    let mut sums: BTreeMap<Option<i32>, StepTime> = BTreeMap::new();
-    for step in ranks.iter().flat_map(|rank| rank.steps.iter()) {
-        let sum = sums.entry(step.step).or_default();
-        sum.ranks += 1.0;
-        sum.span_us += step.span_ns as f64;
-        sum.compute_us += step.compute_ns as f64;
-        sum.exposed_comm_us += step.exposed_comm_ns as f64;
-        sum.free_us += step.free_ns as f64;
+fn workload(ranks: &[Rank]) -> Workload {
+    let steps = || ranks.iter().flat_map(|rank| rank.digest.structure.model_steps.iter());
+    Workload {
+        tokens: stats::mean(ranks.iter().flat_map(|rank| &rank.steps.tokens).flatten().map(|&count| count as f64)),
+        layers: stats::median(steps().filter_map(|step| step.layers).map(f64::from)),
+        flops: stats::mean(steps().filter_map(|step| step.flops)),
     }
-    let mean = |sum: StepTime| {
-        let divisor = sum.ranks * NS_PER_US;
-        StepTime {
-            ranks: sum.ranks,
-            span_us: sum.span_us / divisor,
-            compute_us: sum.compute_us / divisor,
-            exposed_comm_us: sum.exposed_comm_us / divisor,
-            free_us: sum.free_us / divisor,
-        }
-    };
-    sums.into_values().map(mean).collect()
 }
 
 /// A key with its nanoseconds and calls over a rank's whole capture.
@@ -115,9 +164,7 @@ fn per_step(ranks: &[Rank], rows_of: fn(&Rank) -> Vec<Row>) -> Usages {
             steps += rank.steps.len().max(1);
         }
         for (key, time_ns, calls) in rows {
-            let usage = usages.entry(key).or_default();
-            usage.time_us += time_ns / NS_PER_US;
-            usage.calls += calls;
+            *usages.entry(key).or_default() += Usage { time_us: time_ns / NS_PER_US, calls };
         }
     }
     for usage in usages.values_mut() {
@@ -126,15 +173,44 @@ fn per_step(ranks: &[Rank], rows_of: fn(&Rank) -> Vec<Row>) -> Usages {
     usages
 }
 
+fn operators(ranks: &[Rank]) -> Vec<OperatorUsage> {
+    let ranks = ranks.iter().filter(|rank| !rank.digest.structure.operators.is_empty());
+    let steps = ranks.clone().map(|rank| rank.steps.len().max(1)).sum::<usize>() as f64;
+    let mut sums: BTreeMap<[&str; 3], OperatorUsage> = BTreeMap::new();
+    for (rank, row) in ranks.flat_map(|rank| rank.digest.structure.operators.iter().map(move |row| (rank, row))) {
+        let key @ [name, shapes, module] = [row.name, row.input_shapes, row.module].map(|sym| &rank.strings[sym]);
+        let sum = sums.entry(key).or_insert_with(|| OperatorUsage {
+            name: name.to_owned(),
+            shapes: shapes.to_owned(),
+            module: module.to_owned(),
+            category: row.category,
+            usage: Usage::default(),
+            kernels: 0.0,
+            kernel_names: rank.strings[row.kernel_names].lines().map(str::to_owned).collect(),
+        });
+        let calls = f64::from(row.runs) / steps;
+        sum.usage += Usage { time_us: row.total_ns as f64 / NS_PER_US / steps, calls };
+        sum.kernels += calls * row.kernels_per_run;
+    }
+    sums.into_values().collect()
+}
+
+/// The groups of the kernels within steps. A capture may begin with the end of a step that it does not hold.
+fn groups_in_steps(rank: &Rank) -> impl Iterator<Item = KernelGroup> {
+    let groups = &rank.digest.device.kernel_groups;
+    let has_kinds = groups.step_kind.iter().any(Option::is_some);
+    groups.iter().filter(move |group| group.step_kind.is_some() || !has_kinds)
+}
+
 fn kernel_types(rank: &Rank) -> Vec<Row> {
-    let groups = rank.digest.device.kernel_groups.iter();
+    let groups = groups_in_steps(rank);
     let key = |op_type: Sym| (rank.strings[op_type].to_owned(), String::new());
     groups.map(|group| (key(group.op_type), group.total_ns as f64, group.runs.into())).collect()
 }
 
 fn kernel_shapes(rank: &Rank) -> Vec<Row> {
     let text = &rank.strings;
-    let groups = rank.digest.device.kernel_groups.iter();
+    let groups = groups_in_steps(rank);
     let rows = groups.filter(|group| !group.other_shapes && !group.input_shapes.is_none()).map(|group| {
         let shape = format!("{} {}", &text[group.input_shapes], &text[group.input_dtypes]).trim_end().to_owned();
         ((text[group.op_type].to_owned(), shape), group.total_ns as f64, group.runs.into())

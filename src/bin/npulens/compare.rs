@@ -4,16 +4,17 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use npulens::analysis::compare::{Change, Comparison, Fate};
-use npulens::model::{Lang, Text, format_bytes, format_duration};
+use npulens::analysis::compare::{Comparison, Section, Verdict};
+use npulens::export::markdown;
+use npulens::model::Lang;
 use npulens::text;
 use serde::Serialize;
 
 use crate::terminal::{plain, plain_json};
 use crate::{Outcome, input};
 
-/// Rows of each table; the JSON has more.
-const LISTED_ROWS: usize = 10;
+/// The status with which a gate fails.
+const SLOWER: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,9 +25,22 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print Markdown, for a pull request or a chat
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Exit with 3 if a step is slower by this much, such as 3%, and beyond the noise
+    #[arg(long, value_name = "PERCENT", value_parser = share)]
+    fail_on_slower: Option<f64>,
     /// The language of the text: en or zh
     #[arg(long, default_value = "en")]
     lang: Lang,
+}
+
+/// A bare `3` could be meant as 3% or as 300%, and `0.03` as 3% or as 0.03%.
+fn share(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
+    percent.map(|percent| percent / 100.0).ok_or("expected a percentage with its sign, such as 3%")
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -37,12 +51,19 @@ pub fn run(args: &Args) -> Outcome {
     let baseline = open(&args.base)?.totals();
     let comparison = open(&args.new)?.compared_with(&baseline);
     let mut out = io::stdout().lock();
-    if args.json {
-        writeln!(out, "{}", plain_json(&format!("{:#}", json(&comparison, args.lang)?)))?;
+    let written = if args.json {
+        writeln!(out, "{}", plain_json(&format!("{:#}", json(&comparison, args.lang)?)))
+    } else if args.markdown {
+        write!(out, "{}", markdown::comparison(&comparison, args.lang))
     } else {
-        write_text(&mut out, &comparison, args.lang)?;
+        write_text(&mut out, &comparison, args.lang)
+    };
+    // A gate must not pass because its reader has seen enough, nor because nothing could be measured.
+    match args.fail_on_slower {
+        Some(share) if comparison.is_slower_by(share) => Ok(ExitCode::from(SLOWER)),
+        Some(_) if comparison.verdict == Verdict::Unknown => Err(comparison.headline.get(args.lang).into()),
+        _ => Ok(written.map(|()| ExitCode::SUCCESS)?),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn json(comparison: &Comparison, lang: Lang) -> serde_json::Result<serde_json::Value> {
@@ -57,7 +78,7 @@ fn json(comparison: &Comparison, lang: Lang) -> serde_json::Result<serde_json::V
     Ok(value)
 }
 
-/// Turns each [`Text`] into a plain string, as in the report.
+/// Turns each `Text` into a plain string, as in the report.
 fn choose_language(value: &mut serde_json::Value, lang: Lang) {
     match value {
         serde_json::Value::Object(fields) => match fields.remove(lang.word()) {
@@ -73,54 +94,19 @@ fn write_text(out: &mut impl Write, comparison: &Comparison, lang: Lang) -> io::
     writeln!(out, "{}", plain(comparison.headline.get(lang)))?;
     comparison.notes.iter().try_for_each(|note| writeln!(out, "{}", plain(note.get(lang))))?;
 
-    let parts = comparison.parts.iter().chain(&comparison.step).map(|part| {
-        let noise = part.noise_us.map_or(String::new(), |noise| format!(" (±{})", duration(noise)));
-        row(duration, part.base_us, part.new_us, &format!("{}{noise}", part.label.get(lang)))
-    });
-    section(out, text!("The step: baseline, new, change", "Step：基线、新运行、变化").get(lang), parts)?;
-    for (title, changes) in [
-        (text!("Kernels by type", "算子（按类型）"), &comparison.kernel_types),
-        (text!("Kernels by shape", "算子（按 Shape）"), &comparison.kernel_shapes),
-        (text!("Collectives", "通信算子"), &comparison.collectives),
-        (text!("Host calls", "Host 调用"), &comparison.host_calls),
-    ] {
-        section(out, title.get(lang), changes.iter().take(LISTED_ROWS).map(change_row))?;
+    let columns = text!("baseline, new, change, ratio", "基线、新运行、变化、比值");
+    for (place, Section { title, rows }) in comparison.sections(lang).into_iter().enumerate() {
+        writeln!(out, "\n{title}{}", if place == 0 { format!(" ({})", columns.get(lang)) } else { String::new() })?;
+        for row in rows {
+            // The label comes last, so that its width does not matter.
+            let ([base, new, change, ratio], label) = (row.figures, row.label);
+            let remark = if row.remark.is_empty() { row.remark } else { format!(" ({})", row.remark) };
+            writeln!(out, "  {base:>9} {new:>9} {change:>10} {ratio:>7}  {}", plain(&(label + &remark)))?;
+        }
     }
-    let peaks =
-        comparison.memory.iter().map(|peak| row(format_bytes, peak.base_bytes, peak.new_bytes, peak.label.get(lang)));
-    section(out, text!("Peak memory", "内存峰值").get(lang), peaks)?;
-    let findings = (comparison.findings.iter())
-        .map(|finding| format!("{}: {}", fate(finding.fate).get(lang), finding.title.get(lang)));
-    section(out, text!("Findings", "诊断结果").get(lang), findings)
-}
-
-fn fate(fate: Fate) -> Text {
-    match fate {
-        Fate::Came => text!("came", "新增"),
-        Fate::Went => text!("went", "消失"),
-        Fate::Stayed => text!("stayed", "仍存在"),
-        Fate::Unchecked => text!("checked in one run only", "仅一次运行可检查"),
+    if !comparison.findings.is_empty() {
+        writeln!(out, "\n{}", text!("Findings", "诊断结果").get(lang))?;
     }
-}
-
-fn duration(us: f64) -> String {
-    format_duration(us * 1e3)
-}
-
-fn change_row(change: &Change) -> String {
-    row(duration, change.base_us, change.new_us, format!("{} {}", change.name, change.detail).trim_end())
-}
-
-/// The label comes last, so that its width does not matter.
-fn row(format: fn(f64) -> String, base: f64, new: f64, label: &str) -> String {
-    let change = format!("{}{}", if new > base { "+" } else { "" }, format(new - base));
-    format!("{:>9} {:>9} {change:>10}  {label}", format(base), format(new))
-}
-
-fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = String>) -> io::Result<()> {
-    let mut rows = rows.peekable();
-    if rows.peek().is_some() {
-        writeln!(out, "\n{title}")?;
-    }
-    rows.try_for_each(|row| writeln!(out, "  {}", plain(&row)))
+    (comparison.findings.iter())
+        .try_for_each(|it| writeln!(out, "  {}: {}", it.fate.label().get(lang), plain(it.title.get(lang))))
 }

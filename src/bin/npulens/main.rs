@@ -37,7 +37,7 @@ enum Command {
     Simulate(simulate::Args),
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done, also with notices; 1 nothing readable, or a refused query; 2 usage; 3 a finding reached --fail-on";
+const EXIT_STATUS: &str = "Exit status: 0 done, also with notices; 1 nothing readable, or a refused query; 2 usage; 3 --fail-on or --fail-on-slower was reached";
 
 /// What a subcommand returns; an error is printed and ends in status 1.
 type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;

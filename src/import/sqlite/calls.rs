@@ -78,10 +78,15 @@ fn read_framework(
         "name",
         "connectionId",
         "inputShapes",
+        "inputDtypes",
         "callchainId",
         "sequenceNumber",
     ];
-    database.each("PYTORCH_API", columns, |[start, end, thread, level, name, list, input_shapes, stack, sequence]| {
+    database.each("PYTORCH_API", columns, |[start, end, thread, level, name, list, rest @ ..]| {
+        let [input_shapes, input_dtypes, stack, sequence] = rest;
+        // Some versions have each of the two in the other's column.
+        let input_shapes =
+            if texts.text(input_shapes).starts_with(char::is_alphabetic) { input_dtypes } else { input_shapes };
         let name = texts.text(name);
         let (layer, name) = match levels.text(level) {
             "trace" => (Layer::Python, name),

@@ -22,7 +22,7 @@ impl NumberStyle {
             if cell.bytes().all(|byte| byte.is_ascii_digit() || b",.".contains(&byte)) {
                 commas |= certain_mark(cell) == Some(',');
                 points |= certain_mark(cell) == Some('.');
-                groups_digits |= certain_mark(cell).is_some() && cell.contains(',') && cell.contains('.');
+                groups_digits |= cell.matches([',', '.']).count() > 1;
             }
         }
         NumberStyle {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{TaskPurpose, carriers, kernel_of};
 use crate::import::{Log, damage};
-use crate::model::{Detail, Notice, Ns, Profile, Strings, Sym, names_ai_cpu, type_in_name};
+use crate::model::{Detail, Kernel, Notice, Ns, Profile, Strings, Sym, names_ai_cpu, type_in_name};
 use crate::text;
 
 pub fn complete(profile: &mut Profile, log: &mut Log) {
@@ -53,6 +53,7 @@ fn count_unknown_tasks(Profile { rank, detail }: &mut Profile, log: &mut Log) {
     }
     let of_collectives: FxHashSet<(Ns, Ns)> = detail.comm_tasks.iter().map(|row| (row.start_ns, row.dur_ns)).collect();
     let listed = detail.kernels.iter().map(|row| (row.dur_ns, row.start_ns)).sorted_unstable().collect_vec();
+    let steps = detail.kernels.iter().map(|row| (row.start_ns, row.step)).sorted_unstable().collect_vec();
     let is_listed = |dur_ns: Ns, start_ns: Ns| {
         let next = listed.get(listed.partition_point(|&row| row < (dur_ns, start_ns - START_NS)));
         next.is_some_and(|&row| row <= (dur_ns, start_ns + START_NS))
@@ -65,7 +66,10 @@ fn count_unknown_tasks(Profile { rank, detail }: &mut Profile, log: &mut Log) {
         }
         *of_tasks.entry(task.task_type).or_default() += 1;
         if !(-DURATION_NS..=DURATION_NS).any(|off| is_listed(task.dur_ns + off, task.start_ns)) {
-            kernel_of(task, None, &mut rank.strings).into_iter().for_each(|kernel| detail.kernels.push(kernel));
+            let before = steps.partition_point(|&(start_ns, _)| start_ns <= task.start_ns).saturating_sub(1);
+            let step = steps.get(before).and_then(|&(_, step)| step);
+            let kernel = kernel_of(task, None, &mut rank.strings);
+            kernel.into_iter().for_each(|kernel| detail.kernels.push(Kernel { step, ..kernel }));
         }
     }
     counts.extend(of_tasks);

@@ -12,7 +12,6 @@ pub use link::{Linked, MOST_LINK_CHARACTERS};
 pub use part::Share;
 
 use super::{ExportError, Session};
-use crate::analysis::compare::{Comparison, Totals, compare};
 use crate::export::bundle::BundleWriter;
 use crate::export::identifiers::Identifiers;
 use crate::export::markdown::markdown;
@@ -53,16 +52,6 @@ impl Session {
     /// The findings as Markdown, without identifiers.
     pub fn markdown(&self, lang: Lang) -> String {
         markdown(&self.identifiers("").replace_in(&self.report), lang)
-    }
-
-    /// This run's side of a comparison.
-    pub fn totals(&self) -> Totals {
-        Totals::of(&self.job, &self.report)
-    }
-
-    /// This run against the [`totals`](Self::totals) of another.
-    pub fn compared_with(&self, baseline: &Totals) -> Comparison {
-        compare(baseline, &self.totals())
     }
 
     fn identifiers(&self, key: &str) -> Identifiers {

@@ -106,8 +106,9 @@ fn real_raw_captures_export_as_the_vendor_exports_them() {
     // At level 0 the vendor drops the vector blocks of a MIX kernel and prints 0, and does not name its task.
     let vector = ["total_cycles", "vec_ratio", "scalar_ratio", "mte2_ratio", "mte3_ratio", "icache_miss_rate"];
     let vector = vector.map(|counter| format!("aiv_{counter}"));
-    let mixed = vector.iter().map(String::as_str).chain(["kernel_name"]).collect_vec();
-    for (folder, skipped) in [("raw-910b-matmul-2026", &[][..]), ("raw-910b-mul-mix-2026", &mixed[..])] {
+    let mixed = vector.iter().map(String::as_str).chain(["kernel_name", "OP Type"]).collect_vec();
+    // Nor does it take types from names.
+    for (folder, skipped) in [("raw-910b-matmul-2026", &["OP Type"][..]), ("raw-910b-mul-mix-2026", &mixed[..])] {
         let (files, expected) = (exported(&open_corpus(folder)), corpus(folder).join("expected"));
         for (name, keys) in [
             ("op_summary.csv", &["Stream ID", "Task ID"][..]),

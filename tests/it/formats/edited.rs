@@ -91,6 +91,7 @@ fn digits_are_grouped_by_one_rule_for_the_file() {
     };
     assert_eq!(durations(["1.234", "1.234,5"]), (vec![1_234_000, 1_234_500], false));
     assert_eq!(durations(["1,234", "1,234.5"]), (vec![1_234_000, 1_234_500], false));
+    assert_eq!(durations(["1.234.567", "0,5"]), (vec![1_234_567_000, 500], false));
     assert_eq!(durations(["1,234", "0,5"]), (vec![1_234, 500], false));
     assert_eq!(durations(["1 234,5", "0,5"]), (vec![1_234_500, 500], false));
     assert_eq!(durations(["1.234", "7"]), (vec![1_234, 7_000], false));

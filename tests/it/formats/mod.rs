@@ -11,3 +11,4 @@ pub mod samples;
 mod tables;
 mod text;
 pub mod traces;
+mod vendor_totals;

@@ -23,7 +23,7 @@ use crate::support::{corpus, csv_rows};
 type Row = BTreeMap<String, String>;
 
 /// The result of reading the files of one process.
-struct Read {
+pub struct Read {
     profiles: Vec<Profile>,
     log: Log,
 }

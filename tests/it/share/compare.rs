@@ -39,7 +39,7 @@ fn assert_no_change(session: &Session) {
 }
 
 #[test]
-fn a_slowed_kernel_type_comes_first_and_the_parts_add_up() {
+fn a_slowed_kernel_type_and_its_category_come_first_and_the_parts_add_up() {
     let base = simulated(job());
     let types =
         base.query("SELECT op_type, SUM(dur_us) FROM kernels GROUP BY op_type ORDER BY 2 DESC LIMIT 4").unwrap();
@@ -49,7 +49,9 @@ fn a_slowed_kernel_type_comes_first_and_the_parts_add_up() {
         let comparison = compared(&base, &new);
         assert_eq!(comparison.verdict, Verdict::Slower, "{op_type}");
         let first = &comparison.kernel_types[0];
-        assert_eq!([&first.name, &comparison.kernel_shapes[0].name, &comparison.parts[0].label.en], [op_type; 3]);
+        assert_eq!([&first.name, &comparison.kernel_shapes[0].name], [op_type; 2]);
+        assert_eq!(comparison.parts[0].kind, "category");
+        assert_close(comparison.parts[0].change_us, first.change_us, first.change_us / 100.0);
         // That adds its own time four times, here per step of each of the two ranks.
         assert_close(first.change_us, 4.0 * total_us / 10.0, total_us / 1e3);
         assert_parts_add_up(&comparison, &base, &new);

@@ -3,6 +3,7 @@
 mod bundle;
 mod cli;
 mod compare;
+mod compare_work;
 mod identifiers;
 mod launcher;
 mod link;

@@ -64,7 +64,7 @@ pub fn records(profile: &Profile, clock: Clock, is_driven: bool, mut series: Ser
         if let (Doing::Communicate { op, index: 0, .. }, true) = (launch.doing, is_driven) {
             let (driver, op_end) = (drivers.of(&op, 0), clock.cycles(op.start_ns + op.dur_ns));
             let runs =
-                [("AI_CPU", driver.stream, start.midpoint(op_end)), ("NOTIFY_WAIT_SQE", driver.stream + 1, op_end)];
+                [("AI_CPU", driver.stream, start.midpoint(op_end)), ("NOTIFY_WAIT_SQE", driver.stream + 1, op_end + 1)];
             for (sqe_name, stream, end) in runs {
                 let edges = [(func::TASK_START, start), (func::TASK_END, end)];
                 logs.extend(edges.map(|(func, cycles)| log(sqe_name, (stream, driver.task), func, cycles)));

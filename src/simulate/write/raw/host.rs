@@ -131,6 +131,9 @@ impl<'a> Writer<'a> {
         if index == 0 {
             let kernel = self.key(&format!("{}AicpuKernel", self.text(op.op_type)));
             self.span(LAUNCH, call, kernel);
+            let (header, task_type) = (self.header(NODE_INFO, call), value(names::NODE_TASK_TYPE, "AI_CPU"));
+            let info = NodeBasicInfo { header, op_name: kernel, task_type, op_type: kernel, blocks: 1, op_flag: 0 };
+            self.series.add("aging.compact.node_basic_info", &info);
             self.track(driver, call, "KERNEL_AICPU", 0);
         } else {
             self.span(MASTER, call, name);

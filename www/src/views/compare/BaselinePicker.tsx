@@ -10,10 +10,14 @@ import {
   cancelBaseline,
   keepOpenJobAsBaseline,
   openBaseline,
+  openNewRun,
 } from './baseline';
 
 export function BaselinePicker() {
-  const isDragging = useBaselineDrop();
+  const isDragging = useDrop();
+  const dropHint = baseline.value?.isKept
+    ? t('Drop to compare with the baseline', '松开即可与基线对比')
+    : t('Drop to use as the baseline', '松开即可作为基线');
   return (
     <>
       <section class={baseline.value ? 'panel compare-runs' : 'empty compare-start'}>
@@ -21,7 +25,7 @@ export function BaselinePicker() {
         <div class="actions">{baselineProgress.value ? <Reading /> : <Choices />}</div>
       </section>
       {baselineFailure.value && <FailureBanner failure={baselineFailure.value} />}
-      {isDragging && <div class="drop-zone">{t('Drop to use as the baseline', '松开即可作为基线')}</div>}
+      {isDragging && <div class="drop-zone">{dropHint}</div>}
     </>
   );
 }
@@ -32,8 +36,8 @@ function Invitation() {
       <strong>{t('Drop a second capture here as the baseline', '将另一份采集数据拖到此处作为基线')}</strong>
       <p class="muted">
         {t(
-          'A folder, an archive or a bundle. Or keep the open run as the baseline, and then open the new one.',
-          '可以是文件夹、压缩包或数据包。也可以先将当前运行设为基线，再打开新的运行。',
+          'A folder, an archive or a bundle. Or keep the open run as the baseline, and then drop the new one.',
+          '可以是文件夹、压缩包或数据包。也可以先将当前运行设为基线，再拖入新的运行。',
         )}
       </p>
     </>
@@ -45,6 +49,7 @@ function Runs({ name }: { name: string }) {
     <p class="ellipsis">
       <span class="muted">{t('Baseline', '基线')}</span> <strong>{name}</strong>{' '}
       <span class="muted">→ {t('New', '新运行')}</span> <strong>{openJob().name}</strong>
+      {baseline.value?.isKept && <span class="muted"> · {t('Drop the next run here', '将下一次运行拖到此处')}</span>}
     </p>
   );
 }
@@ -96,8 +101,8 @@ function Choices() {
   );
 }
 
-/** While this view is shown, a drop anywhere is the baseline. Returns whether files are being dragged over it. */
-function useBaselineDrop(): boolean {
+/** While this view is shown, a drop anywhere is the run that is missing. Returns whether files are being dragged. */
+function useDrop(): boolean {
   const [isDragging, setDragging] = useState(false);
   useEffect(() => {
     const listening = new AbortController();
@@ -106,7 +111,9 @@ function useBaselineDrop(): boolean {
       event.preventDefault();
       event.stopPropagation();
       setDragging(event.type === 'dragover');
-      if (event.type === 'drop') openBaseline(droppedFiles(event.dataTransfer));
+      if (event.type !== 'drop') return;
+      const open = baseline.value?.isKept ? openNewRun : openBaseline;
+      open(droppedFiles(event.dataTransfer));
     };
     for (const type of ['dragover', 'dragleave', 'drop'] as const) {
       document.addEventListener(type, onDrag, { signal: listening.signal });

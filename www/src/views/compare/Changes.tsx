@@ -1,12 +1,43 @@
 import { Panel } from '../../components/Panel';
-import { bytesColumn, durationColumn } from '../../components/table/columns';
+import { bytesColumn, countColumn, durationColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
-import { bytes, count, duration, percent, threeDigits } from '../../format';
+import { bytes, duration } from '../../format';
 import { say, t } from '../../i18n';
 import { Signed, signed } from './Signed';
-import type { Change, FindingChange, MemoryChange } from './types';
+import type { Change, FindingChange, MemoryChange, StepShare } from './types';
 
-const VISIBLE_ROWS = 8;
+export const VISIBLE_ROWS = 8;
+
+type Timed = Pick<Change, 'base_us' | 'new_us' | 'change_us' | 'ratio'>;
+
+/** Both times, their difference and their ratio. */
+export function timeColumns<Row extends Timed>(): ListColumn<Row>[] {
+  return [
+    { ...durationColumn<Row>(t('Baseline', '基线'), (row) => row.base_us), name: 'base_us' },
+    { ...durationColumn<Row>(t('New', '新运行'), (row) => row.new_us), name: 'new_us' },
+    {
+      ...durationColumn<Row>(t('Change', '变化'), (row) => row.change_us),
+      name: 'change_us',
+      format: signed(duration),
+      render: (row) => <Signed value={row.change_us} format={duration} />,
+    },
+    { header: t('Ratio', '比值'), name: 'ratio', value: (row) => row.ratio, format: (ratio) => `×${ratio.toFixed(2)}` },
+  ];
+}
+
+export function ShareTable({ title, note, rows }: { title: string; note?: string; rows: StepShare[] }) {
+  if (rows.length === 0) return null;
+  const columns: ListColumn<StepShare>[] = [
+    { header: t('Name', '名称'), value: (row) => say(row.label), grow: true },
+    ...timeColumns<StepShare>(),
+    { ...durationColumn<StepShare>(t('Noise', '波动'), (row) => row.noise_us), format: (us) => `±${duration(us)}` },
+  ];
+  return (
+    <Panel title={title} note={note}>
+      <ListTable label={title} columns={columns} rows={rows} visible={VISIBLE_ROWS} />
+    </Panel>
+  );
+}
 
 interface TableProps {
   title: string;
@@ -19,24 +50,12 @@ interface TableProps {
 
 export function ChangeTable({ title, note, detail, file, rows }: TableProps) {
   if (rows.length === 0) return null;
-  const calls = (value: number) => (Number.isInteger(value) ? count(value) : threeDigits(value));
   const columns: ListColumn<Change>[] = [
     { header: t('Name', '名称'), value: (row) => row.name, grow: true },
     ...(detail && rows.some((row) => row.detail) ? [{ header: detail, value: (row: Change) => row.detail }] : []),
-    durationColumn(t('Baseline', '基线'), (row) => row.base_us),
-    durationColumn(t('New', '新运行'), (row) => row.new_us),
-    {
-      ...durationColumn<Change>(t('Change', '变化'), (row) => row.change_us),
-      format: signed(duration),
-      render: (row) => <Signed value={row.change_us} format={duration} />,
-    },
-    {
-      header: t('Relative', '相对变化'),
-      value: (row) => (row.base_us > 0 ? row.change_us / row.base_us : null),
-      format: signed(percent),
-    },
-    { header: t('Calls before', '基线次数'), value: (row) => row.base_calls, format: calls },
-    { header: t('Calls now', '新运行次数'), value: (row) => row.new_calls, format: calls },
+    ...timeColumns<Change>(),
+    countColumn(t('Calls before', '基线次数'), (row) => row.base_calls),
+    countColumn(t('Calls now', '新运行次数'), (row) => row.new_calls),
   ];
   return (
     <Panel title={title} note={note}>

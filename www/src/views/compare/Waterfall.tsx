@@ -1,10 +1,10 @@
 import { duration } from '../../format';
 import { say, t } from '../../i18n';
 import { Signed } from './Signed';
-import type { Part } from './types';
+import type { StepShare } from './types';
 
 /** Each part's bar starts where the one above ends; the last row is their sum, over the band of the noise. */
-export function Waterfall({ parts, step }: { parts: Part[]; step: Part }) {
+export function Waterfall({ parts, step }: { parts: StepShare[]; step: StepShare }) {
   let sum = 0;
   const bars = parts.map((part) => {
     sum += part.change_us;
@@ -22,7 +22,7 @@ export function Waterfall({ parts, step }: { parts: Part[]; step: Part }) {
     const isNoise = Math.abs(part.change_us) <= (part.noise_us ?? 0);
     const tone = part.change_us > 0 ? 'more' : 'less';
     return (
-      <tr key={index} data-part={part.kind} data-change-us={part.change_us}>
+      <tr key={index} data-part={part.kind} data-name={part.name} data-change-us={part.change_us}>
         <th scope="row" class="ellipsis" title={say(part.label)}>
           {say(part.label)}
         </th>

@@ -1,9 +1,10 @@
 /** The run to compare with. Only its totals are kept, and they stay when another job is opened. */
 
 import { signal } from '@preact/signals';
-import { readFiles } from '../../job/open';
+import { openChosen, readFiles } from '../../job/open';
 import { openJob, type Progress } from '../../job/state';
 import type { Notice } from '../../job/types';
+import { navigate } from '../../route';
 import type { DroppedFile } from '../../worker/calls';
 import { Engine } from '../../worker/engine';
 import { type Failure, toFailure } from '../../worker/failure';
@@ -12,6 +13,8 @@ export interface Baseline {
   /** Differs for each baseline. */
   id: number;
   name: string;
+  /** Whether it was the open run. Its successors are then what the user drops. */
+  isKept: boolean;
   notices: Notice[];
   totals: Uint8Array;
 }
@@ -33,22 +36,28 @@ export function openBaseline(files: DroppedFile[] | Promise<DroppedFile[]>) {
     };
     try {
       const { name } = await readFiles({ engine, report, abort }, await files);
-      return await baselineOf(name, engine);
+      return await baselineOf(name, engine, false);
     } finally {
       engine.close();
     }
   });
 }
 
+/** Opens a run in place of the open one, and stays on this view. */
+export async function openNewRun(files: DroppedFile[] | Promise<DroppedFile[]>) {
+  await openChosen(async (loader) => readFiles(loader, await files));
+  navigate({ view: 'compare' }, { replace: true });
+}
+
 export function keepOpenJobAsBaseline() {
   const { name, engine } = openJob();
-  return replaceBaseline(() => baselineOf(name, engine));
+  return replaceBaseline(() => baselineOf(name, engine, true));
 }
 
 /** The totals wait for the costly files, so the notices that are asked for afterwards cover those too. */
-async function baselineOf(name: string, engine: Engine) {
+async function baselineOf(name: string, engine: Engine, isKept: boolean) {
   const totals = await engine.call('totals');
-  return { name, totals, notices: (await engine.call('summary')).report.notices };
+  return { name, isKept, totals, notices: (await engine.call('summary')).report.notices };
 }
 
 export function cancelBaseline() {

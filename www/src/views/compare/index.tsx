@@ -2,12 +2,15 @@ import { Banner } from '../../components/Banner';
 import { Loaded } from '../../components/Loaded';
 import { NoticeList } from '../../components/Notices';
 import { Panel } from '../../components/Panel';
+import { Select } from '../../components/Select';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
 import { useAnswer } from '../../job/useCall';
+import { navigate, route } from '../../route';
 import { BaselinePicker } from './BaselinePicker';
 import { type Baseline, baseline } from './baseline';
-import { ChangeTable, FindingChanges, MemoryChanges } from './Changes';
+import { ChangeTable, FindingChanges, MemoryChanges, ShareTable } from './Changes';
+import { OperatorTable } from './Operators';
 import type { Comparison } from './types';
 import { Waterfall } from './Waterfall';
 import './compare.css';
@@ -23,7 +26,8 @@ export default function CompareView() {
 
 function Compared({ baseline }: { baseline: Baseline }) {
   const { engine } = openJob();
-  const answer = useAnswer(() => engine.call('compare', baseline.totals), []);
+  const kind = route.value.kind ?? null;
+  const answer = useAnswer(() => engine.call('compare', baseline.totals, kind), [kind]);
   const notices = baseline.notices.filter((notice) => notice.kind !== 'unknown-file');
   return (
     <>
@@ -39,7 +43,7 @@ function Compared({ baseline }: { baseline: Baseline }) {
 }
 
 function Result({ comparison }: { comparison: Comparison }) {
-  const { verdict, headline, notes, step, parts } = comparison;
+  const { verdict, headline, notes, step, parts, step_kinds } = comparison;
   return (
     <>
       <Panel
@@ -49,13 +53,36 @@ function Result({ comparison }: { comparison: Comparison }) {
           '本页耗时均为每个 step、每个 Rank 的均值。各部分之和等于 step 的变化，灰色区域为其波动范围。',
         )}
       >
+        <Select
+          label={t('Kind of step', 'Step 类型')}
+          value={comparison.step_kind ?? ''}
+          choices={step_kinds.map((share) => [share.name ?? '', say(share.label)])}
+          onChange={(kind) => navigate({ kind })}
+        />
         <p class="compare-headline" data-verdict={verdict}>
           {say(headline)}
         </p>
         {notes.length > 0 && <Banner tone="warning">{notes.map(say).join('\n')}</Banner>}
         {step && <Waterfall parts={parts} step={step} />}
       </Panel>
+      {step_kinds.length > 1 && <ShareTable title={t('Kinds of step', '各类 step')} rows={step_kinds} />}
       <FindingChanges rows={comparison.findings} />
+      <ShareTable title={t('Communication and idle time', '通信与空闲')} rows={comparison.lines} />
+      <OperatorTable
+        title={t('Framework operators', '框架算子')}
+        note={t(
+          'Device time by outermost operator. A fused operator stands beside those that it replaces.',
+          '按最外层算子统计的 Device 耗时。融合算子与它所替代的算子并列显示。',
+        )}
+        file="operators"
+        rows={comparison.operators}
+      />
+      <OperatorTable
+        title={t('Modules', '模块')}
+        note={t('By class, without the modules within.', '按类统计，不含其中的子模块。')}
+        file="modules"
+        rows={comparison.modules}
+      />
       <ChangeTable title={t('Kernels by type', '算子（按类型）')} file="kernel-types" rows={comparison.kernel_types} />
       <ChangeTable
         title={t('Kernels by shape', '算子（按 Shape）')}

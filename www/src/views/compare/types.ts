@@ -2,12 +2,14 @@
 
 import type { Text } from '../../i18n';
 
-export interface Part {
+export interface StepShare {
   kind: string;
+  name: string | null;
   label: Text;
   base_us: number;
   new_us: number;
   change_us: number;
+  ratio: number | null;
   noise_us: number | null;
 }
 
@@ -17,8 +19,14 @@ export interface Change {
   base_us: number;
   new_us: number;
   change_us: number;
+  ratio: number | null;
   base_calls: number;
   new_calls: number;
+}
+
+export interface OperatorChange extends Change {
+  base_kernels: string[];
+  new_kernels: string[];
 }
 
 export interface MemoryChange {
@@ -40,8 +48,13 @@ export interface Comparison {
   verdict: 'slower' | 'faster' | 'within_noise' | 'unchanged' | 'unknown';
   headline: Text;
   notes: Text[];
-  step: Part | null;
-  parts: Part[];
+  step_kind: string | null;
+  step: StepShare | null;
+  parts: StepShare[];
+  step_kinds: StepShare[];
+  lines: StepShare[];
+  operators: OperatorChange[];
+  modules: OperatorChange[];
   kernel_types: Change[];
   kernel_shapes: Change[];
   collectives: Change[];
@@ -53,6 +66,6 @@ export interface Comparison {
 declare module '../../worker/calls' {
   interface Calls {
     totals(): Uint8Array;
-    compare(baseline: Uint8Array): Comparison;
+    compare(baseline: Uint8Array, kind: string | null): Comparison;
   }
 }
