@@ -1,7 +1,6 @@
 //! Divides the waiting among its causes, by what the replay says that each of them costs.
 
 use crate::analysis::cluster::Cluster;
-use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
 use crate::model::WaitCause;
 
 /// The waiting that each cause adds to the mean rank's step, in nanoseconds; faults come first.
@@ -10,17 +9,18 @@ fn causes(cluster: &Cluster) -> Vec<(WaitCause, f64)> {
     let ranks = cluster.ranks.len().max(1) as f64;
     // A slow rank spends the time that it costs on its own work, and only the others wait.
     let of_others = |cost_ns: f64, slow: usize| cost_ns * (1.0 - slow as f64 / ranks).max(0.0);
-    let min_ns = MIN_BLAMED_SHARE * cluster.step_ns.unwrap_or(0.0);
-    let blamed = |cost_ns: f64| if cost_ns >= min_ns { cost_ns } else { 0.0 };
-    let slow_ranks = diagnosis.slow_ranks.iter().map(|slow| of_others(blamed(slow.cost_ns), slow.ranks.len()));
+    let blamed = |cost_ns: f64| if cluster.is_worth_blame(cost_ns) { cost_ns } else { 0.0 };
+    let slow_ranks = diagnosis.slow_ranks.iter().filter(|slow| slow.is_priced).map(|slow| of_others(blamed(slow.cost_ns), slow.ranks.len()));
     let transfer_stalls = diagnosis.transfer_stalls.as_ref().map_or(0.0, |(_, cost_ns)| *cost_ns);
-    let uneven_load = diagnosis.moving_load.as_ref().filter(|load| load.beyond_jitter);
+    let uneven_load = diagnosis.moving_load.as_ref();
     vec![
         (WaitCause::RareStall, of_others(blamed(diagnosis.stalls_cost_ns), 1)),
         (WaitCause::SlowRank, slow_ranks.sum()),
         (WaitCause::PipelineBubble, diagnosis.bubble_ns.unwrap_or(0.0)),
         (WaitCause::HeavyStage, diagnosis.stages.as_ref().map_or(0.0, |stages| blamed(stages.cost_ns))),
         (WaitCause::UnevenLoad, uneven_load.map_or(0.0, |load| blamed(load.cost_ns))),
+        (WaitCause::ExpertImbalance, diagnosis.experts.as_ref().map_or(0.0, |experts| blamed(experts.cost_ns))),
+        (WaitCause::HostJitter, diagnosis.host_jitter.as_ref().map_or(0.0, |jitter| of_others(blamed(jitter.cost_ns), 1))),
         (WaitCause::SlowLink, blamed(diagnosis.links.cost_ns.max(transfer_stalls))),
     ]
 }

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use super::estimate;
 use super::groups::JobGroup;
 use super::ops::CommOp;
+use super::own_time::OwnTime;
 use crate::analysis::stats::ratio;
-use crate::model::{BusySamples, Ns, Rank, WorkWindow};
+use crate::model::{BusySample, BusySamples, Ns, Rank, WorkWindow};
 
 pub(super) struct Activity<'a> {
     /// In time order.
@@ -46,15 +47,35 @@ pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<CommOp>], groups: &[Job
 }
 
 impl Activity<'_> {
-    fn busy_at(&self, time: Ns) -> Ns {
+    /// One of the curves at `time`.
+    fn curve_at(&self, time: Ns, curve: impl Fn(BusySample) -> Ns) -> Ns {
         let next = self.busy.at_ns.partition_point(|&at| at <= time);
         let Some(before) = next.checked_sub(1).map(|row| self.busy.get(row)) else { return 0 };
         if next == self.busy.len() {
-            return before.busy_ns;
+            return curve(before);
         }
         let after = self.busy.get(next);
         let part = ratio((time - before.at_ns) as f64, (after.at_ns - before.at_ns) as f64).unwrap_or(0.0);
-        before.busy_ns + ((after.busy_ns - before.busy_ns) as f64 * part.clamp(0.0, 1.0)) as Ns
+        curve(before) + ((curve(after) - curve(before)) as f64 * part.clamp(0.0, 1.0)) as Ns
+    }
+
+    fn busy_at(&self, time: Ns) -> Ns {
+        self.curve_at(time, |sample| sample.busy_ns)
+    }
+
+    /// How `from..to` divides, if no exchange holds the rank up in it.
+    pub fn own_time(&self, from: Ns, to: Ns) -> OwnTime {
+        let compute = self.compute(from, to);
+        let part = |curve: fn(BusySample) -> Option<Ns>, max: Ns| {
+            if compute == 0 || self.busy.is_empty() || curve(self.busy.get(0)).is_none() {
+                return 0;
+            }
+            let at = |time| self.curve_at(time, |sample| curve(sample).unwrap_or(0));
+            (at(to) - at(from)).clamp(0, max)
+        };
+        let experts = part(|sample| sample.experts_ns, compute);
+        let attention = part(|sample| sample.attention_ns, compute - experts) as f64;
+        OwnTime { compute: compute as f64, attention, experts: experts as f64, gap: (to - from - compute) as f64 }
     }
 
     /// The compute time within `from..to`.

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::MatchedJob;
-use super::chains::OwnTime;
+use super::own_time::OwnTime;
 use super::ops::CommOpRef;
 use super::replay::ReplayModel;
 use crate::analysis::stats::ratio;

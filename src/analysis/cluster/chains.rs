@@ -1,16 +1,16 @@
 //! Each rank's steps as one chain: segments of its own work, between the points where it meets other ranks.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::ops::{Add, Sub};
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::MatchedJob;
 use super::activity::Activity;
-use super::ops::{CommOp, CommOpRef};
-use crate::analysis::stats::median;
+use super::ops::{CommForm, CommOp, CommOpRef};
+use super::own_time::OwnTime;
+use crate::analysis::stats::{median, upper_median};
 use crate::model::{Ns, WorkWindow};
 
 /// The pause between two tasks that follow each other at once is shorter than this.
@@ -21,48 +21,10 @@ const QUEUED_NS: Ns = 50_000;
 /// Records of tasks that follow each other may overlap by this much, and by a quarter of the earlier one at most.
 const OVERRUN_NS: Ns = 300_000;
 
-/// Time that a rank spends by itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct OwnTime {
-    pub compute: f64,
-    /// The device had nothing to run and was not waiting for a collective.
-    pub gap: f64,
-}
-
-impl OwnTime {
-    pub fn total(self) -> f64 {
-        self.compute + self.gap
-    }
-
-    pub fn times(self, factor: f64) -> OwnTime {
-        OwnTime { compute: self.compute * factor, gap: self.gap * factor }
-    }
-
-    pub fn sum(all: impl IntoIterator<Item = OwnTime>) -> OwnTime {
-        all.into_iter().fold(OwnTime::default(), Add::add)
-    }
-
-    pub fn mean(all: impl ExactSizeIterator<Item = OwnTime>) -> OwnTime {
-        let count = all.len().max(1);
-        OwnTime::sum(all).times(1.0 / count as f64)
-    }
-}
-
-impl Add for OwnTime {
-    type Output = OwnTime;
-
-    fn add(self, other: OwnTime) -> OwnTime {
-        OwnTime { compute: self.compute + other.compute, gap: self.gap + other.gap }
-    }
-}
-
-impl Sub for OwnTime {
-    type Output = OwnTime;
-
-    fn sub(self, other: OwnTime) -> OwnTime {
-        self + other.times(-1.0)
-    }
-}
+/// A rank was not yet at the point where it needs an exchange if it computed for less than this share of what its
+/// peers compute beside it, and waited in it for less than that share of it.
+const MIN_BESIDE_SHARE: f64 = 0.5;
+const MAX_LATE_WAIT_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Arrival {
@@ -87,8 +49,8 @@ pub(super) enum ChainPoint {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub work: OwnTime,
-    /// Time between steps that were not captured; no fix changes it.
-    pub fixed: f64,
+    /// Time before it that belongs to no step: steps that are left out, or a pause without requests.
+    pub skipped: f64,
     pub point: ChainPoint,
     /// When the work began and ended, on the rank's clock.
     pub span: (Ns, Ns),
@@ -114,12 +76,38 @@ pub(super) fn build(job: &MatchedJob) -> Vec<RankChain> {
         .matches
         .iter()
         .map(|matched| matched.members.iter().any(|&at| computes_under(&job.activities[at.rank], &job.ops[at])));
-    let beside_compute = beside_compute.collect_vec();
+    let overlap = OverlapUsage { beside_compute: beside_compute.collect(), by_place: compute_by_place(job) };
     let chains = common.into_iter().enumerate().map(|(rank, windows)| match windows.is_empty() {
         true => RankChain::default(),
-        false => ChainBuilder::new(job, rank, &beside_compute).chain(&windows),
+        false => ChainBuilder::new(job, rank, &overlap).chain(&windows),
     });
     chains.collect()
+}
+
+/// What the job shows of compute beside its exchanges.
+struct OverlapUsage<'a> {
+    /// By match: whether any member computed meanwhile.
+    beside_compute: Vec<bool>,
+    /// How long ranks usually compute beside the exchange at each place; absent where they do not.
+    by_place: FxHashMap<CommPlace<'a>, f64>,
+}
+
+/// An exchange's stage, role, type and ordinal.
+type CommPlace<'a> = (Option<u32>, Option<&'a str>, usize, u32);
+
+fn place_of<'a>(job: &MatchedJob<'a>, rank: usize, op: &CommOp) -> Option<CommPlace<'a>> {
+    Some((job.ranks[rank].meta.stage, job.groups[op.group?].role.as_deref(), op.kind, op.ordinal))
+}
+
+fn compute_by_place<'a>(job: &MatchedJob<'a>) -> FxHashMap<CommPlace<'a>, f64> {
+    let mut all: FxHashMap<CommPlace, Vec<f64>> = FxHashMap::default();
+    for (rank, activity) in job.activities.iter().enumerate().filter(|(_, activity)| activity.has_kernels) {
+        for (op, place) in job.ops.by_rank[rank].iter().filter_map(|op| Some((op, place_of(job, rank, op)?))) {
+            let beside = if computes_under(activity, op) { activity.compute(op.start, op.end) } else { 0 };
+            all.entry(place).or_default().push(beside as f64);
+        }
+    }
+    all.into_iter().filter_map(|(place, all)| Some((place, upper_median(all).filter(|&ns| ns > 0.0)?))).collect()
 }
 
 fn overrun(length: Ns) -> Ns {
@@ -172,21 +160,34 @@ enum Event {
 struct ChainBuilder<'a> {
     job: &'a MatchedJob<'a>,
     rank: usize,
-    /// By match: whether any member computed meanwhile.
-    beside_compute: &'a [bool],
+    overlap: &'a OverlapUsage<'a>,
     segments: Vec<Segment>,
     /// The time up to which the chain is accounted for.
     cursor: Ns,
-    fixed: f64,
-    running: BTreeSet<usize>,
-    /// By group: the exchange that ended last, and whether the rank waited for it.
-    last_ended: FxHashMap<Option<usize>, (usize, bool)>,
+    skipped: f64,
+    /// The exchanges under way, and whether each began as soon as the one before it ended.
+    running: BTreeMap<usize, bool>,
+    /// By stream: the exchange that ended last, and whether the rank waited for it.
+    last_ended: FxHashMap<(Option<usize>, bool), (usize, bool)>,
+    /// The groups whose sends run at the same time as their receives, as in ring attention.
+    duplex: BTreeSet<Option<usize>>,
 }
 
 impl<'a> ChainBuilder<'a> {
-    fn new(job: &'a MatchedJob<'a>, rank: usize, beside_compute: &'a [bool]) -> Self {
+    fn new(job: &'a MatchedJob<'a>, rank: usize, overlap: &'a OverlapUsage<'a>) -> Self {
         let (segments, running, last_ended) = Default::default();
-        ChainBuilder { job, rank, beside_compute, segments, cursor: 0, fixed: 0.0, running, last_ended }
+        let is_duplex = |(first, next): &(&CommOp, &CommOp)| {
+            let forms = [first.form, next.form];
+            first.group == next.group
+                && [CommForm::Send, CommForm::Receive].iter().all(|form| forms.contains(form))
+                && first.end - next.start > overrun(first.duration())
+        };
+        let duplex = job.ops.by_rank[rank].iter().tuple_windows().filter(is_duplex).map(|(op, _)| op.group).collect();
+        ChainBuilder { job, rank, overlap, segments, cursor: 0, skipped: 0.0, running, last_ended, duplex }
+    }
+
+    fn stream(&self, op: &CommOp) -> (Option<usize>, bool) {
+        (op.group, op.form == CommForm::Send && self.duplex.contains(&op.group))
     }
 
     fn activity(&self) -> &'a Activity<'a> {
@@ -199,21 +200,31 @@ impl<'a> ChainBuilder<'a> {
 
     fn chain(mut self, indices: &[usize]) -> RankChain {
         let windows = indices.iter().map(|&index| self.activity().windows[index]).collect_vec();
-        let start = windows[0].start_ns - self.lead_in(&windows);
+        let steps = &self.job.ranks[self.rank].steps;
+        let paused: BTreeSet<_> = steps.iter().filter(|step| step.pause_ns > Some(0)).map(|step| step.step).collect();
+        let (joined, broken): (Vec<_>, Vec<_>) = (windows.iter().tuple_windows())
+            .partition(|(before, after)| follows(before, after) && !paused.contains(&before.step));
+        let usual_pause = median(joined.iter().map(|(before, after)| (after.start_ns - before.end_ns) as f64));
+        let usual_pause = usual_pause.map(|pause| pause as Ns);
+        let resumes = broken.iter().map(|(before, after)| (after.start_ns - usual_pause.unwrap_or(0)).max(before.end_ns));
+        let start = windows[0].start_ns - self.lead_in(windows[0], usual_pause);
         self.cursor = start;
-        for (time, event) in self.events(&windows) {
+        let (mut step_start, mut lengths) = (start, Vec::new());
+        for (time, event) in self.events(&windows, resumes) {
             match event {
                 Event::Start(op) => self.start(op),
                 Event::End(op) | Event::EndAtOnce(op) => self.end(op),
-                Event::EndStep => self.reach(time, ChainPoint::EndStep),
+                Event::EndStep => {
+                    self.reach(time, ChainPoint::EndStep);
+                    lengths.push((time - std::mem::replace(&mut step_start, time)) as f64);
+                }
                 Event::Resume => {
-                    self.fixed += (time - self.cursor).max(0) as f64;
-                    self.cursor = self.cursor.max(time);
+                    let skipped = (time - self.cursor).max(0);
+                    self.skipped += skipped as f64;
+                    (self.cursor, step_start) = (self.cursor + skipped, step_start + skipped);
                 }
             }
         }
-        let ends = [start].into_iter().chain(windows.iter().map(|window| window.end_ns));
-        let lengths = ends.tuple_windows().map(|(from, to)| (to - from) as f64);
         let clocks = &self.job.clocks;
         let origin = self.job.activities[clocks.components.of(self.rank)].windows.first();
         RankChain {
@@ -226,15 +237,13 @@ impl<'a> ChainBuilder<'a> {
 
     /// The host's time before the first step's device work. Ranks start their profilers at different moments, so
     /// arriving late in the first step counts only as far as the rank's own records bear it out.
-    fn lead_in(&self, windows: &[WorkWindow]) -> Ns {
+    fn lead_in(&self, first: WorkWindow, usual_pause: Option<Ns>) -> Ns {
         let steps = &self.job.ranks[self.rank].steps;
-        let preparing = steps.iter().find(|step| step.step == windows[0].step).and_then(|step| step.preparing_ns);
-        let pauses = windows.iter().tuple_windows().filter(|(before, after)| follows(before, after));
-        let usual = median(pauses.map(|(before, after)| (after.start_ns - before.end_ns) as f64));
-        preparing.into_iter().chain(usual.map(|pause| pause as Ns)).min().unwrap_or(0).max(0)
+        let preparing = steps.iter().find(|step| step.step == first.step).and_then(|step| step.preparing_ns);
+        preparing.into_iter().chain(usual_pause).min().unwrap_or(0).max(0)
     }
 
-    fn events(&self, windows: &[WorkWindow]) -> Vec<(Ns, Event)> {
+    fn events(&self, windows: &[WorkWindow], resumes: impl Iterator<Item = Ns>) -> Vec<(Ns, Event)> {
         let (first, last) = (windows[0].start_ns, windows[windows.len() - 1].end_ns);
         let all = &self.job.ops.by_rank[self.rank];
         let ops =
@@ -246,45 +255,54 @@ impl<'a> ChainBuilder<'a> {
                 [(op.start, Event::Start(index)), (overrun_by_next.unwrap_or(op.end).min(last), end)]
             });
         let step_ends = windows.iter().map(|window| (window.end_ns.min(last), Event::EndStep));
-        let breaks = windows.iter().tuple_windows().filter(|(before, after)| !follows(before, after));
-        let resumes = breaks.map(|(_, after)| (after.start_ns, Event::Resume));
-        ops.chain(step_ends).chain(resumes).sorted_unstable().collect()
+        ops.chain(step_ends).chain(resumes.map(|time| (time, Event::Resume))).sorted_unstable().collect()
     }
 
     fn reach(&mut self, time: Ns, point: ChainPoint) {
         let span = (self.cursor, time.max(self.cursor));
-        let compute = self.activity().compute(span.0, span.1);
-        let work = OwnTime { compute: compute as f64, gap: (span.1 - span.0 - compute) as f64 };
-        self.segments.push(Segment { work, fixed: std::mem::take(&mut self.fixed), point, span, slot: 0 });
+        let work = self.activity().own_time(span.0, span.1);
+        self.segments.push(Segment { work, skipped: std::mem::take(&mut self.skipped), point, span, slot: 0 });
         self.cursor = span.1;
     }
 
     fn start(&mut self, index: usize) {
         let op = self.op(index);
-        let before = self.last_ended.get(&op.group).copied();
+        let before = self.last_ended.get(&self.stream(op)).copied();
         let back_to_back = before.is_some_and(|(before, _)| op.start - self.op(before).end <= QUEUED_NS);
         // A rank that was held up has finished the work that it would otherwise do beside this exchange.
-        let is_async = op.matched.is_some_and(|matched| self.beside_compute[matched]);
+        let is_async = op.matched.is_some_and(|matched| self.overlap.beside_compute[matched]);
         let queued = back_to_back
             && before.is_some_and(|(before, joined)| {
-                !joined || (is_async && self.op(before).matched.is_some_and(|matched| self.beside_compute[matched]))
+                !joined || (is_async && self.op(before).matched.is_some_and(|matched| self.overlap.beside_compute[matched]))
             });
         let after = before.map(|(before, _)| before);
         self.reach(op.start, ChainPoint::Arrive(Arrival { op: index, after, back_to_back, queued }));
-        self.running.insert(index);
+        self.running.insert(index, back_to_back);
     }
 
     fn end(&mut self, index: usize) {
         let op = self.op(index);
-        self.running.remove(&index);
+        let back_to_back = self.running.remove(&index).unwrap_or(false);
         let idle_since = self.idle_until_end(op);
-        let blocked_by_later = self.running.last().is_some_and(|&later| later > index);
+        let blocked_by_later = self.running.last_key_value().is_some_and(|(&later, _)| later > index);
         let joined = !computes_under(self.activity(), op) || (idle_since.is_some() && !blocked_by_later);
+        let joined = joined && (back_to_back || !self.host_was_behind(op));
         if joined {
             self.reach(idle_since.unwrap_or(op.start), ChainPoint::Join(index));
             self.cursor = self.cursor.max(op.end);
         }
-        self.last_ended.insert(op.group, (index, joined));
+        self.last_ended.insert(self.stream(op), (index, joined));
+    }
+
+    /// Whether the device idled under this exchange because the host had not yet launched what runs beside it.
+    fn host_was_behind(&self, op: &CommOp) -> bool {
+        let usual = place_of(self.job, self.rank, op).and_then(|place| self.overlap.by_place.get(&place));
+        usual.is_some_and(|&usual| {
+            self.activity().has_kernels
+                && self.job.whole_match(op).is_some()
+                && op.wait as f64 <= MAX_LATE_WAIT_SHARE * op.duration() as f64
+                && (self.activity().compute(op.start, op.end) as f64) < MIN_BESIDE_SHARE * usual.min(op.duration() as f64)
+        })
     }
 
     /// When the device fell idle, if it then stayed so until the end of this exchange.

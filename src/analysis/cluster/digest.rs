@@ -87,9 +87,10 @@ fn expert_runs(rank: &Rank, kernels: &Kernels, computing: &mut [Computing], fuse
         pass.iter_mut().for_each(|run| run.class = KernelClass::Experts);
         let (first, last) = (kernels.get(pass[0].row), kernels.get(pass[pass.len() - 1].row));
         let count = in_step.entry(first.step).or_default();
+        let ordinal = std::mem::replace(count, *count + 1);
         ExpertRun {
             step: first.step,
-            layer: std::mem::replace(count, *count + 1),
+            layer: first.layer.map_or(ordinal, u32::from),
             start_ns: first.start_ns,
             end_ns: last.start_ns + last.dur_ns,
             time_ns: pass.iter().map(|run| kernels.dur_ns[run.row]).fold(0, Ns::saturating_add),

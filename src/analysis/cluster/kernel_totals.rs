@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::digest::kind_of;
-use crate::analysis::stats::{lower_median, mean};
+use crate::analysis::stats::{lower_median, median};
 use crate::model::*;
 
 /// Kernels of rarer shapes are added up by type.
@@ -17,8 +17,10 @@ const MAX_SHAPED_TOTALS: usize = 512;
 const MAX_SAMPLE: usize = 2048;
 /// Runs further than this from the median, as a share of it, are left out of a typical value.
 const OUTLIER_SHARE: f64 = 0.12;
+/// A step has a pace if this share of its dense time is in shapes that other steps have too.
+const MIN_GAUGED_SHARE: f64 = 0.3;
 /// Runs of equal work seldom exceed the typical one by this share twice in a row.
-const SUSTAINED_SHARE: f64 = 0.08;
+pub(super) const SUSTAINED_SHARE: f64 = 0.08;
 
 /// A kernel that does not communicate.
 #[derive(Clone, Copy)]
@@ -128,13 +130,18 @@ fn typical(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
 
 /// One step's pace by time, and by type.
 fn paces(in_step: &[KernelRun], keys: &[ShapeKey], medians: &[Option<f64>]) -> Option<(f64, f64)> {
+    let dense = in_step.iter().filter(|run| keys[run.shape as usize].3 == KernelClass::Dense);
+    let gauged: f64 = dense.clone().filter(|run| medians[run.shape as usize].is_some()).map(|run| run.ns).sum();
+    if gauged < MIN_GAUGED_SHARE * dense.map(|run| run.ns).sum::<f64>() {
+        return None;
+    }
     let gauges = sample(in_step).filter_map(|run| {
         let median = medians[run.shape as usize]?;
         Some((keys[run.shape as usize].0, (run.ns / median, median)))
     });
     let mut by_type: BTreeMap<Sym, Vec<f64>> = BTreeMap::new();
     gauges.clone().for_each(|(kind, (pace, _))| by_type.entry(kind).or_default().push(pace));
-    let general = lower_median(by_type.into_values().filter_map(mean))?;
+    let general = lower_median(by_type.into_values().filter_map(median))?;
     Some((typical(gauges.map(|(_, weighted)| weighted).collect())?, general))
 }
 

@@ -17,8 +17,8 @@ const DRIFT_STEP_NS: Ns = 10_000;
 #[derive(Clone, Debug)]
 pub(super) struct MatchedCollective {
     pub members: Vec<CommOpRef>,
-    /// A batch that this match waits for, and that goes on with another rank afterwards.
-    pub awaits: Option<CommOpRef>,
+    /// Batches of other ranks that it waits for, and that end at their own times.
+    pub awaits: Vec<CommOpRef>,
     /// Whether everyone who took part is here.
     pub whole: bool,
     /// Who arrived last.
@@ -30,12 +30,12 @@ pub(super) struct MatchedCollective {
 impl MatchedCollective {
     /// `members` is not empty.
     pub fn new(members: Vec<CommOpRef>, whole: bool) -> MatchedCollective {
-        MatchedCollective { last: members[0], members, awaits: None, whole, transfer: 0.0 }
+        MatchedCollective { last: members[0], members, awaits: Vec::new(), whole, transfer: 0.0 }
     }
 
     /// Everyone whose arrival it needs.
     pub fn arrivals(&self) -> impl Iterator<Item = CommOpRef> + Clone + '_ {
-        self.members.iter().copied().chain(self.awaits)
+        self.members.iter().chain(&self.awaits).copied()
     }
 }
 
@@ -140,7 +140,7 @@ fn walk(
         let if_skipped =
             if apart > 0 { distance(our_next, Some(their_span.1)) } else { distance(their_next, Some(our_span.1)) };
         let if_kept = distance(our_next, their_next).unwrap_or(Ns::MAX);
-        let following_fits = apart.abs() > CLOCK_TOLERANCE_NS
+        let following_fits = apart.abs() > CLOCK_TOLERANCE_NS / 2
             && if_skipped.is_some_and(|distance| distance < if_kept.min(apart.abs() / 4));
         if ops[ours].kind == ops[theirs].kind && overlap(our_span, their_span) && !following_fits {
             found(left_place, theirs);

@@ -1,6 +1,7 @@
 //! Cross-rank analysis: groups, matched collectives, blame and replay. `docs/blame.md` describes the method.
 
 mod activity;
+mod batches;
 mod blame;
 mod chains;
 mod clocks;
@@ -16,6 +17,7 @@ mod kernel_totals;
 mod layout;
 mod matching;
 mod ops;
+mod own_time;
 mod pairing;
 mod peers;
 mod replay;
@@ -67,7 +69,7 @@ impl Cluster {
     /// The ranks that are slow enough to be named; ascending.
     pub fn blamed_ranks(&self) -> Vec<u32> {
         let blamed = self.diagnosis.slow_ranks.iter().filter(|slow| self.is_worth_blame(slow.cost_ns));
-        blamed.flat_map(|slow| &slow.ranks).copied().sorted().collect()
+        blamed.flat_map(|slow| &slow.ranks).copied().sorted().dedup().collect()
     }
 
     /// The ranks whose rare stalls are long enough to be named; ascending.
@@ -82,8 +84,13 @@ impl Cluster {
         found.map_or(0.0, |index| self.ranks[index].untraced_wait_us * 1e3)
     }
 
-    fn is_worth_blame(&self, cost_ns: f64) -> bool {
-        self.step_ns.is_some_and(|step_ns| cost_ns >= MIN_BLAMED_SHARE * step_ns)
+    pub fn is_worth_blame(&self, cost_ns: f64) -> bool {
+        self.sound_step_ns().is_some_and(|step_ns| cost_ns >= MIN_BLAMED_SHARE * step_ns)
+    }
+
+    /// The step without faulty ranks and links. Thresholds are shares of it, so that a large fault hides no small one.
+    pub fn sound_step_ns(&self) -> Option<f64> {
+        self.step_ns.map(|step_ns| step_ns * (1.0 - self.diagnosis.faults_ratio))
     }
 
     /// Every matched collective, as the index of each member among the job's ranks and its row there.

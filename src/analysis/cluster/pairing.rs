@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::batches;
 use super::clocks::Alignment;
 use super::groups::JobGroup;
 use super::matching::{CLOCK_TOLERANCE_NS, MatchedCollective, overlap};
@@ -55,6 +56,9 @@ pub(super) fn sends_and_receives(
     let channels = ops.series(|_, op| op.group.filter(|_| op.form.is_point_to_point()));
     let matches = channels.into_iter().flat_map(|(group, members)| {
         let pairs = partners(ranks, ops, &groups[group], &members).into_iter();
+        if batches::serve_both_neighbours(ops, &members) {
+            return batches::link(ops, clocks, &members, pairs, groups[group].complete);
+        }
         let candidates =
             pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
         choose(ops, candidates.sorted().collect(), groups[group].complete)
@@ -114,7 +118,7 @@ fn choose(ops: &CommOps, candidates: Vec<Candidate>, whole: bool) -> Vec<Matched
             matches[index].members.push(single);
         } else {
             match_of.insert(single, matches.len());
-            matches.push(MatchedCollective { awaits: Some(batch), ..MatchedCollective::new(vec![single], whole) });
+            matches.push(MatchedCollective { awaits: vec![batch], ..MatchedCollective::new(vec![single], whole) });
         }
     }
     matches

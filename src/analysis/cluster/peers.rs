@@ -7,7 +7,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::MatchedJob;
-use super::chains::{ChainPoint, OwnTime, RankChain};
+use super::chains::{ChainPoint, RankChain};
+use super::own_time::OwnTime;
+use crate::analysis::stats::lower_median;
 
 /// The work between two collectives that all ranks of a class reach at the same place in their program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +48,12 @@ impl PeerGroup {
         let mut places: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
         self.slots.iter().enumerate().for_each(|(index, slot)| places.entry(slot.place).or_default().push(index));
         places
+    }
+
+    /// The gap that `ranks` usually have in each slot.
+    pub fn usual_gaps(&self, ranks: &[usize], works: &OwnTimes) -> Vec<f64> {
+        let usual = |slot: usize| lower_median(ranks.iter().map(|&rank| works[rank][slot].gap)).unwrap_or(0.0);
+        (0..self.slots.len()).map(usual).collect()
     }
 
     /// The mean work of `ranks` in each slot.

@@ -4,10 +4,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::MatchedJob;
-use super::chains::{self, ChainPoint, OwnTime, RankChain};
+use super::chains::{self, ChainPoint, RankChain};
+use super::own_time::OwnTime;
 use super::peers::{self, OwnTimes, PeerGroup};
 use super::untraced;
 use crate::analysis::stats::{mean, ratio};
+
+/// Members leave a collective up to this far apart for reasons that no fix changes, and the replay keeps that.
+const MAX_END_SKEW_NS: f64 = 100_000.0;
 
 /// The job as a graph: stream order within a rank, and each match as a barrier followed by one transfer time.
 pub(super) struct ReplayModel<'a> {
@@ -49,11 +53,6 @@ impl<'a> ReplayModel<'a> {
     /// The mean step time with these durations.
     pub fn step_time(&self, works: &OwnTimes, transfers: &[f64]) -> f64 {
         mean(ReplayRun::new(self, works, transfers).step_lengths().into_iter().flatten()).unwrap_or(0.0)
-    }
-
-    /// How much shorter the step is with `after` than with `before`, transfers being as recorded.
-    pub fn saving(&self, before: &OwnTimes, after: &OwnTimes) -> f64 {
-        (self.step_time(before, &self.transfers) - self.step_time(after, &self.transfers)).max(0.0)
     }
 
     /// How much shorter the step is with these transfers, work being as recorded.
@@ -111,7 +110,7 @@ impl<'a> ReplayRun<'a> {
         });
         let matches = model.job.matches;
         let pending = matches.iter().map(|matched| (matched.arrivals().count(), f64::NEG_INFINITY)).collect();
-        let awaited = matches.iter().enumerate().filter_map(|(index, matched)| Some((matched.awaits?, index)));
+        let awaited = matches.iter().enumerate().flat_map(|(index, matched)| matched.awaits.iter().map(move |at| (at, index)));
         let awaited = awaited.map(|(at, index)| ((at.rank, at.op), index)).into_group_map().into_iter().collect();
         let ready = (0..model.chains.len()).collect();
         ReplayRun { model, works, transfers, runners: runners.collect(), pending, awaited, ready }
@@ -149,7 +148,8 @@ impl<'a> ReplayRun<'a> {
                 return;
             };
             runner.next += 1;
-            runner.time += work + segment.fixed;
+            runner.time += work + segment.skipped;
+            runner.step_start += segment.skipped;
             match segment.point {
                 ChainPoint::Join(_) => runner.time = runner.time.max(needed_end),
                 ChainPoint::EndStep => {
@@ -185,7 +185,11 @@ impl<'a> ReplayRun<'a> {
             *latest = latest.max(time);
             if *missing == 0 {
                 let end = *latest + self.transfers[matched];
-                self.model.job.matches[matched].members.iter().for_each(|at| self.finish(at.rank, at.op, end));
+                let job = self.model.job;
+                for &at in &job.matches[matched].members {
+                    let skew = (job.ops[at].duration() - job.ops[at].wait) as f64 - job.matches[matched].transfer;
+                    self.finish(at.rank, at.op, end + skew.clamp(-MAX_END_SKEW_NS, MAX_END_SKEW_NS));
+                }
             }
         }
     }

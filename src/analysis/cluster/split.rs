@@ -6,11 +6,13 @@ use rustc_hash::FxHashMap;
 use super::clocks::Alignment;
 use super::matching::MatchedCollective;
 use super::ops::{CommOpRef, CommOps};
-use crate::analysis::stats::median;
+use crate::analysis::stats::{mean, median, ratio};
 use crate::model::{Clock, Ns, Rank};
 
 /// Ends that differ by up to this many residuals differ because of the clocks, not the collective.
 const CLOCK_ERROR_RESIDUALS: Ns = 4;
+/// A clock's drift is the mean over at least this many ends.
+const MIN_ENDS_PER_DRIFT: usize = 64;
 /// A step has no sums if more than this share of its collectives' time could not be split.
 const MAX_UNSPLIT_SHARE: f64 = 0.01;
 
@@ -35,6 +37,42 @@ pub(super) fn residuals(matches: &[MatchedCollective], ops: &CommOps, clocks: &A
     errors.into_iter().map(|own| median(own).map(|residual| residual as Ns)).collect()
 }
 
+/// By rank: how far its clock is off its offset at some moments. One end says little, since members also leave apart.
+fn drifts(
+    matches: &[MatchedCollective],
+    ops: &CommOps,
+    clocks: &Alignment,
+    residuals: &[Option<Ns>],
+) -> Vec<Vec<(Ns, f64)>> {
+    let mut errors = vec![Vec::new(); ops.by_rank.len()];
+    for matched in matches.iter().filter(|matched| matched.members.len() > 1) {
+        for (at, error) in end_errors(matched, ops, clocks) {
+            let limit = residuals[at.rank].unwrap_or(0).saturating_mul(CLOCK_ERROR_RESIDUALS);
+            errors[at.rank].push((ops[at].end, error.clamp(-limit, limit) as f64));
+        }
+    }
+    let of_rank = |mut own: Vec<(Ns, f64)>| {
+        own.sort_unstable_by_key(|&(end, _)| end);
+        let length = own.len().div_ceil((own.len() / MIN_ENDS_PER_DRIFT).max(1)).max(1);
+        let point = |ends: &[(Ns, f64)]| Some((ends[ends.len() / 2].0, mean(ends.iter().map(|end| end.1))?));
+        own.chunks(length).filter_map(point).collect()
+    };
+    errors.into_iter().map(of_rank).collect()
+}
+
+/// On the line through the two nearest points.
+fn drift_at(points: &[(Ns, f64)], time: Ns) -> Ns {
+    let first = points.partition_point(|&(at, _)| at <= time).saturating_sub(1).min(points.len().saturating_sub(2));
+    match points[first..] {
+        [] => 0,
+        [(_, only)] => only as Ns,
+        [(from, before), (to, after), ..] => {
+            let part = ratio((time - from) as f64, (to - from) as f64).unwrap_or(0.0);
+            (before + (after - before) * part.clamp(-1.0, 2.0)) as Ns
+        }
+    }
+}
+
 /// Sets each match's last arrival and transfer, and each exchange's wait.
 pub(super) fn split(
     matches: &mut [MatchedCollective],
@@ -42,13 +80,11 @@ pub(super) fn split(
     clocks: &Alignment,
     residuals: &[Option<Ns>],
 ) {
+    let drifts = drifts(matches, ops, clocks, residuals);
     for (index, matched) in matches.iter_mut().enumerate() {
-        let arrivals = end_errors(matched, ops, clocks).map(|(at, error)| {
-            let limit = residuals[at.rank].unwrap_or(0).saturating_mul(CLOCK_ERROR_RESIDUALS);
-            (clocks.span(ops, at).0 - error.clamp(-limit, limit), at)
-        });
-        let arrivals = arrivals.collect_vec();
-        let awaited = matched.awaits.map(|at| (clocks.span(ops, at).0, at));
+        let arrival = |&at: &CommOpRef| (clocks.span(ops, at).0 - drift_at(&drifts[at.rank], ops[at].end), at);
+        let arrivals = matched.members.iter().map(arrival).collect_vec();
+        let awaited = matched.awaits.iter().map(arrival);
         let Some((last_arrival, last)) = arrivals.iter().copied().chain(awaited).max() else { continue };
         for (arrival, at) in arrivals {
             ops[at].wait = (last_arrival - arrival).min(ops[at].duration());

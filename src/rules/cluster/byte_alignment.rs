@@ -6,7 +6,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::COPY_ALIGNMENT;
 use crate::analysis::stats::{mean, ratio};
 use crate::model::{CopyTotal, Figures, Finding, Line, Rank, Severity, StepPart, figures, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{advice, Nature, Outcome, Rule};
 use crate::text;
 
 /// Misaligned copies above this share of the aligned bandwidth are as fast, but for noise.
@@ -128,12 +128,7 @@ fn run(job: &Job) -> Outcome {
              {speed_percent} of the aligned bandwidth",
             "大小不是 {COPY_ALIGNMENT} 字节整数倍的传输占拷贝耗时的 {percent}，带宽只有对齐传输的 {speed_percent}"
         ),
-        advice: text!(
-            "Pad the tensors or gradient buckets of these collectives so that each member's part is a multiple of \
-             {COPY_ALIGNMENT} bytes (in MindSpeed: --param-and-grad-buffer-pad 512).",
-            "请对这些通信算子的张量或梯度桶做填充，使每个成员分到的数据量是 {COPY_ALIGNMENT} 字节的整数倍\
-             （MindSpeed：--param-and-grad-buffer-pad 512）。"
-        ),
+        advice: advice::actions(job, &[advice::PAD_BUCKETS]),
         evidence: format!(
             "SELECT collective, bytes, SUM(transfers) AS copies, ROUND(SUM(time_ms), 3) AS total_ms,\n  \
              ROUND(bytes * SUM(transfers) / SUM(time_ms) / 1e6, 1) AS gbps\nFROM packets\n\

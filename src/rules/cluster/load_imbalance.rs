@@ -1,19 +1,19 @@
-use super::wording::blame_evidence;
+use super::wording::{balance_advice, blame_evidence};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{JITTER, MIN_BLAMED_SHARE};
+use crate::analysis::cluster::diagnosis::{JITTER, LoadEvidence, MIN_BLAMED_SHARE};
 use crate::model::{Finding, Line, WaitCause, figures, format_percent};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
     id: "load-imbalance",
-    name: || text!("Moving load", "负载不均"),
+    name: || text!("Load imbalance", "负载不均"),
     test: || {
         format!(
-            "With slow ranks put right, the busiest rank of a stage between two collectives exceeds the mean by more than \
-             a jitter of {jitter} explains (by {jitter}, if shapes change from step to step), and a replay with equal \
-             compute saves {} of the step. It names no rank.",
+            "With slow ranks put right, the work of a stage's ranks is uneven, and a replay with equal compute saves {} of \
+             the step. Uneven work is other shapes in the same step, or attention that takes longer layer after layer. \
+             Without shapes it is compute beyond a jitter of {jitter}, and the finding is not confirmed. It names no rank.",
             format_percent(MIN_BLAMED_SHARE),
             jitter = format_percent(JITTER)
         )
@@ -35,16 +35,17 @@ fn run(job: &Job) -> Outcome {
         });
     };
     let (figures, excess) = (figures([("excess_ratio", load.excess_ratio)]), format_percent(load.excess_ratio));
-    if !load.beyond_jitter {
-        let reason = text!(
-            "The busiest rank computes for {excess} longer than the mean, as equal work does.",
-            "最忙的 Rank 比均值多计算 {excess}，属于正常抖动。"
-        );
-        return Outcome::passed(reason, figures);
-    }
-    let hint = match load.shapes_vary {
-        true => text!("tensor shapes change from step to step", "各 step 的张量 shape 不同"),
-        false => text!("as with uneven sequence lengths or experts", "常见于序列长度或专家负载不均"),
+    let hint = match load.evidence {
+        Some(LoadEvidence::Shapes) => text!("their tensor shapes differ", "各 Rank 的张量 shape 不同"),
+        Some(LoadEvidence::Attention) => text!("their sequences differ in length", "各 Rank 的序列长度不同"),
+        Some(LoadEvidence::TimesOnly) => text!("as with uneven sequence lengths", "常见于序列长度不均"),
+        None => {
+            let reason = text!(
+                "The busiest rank computes for {excess} longer than the mean, and nothing shows that it has more work.",
+                "最忙的 Rank 比均值多计算 {excess}，但没有迹象表明其负载更重。"
+            );
+            return Outcome::passed(reason, figures);
+        }
     };
     let finding = Finding {
         figures,
@@ -54,13 +55,8 @@ fn run(job: &Job) -> Outcome {
             "负载在各 Rank 间漂移（{hint}）：所有 Rank 都在等最忙的那个，它比均值多计算 {excess}，但没有固定的慢卡",
             hint = hint
         ),
-        advice: text!(
-            "Give each rank and micro-batch the same cost: pack sequences by the sum of their squared lengths, or sort \
-             them into buckets by length. For a mixture of experts, balance the routing (--moe-aux-loss-coeff, \
-             --moe-expert-capacity-factor) or replicate busy experts.",
-            "请让每个 Rank、每个 micro-batch 的计算量一致：按长度平方和打包序列，或按长度分桶。MoE 模型请均衡路由\
-             （--moe-aux-loss-coeff、--moe-expert-capacity-factor）或为热点专家增加副本。"
-        ),
+        advice: balance_advice(job),
+        confirmed: load.evidence != Some(LoadEvidence::TimesOnly),
         evidence: blame_evidence(),
         focus: load.focus.clone(),
         lines: vec![Line::Waiting(WaitCause::UnevenLoad)],

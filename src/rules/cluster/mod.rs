@@ -3,6 +3,8 @@
 mod byte_alignment;
 mod collective_stall;
 mod dpu_peers;
+mod expert_imbalance;
+mod host_jitter;
 mod load_imbalance;
 mod pipeline_bubble;
 mod rare_stall;
@@ -12,7 +14,7 @@ mod stage_imbalance;
 mod tensor_across_hosts;
 mod wording;
 
-use super::{Outcome, Rule};
+use super::{Outcome, Rule, advice};
 use crate::analysis::Job;
 use crate::model::{Finding, Severity, Text, format_percent};
 use crate::text;
@@ -21,6 +23,8 @@ pub const RULES: &[Rule] = &[
     slow_rank::RULE,
     stage_imbalance::RULE,
     load_imbalance::RULE,
+    expert_imbalance::RULE,
+    host_jitter::RULE,
     rare_stall::RULE,
     pipeline_bubble::RULE,
     slow_link::RULE,
@@ -29,16 +33,16 @@ pub const RULES: &[Rule] = &[
     byte_alignment::RULE,
 ];
 
-/// Prices a finding by the replay, or passes if its cost is below `least_share` of the step. If the replay is too far
+/// Prices a finding by the replay, or passes if its cost is below `min_share` of the sound step. If the replay is too far
 /// from the record, the finding stands without a figure.
-fn replayed(job: &Job, cost_ns: f64, least_share: f64, mut finding: Finding) -> Outcome {
+fn replayed(job: &Job, cost_ns: f64, min_share: f64, mut finding: Finding) -> Outcome {
     let Some(step_ns) = job.cluster.step_ns else { return Outcome::priced(job, cost_ns, finding) };
     let share = (cost_ns / step_ns).clamp(0.0, 1.0);
     let forecast = job.cluster.diagnosis.forecast.as_ref();
     let doubt = forecast.filter(|forecast| !forecast.is_trusted());
     let cost_us = doubt.is_none().then_some(share * step_ns / 1e3);
     finding.figures.extend(forecast.map(|forecast| ("model_error_ratio".into(), forecast.error_ratio)));
-    let Some(severity) = Severity::of_share(share).filter(|_| share >= least_share) else {
+    let Some(severity) = Severity::of_share(share).filter(|_| cost_ns >= min_share * job.cluster.sound_step_ns().unwrap_or(step_ns)) else {
         finding.figures.extend(cost_us.map(|cost_us| ("cost_us".into(), cost_us)));
         let share = format_percent(share);
         let reason = text!(
@@ -58,20 +62,17 @@ fn without_peers(job: &Job) -> Option<Outcome> {
     let cluster = &job.cluster;
     let reason = if cluster.diagnosis.comparable_ranks > 0 {
         return None;
-    } else if cluster.groups.is_empty() {
-        text!(
-            "No collectives were captured. Capture every rank of a distributed job with profiler_level=Level1.",
-            "没有采集到通信算子。请用 profiler_level=Level1 采集分布式任务的所有 Rank。"
-        )
+    } else if cluster.groups.is_empty() && job.ranks.iter().all(|rank| rank.joined.fused.is_empty()) {
+        text!("No collectives were captured.", "没有采集到通信算子。")
     } else {
         text!(
-            "No communication group has all its members here over the same steps, so no rank can be blamed. Capture \
-             every rank in one run with profiler_level=Level1, or state the job's size.",
-            "没有任何通信域的全部成员在相同 step 内被采集，无法判定责任。请在同一次运行中用 profiler_level=Level1 \
-             采集所有 Rank，或手动填写任务的卡数。"
+            "No communication group is known to have all its members here over the same steps, so waiting cannot be \
+             traced to a rank. If all ranks are here, state the job's size.",
+            "无法确认任何通信域的全部成员在相同 step 内被采集，因此不能把等待归因到某个 Rank。若已包含全部 Rank，请手动填写\
+             任务的卡数。"
         )
     };
-    Some(Outcome::skipped(reason))
+    Some(Outcome::skipped(reason.then(advice::actions(job, &[advice::CAPTURE_ALL_RANKS]))))
 }
 
 fn without_pipeline() -> Outcome {

@@ -1,7 +1,7 @@
 use super::{replayed, without_peers, without_pipeline};
 use crate::analysis::Job;
-use crate::model::{Finding, Line, Text, WaitCause, figures, format_percent};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::model::{Finding, Line, WaitCause, figures, format_percent};
+use crate::rules::{advice, Nature, Outcome, Rule};
 use crate::text;
 
 /// Every pipeline has a bubble; one below this share of the step is well tuned.
@@ -29,15 +29,6 @@ fn bubble(job: &Job) -> Option<(f64, f64)> {
     Some((ns, ns / job.cluster.step_ns?))
 }
 
-fn remedy() -> Text {
-    text!(
-        "Run more micro-batches per step (a larger --global-batch-size or a smaller --micro-batch-size), interleave the \
-         stages (--num-layers-per-virtual-pipeline-stage), or use fewer stages.",
-        "请增加每个 step 的 micro-batch 数（增大 --global-batch-size 或减小 --micro-batch-size），使用虚拟流水线\
-         （--num-layers-per-virtual-pipeline-stage），或减少 stage 数。"
-    )
-}
-
 fn run(job: &Job) -> Outcome {
     let Some((ns, share)) = bubble(job) else { return without_peers(job).unwrap_or_else(without_pipeline) };
     let (figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
@@ -53,7 +44,7 @@ fn run(job: &Job) -> Outcome {
             "Filling and draining the pipeline takes {percent} of the step, even with equal stages",
             "即使各 stage 均衡，流水线的填充与排空仍占 step 耗时的 {percent}"
         ),
-        advice: remedy(),
+        advice: advice::actions(job, &[advice::MORE_MICRO_BATCHES, advice::INTERLEAVE_STAGES, advice::FEWER_STAGES]),
         evidence: "SELECT r.stage, c.op_type, COUNT(*) AS calls, ROUND(SUM(c.wait_us) / 1000, 2) AS wait_ms,\n  \
                    ROUND(MAX(c.wait_us) / 1000, 2) AS longest_wait_ms\n\
                    FROM collectives c JOIN ranks r ON r.rank = c.rank\nGROUP BY r.stage, c.op_type\nORDER BY wait_ms DESC"

@@ -6,7 +6,7 @@ use crate::analysis::cluster::diagnosis::{
     Links, MIN_BLAMED_SHARE, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
 };
 use crate::model::{Finding, Line, Status, Text, figures, format_bytes, format_percent};
-use crate::rules::{Nature, Outcome, Rule, sql_literal};
+use crate::rules::{advice, Nature, Outcome, Rule, sql_literal};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -70,7 +70,7 @@ fn between_cards(job: &Job, links: &Links) -> Option<Outcome> {
             receiver = receiver,
             more = more
         ),
-        advice: advice(transport),
+        advice: remedy(job, transport),
         evidence: format!(
             "SELECT rank, peer, group_id, transport, size_mb, time_ms, gbps\nFROM links\n\
              WHERE transport = {} AND size_mb >= {}\nORDER BY gbps LIMIT 100",
@@ -91,19 +91,11 @@ fn ranks_to_check(slow: &[SlowLink]) -> Vec<u32> {
     ends.iter().copied().filter(in_all).exactly_one().map_or_else(|_| ends.clone(), |common| vec![common])
 }
 
-fn advice(transport: &str) -> Text {
+fn remedy(job: &Job, transport: &str) -> Text {
+    use advice::*;
     match transport {
-        "RDMA" => text!(
-            "Check the speed, optical module and error counters of both ports (hccn_tool -i <device> -speed -g, -optical \
-             -g, -stat -g) and the switch ports between them. Confirm with hccl_test, then replace the cable or the node.",
-            "请检查两端网口的速率、光模块和错误计数（hccn_tool -i <device> -speed -g、-optical -g、-stat -g）以及沿途交换机\
-             端口。用 hccl_test 确认后更换线缆或节点。"
-        ),
-        _ => text!(
-            "Check the lanes and error counters of these cards (npu-smi info -t hccs -i <device>), and whether another job \
-             uses the link. Confirm with hccl_test, then take the node out of the job.",
-            "请检查这些卡的链路状态和错误计数（npu-smi info -t hccs -i <device>），以及是否有其他任务占用该链路。\
-             用 hccl_test 确认后将该节点移出任务。"
-        ),
+        "RDMA" => actions(job, &[CHECK_PORTS, CHECK_DROP_COUNTERS, CONFIRM_WITH_LINK_TEST]),
+        "HCCS" => actions(job, &[CHECK_HCCS_LANES, CHECK_LINK_SHARING, CONFIRM_WITH_LINK_TEST]),
+        _ => actions(job, &[CHECK_LINK_SHARING, CONFIRM_WITH_LINK_TEST]),
     }
 }

@@ -4,7 +4,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{MIN_BLAMED_SHARE, Stages};
 use crate::analysis::stats::ratio;
 use crate::model::{Finding, Line, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{advice, Nature, Outcome, Rule};
 use crate::text;
 
 /// Stages closer than this are as even as whole layers allow.
@@ -59,7 +59,7 @@ fn run(job: &Job) -> Outcome {
             who = ranks_text(&stages.heavy_ranks),
             why = why
         ),
-        advice: advice(heavy, light),
+        advice: remedy(light).then(advice::actions(job, &[advice::MOVE_LAYERS])),
         evidence: (stages.kernels.as_ref())
             .map_or(STAGE_TIMES.into(), |kernels| kernel_evidence(kernels, &stages.heavy_ranks, &stages.light_ranks)),
         focus: stages.focus.clone(),
@@ -69,13 +69,10 @@ fn run(job: &Job) -> Outcome {
     replayed(job, stages.cost_ns, MIN_BLAMED_SHARE, finding)
 }
 
-fn advice(heavy: u32, light: u32) -> Text {
+fn remedy(light: u32) -> Text {
     text!(
-        "Move layers from stage {heavy} to stage {light} (--num-layer-list, or --decoder-first-pipeline-num-layers and \
-         --decoder-last-pipeline-num-layers; in MindSpore, offset). The output layer and the loss grow with the \
-         vocabulary and often weigh as much as several layers. The saving is for stages made equal.",
-        "请把部分层从 stage {heavy} 移到 stage {light}（--num-layer-list，或 --decoder-first-pipeline-num-layers 与 \
-         --decoder-last-pipeline-num-layers；MindSpore 中为 offset）。输出层和 loss 随词表增大，常相当于好几层。\
-         收益按各 stage 完全均衡估算。"
+        "Stage {light} has room. The output layer and the loss grow with the vocabulary, and often weigh as much as \
+         several layers. The saving is for stages made equal.",
+        "Stage {light} 仍有余量。输出层和 loss 随词表增大，常相当于好几层。收益按各 stage 完全均衡估算。"
     )
 }

@@ -2,7 +2,7 @@ use super::replayed;
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
 use crate::model::{Dimension, Finding, Line, Severity, WaitCause, figures, format_percent, ranks_text};
-use crate::rules::{Nature, Outcome, Rule};
+use crate::rules::{advice, Nature, Outcome, Rule};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -46,13 +46,7 @@ fn run(job: &Job) -> Outcome {
             "{located} 个张量并行通信域中有 {crossing} 个跨节点（{who}）",
             who = ranks_text(&routes.ranks)
         ),
-        advice: text!(
-            "Every layer waits for this traffic, and the network is several times slower than the links within a host. \
-             Make --tensor-model-parallel-size divide the cards per host, give neighbouring ranks to one host, and span \
-             hosts with pipeline or data parallelism.",
-            "每一层都要等待这些通信，而节点间网络比节点内链路慢数倍。请让 --tensor-model-parallel-size 能整除单节点卡数，\
-             把相邻 Rank 放在同一节点，跨节点改用流水线并行或数据并行。"
-        ),
+        advice: text!("Every layer waits for this traffic, and the network is several times slower than the links within a host.", "每一层都要等待这些通信，而节点间网络比节点内链路慢数倍。").then(advice::actions(job, &[advice::KEEP_GROUPS_IN_HOST, advice::SMALLER_TENSOR_GROUPS])),
         evidence: "SELECT g.group_id, g.rank, r.host, l.peer, l.transport, l.size_mb, l.gbps\nFROM comm_groups g\n\
                    JOIN ranks r ON r.rank = g.rank\nLEFT JOIN links l ON l.rank = g.rank AND l.group_id = g.group_id\n\
                    WHERE g.role = 'tp'\nORDER BY l.transport DESC, g.rank LIMIT 200"

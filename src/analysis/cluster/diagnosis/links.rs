@@ -124,7 +124,8 @@ fn references<'a, K: std::hash::Hash + Eq + Copy>(
     links.iter().map(|link| usual[&(key(link), link.size_class)]).collect()
 }
 
-pub(super) fn compare(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>]) -> Links {
+/// Also gives the transfers without the slow links. The cost covers only those that a replay cannot price.
+pub(super) fn compare(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>]) -> (Links, Vec<f64>) {
     let links = (0..job.ranks.len()).flat_map(|rank| measure(job, rank)).collect_vec();
     let in_role = references(&links, |link| (link.transport, job.groups[link.group].role.as_deref()));
     let overall = references(&links, |link| link.transport);
@@ -141,7 +142,8 @@ pub(super) fn compare(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Ve
         slow.extend((share < limit).then_some((link, usual)));
     }
     slow.sort_by(|left, right| (left.0.gbps() / left.1).total_cmp(&(right.0.gbps() / right.1)));
-    result.cost_ns = cost(job, model, alike, &slow);
+    let (cost_ns, transfers) = repair(job, model, alike, &slow);
+    result.cost_ns = cost_ns;
     result.focus = slow.first().and_then(|(link, _)| longest_transfer(job, link));
     let described = slow.iter().map(|&(link, usual_gbps)| SlowLink {
         rank: job.ranks[link.rank].id,
@@ -151,7 +153,7 @@ pub(super) fn compare(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Ve
         usual_gbps,
     });
     result.slow = described.unique_by(|link| (link.rank, link.peer, link.transport.clone())).collect();
-    result
+    (result, transfers)
 }
 
 fn longest_transfer(job: &MatchedJob, link: &Measured) -> Option<Focus> {
@@ -163,13 +165,13 @@ fn longest_transfer(job: &MatchedJob, link: &Measured) -> Option<Focus> {
 }
 
 /// Slowed collectives take the median of their like in other groups, or else lose the time that the link lost.
-fn cost(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> f64 {
+fn repair(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> (f64, Vec<f64>) {
     let lost = |link: &Measured, usual: f64| link.time - link.link.bytes as f64 / usual;
     let (replayed, direct): (Vec<_>, Vec<_>) =
         slow.iter().partition(|(link, _)| model.is_some() && job.groups[link.group].complete);
     let steps = |rank: usize| job.ranks[rank].steps.len().max(1) as f64;
     let direct = direct.into_iter().map(|&(link, usual)| lost(link, usual) / steps(link.rank)).fold(0.0, f64::max);
-    let Some(model) = model.filter(|_| !replayed.is_empty()) else { return direct };
+    let Some(model) = model else { return (direct, Vec::new()) };
 
     let mut transfers = model.transfers.clone();
     let mut slowed = FxHashSet::default();
@@ -189,7 +191,10 @@ fn cost(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slo
             let matches = sending.filter_map(|op| op.matched).collect_vec();
             let total: f64 = matches.iter().map(|&matched| model.transfers[matched]).sum();
             let share = ratio(lost(link, usual), total).unwrap_or(0.0).min(1.0 - link.gbps() / usual);
-            for matched in matches {
+            // A batch that serves both neighbours is a match of its own on the receiver too.
+            let awaited = matches.iter().flat_map(|&matched| &job.matches[matched].awaits);
+            let receiving = awaited.filter(|at| Some(job.ranks[at.rank].id) == link.link.peer);
+            for matched in receiving.filter_map(|&at| job.ops[at].matched).chain(matches.iter().copied()) {
                 transfers[matched] = transfers[matched].min(model.transfers[matched] * (1.0 - share));
                 slowed.insert(matched);
             }
@@ -201,7 +206,7 @@ fn cost(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slo
             affected.into_iter().for_each(|matched| transfers[matched] = usual.min(model.transfers[matched]));
         }
     }
-    model.transfer_saving(&transfers).max(direct)
+    (direct, transfers)
 }
 
 /// Tensor-parallel groups whose members are on more than one host.

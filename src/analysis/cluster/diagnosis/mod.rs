@@ -1,34 +1,50 @@
 //! Tells the causes of waiting apart, and prices each by replaying the job without it.
 //!
-//! Causes are taken out one after another, from the most particular to the most general, so that none is counted twice:
-//! rare stalls, then slow ranks, then heavy stages and moving load, and last the bubble of a balanced pipeline.
+//! Causes are taken out one after another, from the most particular to the most general, so that none is counted twice.
+//! First come the faults: slow links, slow cards, rare stalls and other slow ranks. What is left is the sound job, in
+//! which host jitter, busy experts, uneven load, heavy stages and the bubble are looked for.
 
 mod balance;
+mod cards;
+mod experts;
+mod jitter;
 mod kernels;
 mod links;
+mod slow_ranks;
+mod sound_job;
 mod stalls;
+mod step_tables;
 mod stragglers;
 mod transfers;
+mod uneven_load;
 mod what_if;
 
 use itertools::Itertools;
 
-pub use balance::{JITTER, MovingLoad, Stages};
+pub use balance::Stages;
+pub use cards::{MIN_CARD_RATIO, MIN_SLOW_STEP_RATIO};
+pub use experts::ExpertImbalance;
+pub use jitter::HostJitter;
 pub use kernels::KernelDifference;
 pub use links::{Links, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
+pub use slow_ranks::{SlowRanks, SlowReason};
 pub use stalls::{MIN_STALL_SHARE, STALL_FACTOR, Stall};
-pub use stragglers::{MIN_STANDARD_ERRORS, SlowRanks};
+pub use stragglers::MIN_STANDARD_ERRORS;
 pub use transfers::{MIN_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
+pub use uneven_load::{JITTER, LoadEvidence, MovingLoad};
 pub use what_if::{Change, Forecast, MAX_MODEL_ERROR, WhatIf};
 
 use super::MatchedJob;
-use super::chains::OwnTime;
+use super::own_time::OwnTime;
 use super::replay::ReplayModel;
 use crate::analysis::stats;
 use crate::model::words;
+use sound_job::{RemovedTime, SoundJob};
 
 /// Naming a rank, a stage or a link takes a cost of this share of the step.
 pub const MIN_BLAMED_SHARE: f64 = 0.03;
+/// A rank is looked at if it loses this share of a step. The replay then says what that costs.
+const MIN_SUSPECT_SHARE: f64 = 0.02;
 /// Where some groups are incomplete, a rank must have caused this share of a step in waiting within the complete ones.
 const MIN_CAUSED_SHARE: f64 = 0.01;
 
@@ -60,6 +76,12 @@ pub struct Diagnosis {
     pub slow_ranks: Vec<SlowRanks>,
     pub stages: Option<Stages>,
     pub moving_load: Option<MovingLoad>,
+    /// `None` unless peers' experts can be compared.
+    pub experts: Option<ExpertImbalance>,
+    /// `None` unless ranks that meet have kernel tables.
+    pub host_jitter: Option<HostJitter>,
+    /// The share of the step that all slow ranks, stalls and slow links cost together.
+    pub faults_ratio: f64,
     pub bubble_ns: Option<f64>,
     /// With their cost.
     pub transfer_stalls: Option<(Vec<TransferStall>, f64)>,
@@ -69,35 +91,54 @@ pub struct Diagnosis {
 
 pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[Option<Vec<f64>>]) -> Diagnosis {
     let alike = transfers::alike(job);
-    let of_links = Diagnosis {
-        links: links::compare(job, model, &alike),
-        tensor_routes: links::tensor_routes(job, model),
-        ..Diagnosis::default()
+    let (mut links, without_slow_links) = links::compare(job, model, &alike);
+    let tensor_routes = links::tensor_routes(job, model);
+    let comparable = caused.iter().map(Option::is_some).collect_vec();
+    let by_step_tables = step_tables::late_ranks(job).filter(|_| !comparable.contains(&true));
+    let Some(model) = model else {
+        return Diagnosis { links, tensor_routes, slow_ranks: Vec::from_iter(by_step_tables), ..Diagnosis::default() };
     };
-    let Some(model) = model else { return of_links };
     let all_complete = job.groups.iter().all(|group| group.complete || !group.used);
-    let least_caused = if all_complete { 0.0 } else { MIN_CAUSED_SHARE * model.step_ns * model.steps as f64 };
-    let may_blame = caused.iter().map(|own| own.as_ref().is_some_and(|own| own.iter().sum::<f64>() >= least_caused));
+    let min_caused = if all_complete { 0.0 } else { MIN_CAUSED_SHARE * model.step_ns * model.steps as f64 };
+    let may_blame = caused.iter().map(|own| own.as_ref().is_some_and(|own| own.iter().sum::<f64>() >= min_caused));
     let may_blame = may_blame.collect_vec();
 
+    let mut transfers = without_slow_links.clone();
+    let transfer_stalls = transfers::repair_stalls(model, &alike, &mut transfers);
+    let recorded_ns = model.step_time(&model.works, &model.transfers);
+    let step_ns = if transfers == model.transfers { recorded_ns } else { model.step_time(&model.works, &transfers) };
+    let min_excess = MIN_SUSPECT_SHARE * step_ns;
+
     let mut works = model.works.clone();
-    let stalls = stalls::repair(model, &mut works, &may_blame);
-    let stalls_cost_ns = if stalls.is_empty() { 0.0 } else { model.saving(&model.works, &works) };
-    let slow_ranks = stragglers::repair(model, &mut works, &may_blame);
-    let bubble_ns = balance::bubble(model, &works);
-    let comparable = caused.iter().map(Option::is_some).collect_vec();
+    let mut slow = cards::repair(model, &mut works, &may_blame, min_excess);
+    let (stalls, stalled) = RemovedTime::by(&mut works, |works| stalls::repair(model, works, &may_blame));
+    slow.extend(stragglers::repair(model, &mut works, &may_blame, min_excess));
+    let sound = SoundJob::new(model, works, transfers);
+
+    links.cost_ns = links.cost_ns.max(sound.cost_of_transfers(&model.transfers, &without_slow_links));
+    let mut slow_ranks = slow_ranks::describe(&sound, slow);
+    let (host_jitter, late_host) = jitter::find(&sound, &comparable, &may_blame).unzip();
+    slow_ranks.extend(late_host.flatten());
+    slow_ranks.extend(by_step_tables.filter(|_| slow_ranks.is_empty()));
+    slow_ranks.sort_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns));
+    let bubble_ns = balance::bubble(&sound);
     Diagnosis {
         forecast: Some(what_if::forecast(model, &alike, bubble_ns)),
         comparable_ranks: caused.iter().flatten().count(),
         steps: model.steps,
         stalls,
-        stalls_cost_ns,
+        stalls_cost_ns: sound.cost_of(&stalled),
         slow_ranks,
-        stages: balance::stages(model, &works),
-        moving_load: balance::moving_load(model, &works, &comparable),
+        stages: balance::stages(&sound),
+        moving_load: uneven_load::find(&sound, &comparable),
+        experts: experts::find(&sound, &comparable),
+        host_jitter,
+        faults_ratio: stats::ratio(recorded_ns - sound.step_ns, recorded_ns).unwrap_or(0.0).clamp(0.0, 1.0),
         bubble_ns,
-        transfer_stalls: transfers::stalls(model, &alike),
-        ..of_links
+        transfer_stalls: transfer_stalls
+            .map(|stalls| (stalls, sound.cost_of_transfers(&without_slow_links, &sound.transfers))),
+        links,
+        tensor_routes,
     }
 }
 

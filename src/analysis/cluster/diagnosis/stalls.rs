@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, lower_median};
-use crate::analysis::cluster::chains::OwnTime;
+use crate::analysis::cluster::own_time::{KernelSet, OwnTime};
 use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
 use crate::analysis::cluster::replay::ReplayModel;
 use crate::model::Ns;
@@ -13,6 +13,8 @@ use crate::model::Ns;
 pub const STALL_FACTOR: f64 = 4.0;
 /// And it takes at least this share of a step.
 pub const MIN_STALL_SHARE: f64 = 0.03;
+/// Stalls move among ranks if this many are on other ranks than the one with the most.
+const MIN_STALLS_ELSEWHERE: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Stall {
@@ -45,11 +47,28 @@ pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[boo
     let is_rare = |one: &&FoundStall| {
         2 * steps_of_rank[&one.rank] <= model.steps && 2 * ranks_in_step[&step_of(one)] <= model.chains.len()
     };
-    let stalls = found.iter().filter(is_rare).filter(|one| may_blame[one.rank]).map(|one| {
+    let excess = |one: &FoundStall| works[one.rank][one.slot] - one.usual;
+    let [min_compute, min_gap] = [false, true].map(|on_host| {
+        let alike = found.iter().filter(|one| (excess(one).gap > excess(one).compute) == on_host);
+        noise_floor(&alike.map(|one| (one.rank, step_of(one), excess(one).total())).collect_vec(), model.steps)
+    });
+    let stands_out = |one: &&FoundStall| {
+        excess(one).total() >= if excess(one).gap > excess(one).compute { min_gap } else { min_compute }
+    };
+    let rare = found.iter().filter(is_rare).filter(stands_out).filter(|one| may_blame[one.rank]).collect_vec();
+    let stalls = rare.into_iter().map(|one| {
         let excess = std::mem::replace(&mut works[one.rank][one.slot], one.usual) - one.usual;
         describe(model, one, excess)
     });
     stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
+}
+
+/// Where one rank or another stalls in most steps, that is noise, and a stall must be far longer than those are.
+fn noise_floor(stalls: &[(usize, usize, f64)], steps: usize) -> f64 {
+    let of_one_rank = stalls.iter().counts_by(|&(rank, ..)| rank).into_values().max().unwrap_or(0);
+    let in_most_steps = 2 * stalls.iter().unique_by(|&&(_, step, _)| step).count() > steps;
+    let is_noise = in_most_steps && stalls.len() - of_one_rank >= MIN_STALLS_ELSEWHERE;
+    if is_noise { STALL_FACTOR * lower_median(stalls.iter().map(|&(.., ns)| ns)) } else { 0.0 }
 }
 
 fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> Vec<FoundStall<'a>> {
@@ -58,10 +77,13 @@ fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> 
     let middle = |all: &[OwnTime]| OwnTime {
         compute: lower_median(all.iter().map(|work| work.compute)),
         gap: lower_median(all.iter().map(|work| work.gap)),
+        ..OwnTime::default()
     };
     let trimmed = |own: OwnTime, usual: OwnTime| {
         let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
-        let by_part = OwnTime { compute: trim(own.compute, usual.compute), gap: trim(own.gap, usual.gap) };
+        let by_part = OwnTime { gap: trim(own.gap, usual.gap), ..own };
+        let compute = trim(own.compute, usual.compute);
+        let by_part = if compute < own.compute { by_part.with(KernelSet::All, compute) } else { by_part };
         // An estimate spreads a stall over all slots of its step, so there the sum must bear it out.
         match is_measured {
             true => by_part,
@@ -82,7 +104,7 @@ fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> 
             let place = class.slots[slot].place;
             let habit = lower_median(places[&place].iter().map(|&slot| works[rank][slot].gap));
             let usual =
-                trimmed(own, OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap) });
+                trimmed(own, OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap), ..peers });
             found.extend((usual != own).then_some(FoundStall { class, rank, slot, usual }));
         }
     }

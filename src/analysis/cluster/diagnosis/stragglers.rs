@@ -1,142 +1,260 @@
-//! Ranks that are slower than their peers step after step.
+//! Ranks whose own time exceeds their peers' step after step, for another reason than a slow card.
 
 use itertools::Itertools;
 
+use super::cards::MIN_CARD_RATIO;
 use super::kernels::{self, KernelDifference};
-use super::{Cause, MIN_BLAMED_SHARE, lower_median};
-use crate::analysis::cluster::blame::worst_wait;
-use crate::analysis::cluster::chains::OwnTime;
+use super::lower_median;
+use super::slow_ranks::{SlowCandidate, SlowReason};
+use super::sound_job::RemovedTime;
+use crate::analysis::cluster::own_time::{KernelSet, OwnTime};
 use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
 use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};
-use crate::model::Focus;
 
-/// A rank is looked at if its own time exceeds its peers' median by enough to be blamed, and by this many standard errors.
+/// A rank is looked at if its own time exceeds its peers' median by this many standard errors.
 pub const MIN_STANDARD_ERRORS: f64 = 4.0;
+/// Most ranks are named only if they exceed the fastest by this many times as much as one rank must.
+const MAJORITY_FACTOR: f64 = 2.5;
 /// A step shows the excess if it has this share of the mean one; a suspect needs as much of the worst one's.
 const NOTABLE_SHARE: f64 = 1.0 / 3.0;
 /// With one step, the noise is the spread between peers, which takes this many.
 const MIN_PEERS_FOR_SPREAD: usize = 5;
+/// With fewer steps, one that is slow on one rank may be load that moves.
+const MIN_STEPS_FOR_INTERMITTENT: usize = 3;
 /// One step cannot show how much host gaps vary, so they are taken to vary by this share of their length.
 const HOST_JITTER: f64 = 0.05;
 const DEVIATIONS_PER_MEDIAN_DEVIATION: f64 = 1.4826;
 /// Stages differ in their host work anyway, so across stages gaps must be this many times as long.
 const CROSS_STAGE_GAP_FACTOR: f64 = 2.0;
+/// Kernels without their outliers must show this share of an excess, or it is noise.
+const MIN_TYPICAL_SHARE: f64 = 0.5;
 
-/// Ranks that are slow for the same reason.
-#[derive(Clone, Debug)]
-pub struct SlowRanks {
-    pub ranks: Vec<u32>,
-    pub cause: Cause,
-    /// The slowest of them.
-    pub worst: u32,
-    /// What that one is compared with: its stage, or the other stages if it has that to itself.
-    pub peers: Vec<u32>,
-    pub across_stages: bool,
-    /// The slowest one's excess per step.
-    pub compute_ns: f64,
-    pub gap_ns: f64,
-    pub kernels: Option<KernelDifference>,
-    pub cost_ns: f64,
-    pub focus: Option<Focus>,
+/// What peers are compared by. The experts' time depends on the routing, and is judged on its own.
+#[derive(Clone, Copy, PartialEq)]
+enum Measure {
+    Gaps,
+    Compute,
+    /// Without kernel tables the two are not known apart within a step.
+    Both,
 }
 
-struct SlowCandidate {
-    rank: usize,
-    peers: Vec<usize>,
-    across_stages: bool,
-    excess: OwnTime,
-    /// Its work if it were like its peers.
-    repaired: Vec<OwnTime>,
-}
-
-/// Finds the slow ranks, costliest first, and gives them their peers' durations in `works`.
-pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool]) -> Vec<SlowRanks> {
-    let suspects = model.classes.iter().flat_map(|class| match class.ranks[..] {
-        [rank] => across_stages(model, works, rank).into_iter().collect(),
-        _ => within_stage(model, works, class),
-    });
-    let mut suspects = suspects.filter(|suspect| may_blame[suspect.rank]).collect_vec();
-    suspects.sort_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
-    let cause = |suspect: &SlowCandidate| Cause::of(suspect.excess, model.job.activities[suspect.rank].knows_compute);
-    let mut by_cause =
-        suspects.into_iter().into_group_map_by(cause).into_iter().sorted_by_key(|group| group.0).collect_vec();
-    for (_, alike) in &mut by_cause {
-        let worst = alike[0].excess.total();
-        alike.retain(|suspect| suspect.excess.total() >= NOTABLE_SHARE * worst);
-        alike.iter_mut().for_each(|suspect| std::mem::swap(&mut works[suspect.rank], &mut suspect.repaired));
-    }
-    // One slow rank hides another, so each cause is priced with the others repaired.
-    let findings = by_cause.into_iter().map(|(cause, alike)| {
-        let mut faulty = works.clone();
-        alike.iter().for_each(|suspect| faulty[suspect.rank].clone_from(&suspect.repaired));
-        describe(model, cause, &alike, model.saving(&faulty, works))
-    });
-    findings.sorted_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns)).collect()
-}
-
-fn describe(model: &ReplayModel, cause: Cause, alike: &[SlowCandidate], cost_ns: f64) -> SlowRanks {
-    let (ranks, worst) = (model.job.ranks, &alike[0]);
-    let culprits = alike.iter().map(|suspect| suspect.rank).sorted().collect_vec();
-    SlowRanks {
-        ranks: model.job.ids(&culprits),
-        cause,
-        worst: ranks[worst.rank].id,
-        peers: model.job.ids(&worst.peers),
-        across_stages: worst.across_stages,
-        compute_ns: worst.excess.compute,
-        gap_ns: worst.excess.gap,
-        kernels: kernels::compare(ranks, &[worst.rank], &worst.peers),
-        cost_ns,
-        focus: worst_wait(model.job, &culprits),
+impl Measure {
+    fn of(self, work: OwnTime) -> f64 {
+        match self {
+            Measure::Gaps => work.gap,
+            Measure::Compute => work.of(KernelSet::Unrouted),
+            Measure::Both => work.total(),
+        }
     }
 }
 
-fn within_stage(model: &ReplayModel, works: &OwnTimes, class: &PeerGroup) -> Vec<SlowCandidate> {
-    let by_step =
-        |&rank: &usize| class.by_step(&works[rank], model.steps).into_iter().map(OwnTime::total).collect_vec();
-    let times = class.ranks.iter().map(by_step).collect_vec();
-    let means = times.iter().map(|own| mean(own.iter().copied()).unwrap_or(0.0)).collect_vec();
-    let usual = lower_median(means.iter().copied());
-    let usual_by_step = (0..model.steps).map(|step| lower_median(times.iter().map(|own| own[step]))).collect_vec();
-    let usual_gap = lower_median(class.ranks.iter().map(|&rank| model.per_step(works, rank).gap));
-    let noise = standard_error(&times, &means).max(if model.steps == 1 { HOST_JITTER * usual_gap } else { 0.0 });
-    let least = (MIN_BLAMED_SHARE * model.step_ns).max(MIN_STANDARD_ERRORS * noise);
-    let is_slow = |place: usize| {
-        let excess = means[place] - usual;
-        let shown =
-            times[place].iter().zip(&usual_by_step).filter(|(own, usual)| *own - *usual >= NOTABLE_SHARE * excess);
-        excess >= least && 2 * shown.count() > model.steps
-    };
-    let (slow, peers): (Vec<_>, Vec<_>) = (0..class.ranks.len()).partition(|&place| is_slow(place));
+/// Finds the slow ranks, and gives them their peers' durations in `works`.
+pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool], min_excess: f64) -> Vec<SlowCandidate> {
+    let mut found = Vec::new();
+    for class in model.classes.iter().filter(|class| class.ranks.iter().any(|&rank| may_blame[rank])) {
+        let measures: &[Measure] = match class.ranks[..] {
+            [rank] => {
+                found.extend(across_stages(model, works, rank, min_excess));
+                &[]
+            }
+            _ if class.has_kernels(model.job) => &[Measure::Gaps, Measure::Compute],
+            _ => &[Measure::Both],
+        };
+        for &measure in measures {
+            let slow = Comparison::new(model, class, works, measure, min_excess).slow_ranks();
+            let slow = slow.into_iter().filter(|&(rank, _)| may_blame[rank]).collect_vec();
+            found.extend(repair_in_stage(model, class, works, measure, &slow));
+        }
+    }
+    found
+}
+
+/// The ranks of one stage by one measure.
+struct Comparison<'a> {
+    model: &'a ReplayModel<'a>,
+    class: &'a PeerGroup,
+    works: &'a OwnTimes,
+    measure: Measure,
+    min_excess: f64,
+    /// By place in the class and step.
+    times: Vec<Vec<f64>>,
+    means: Vec<f64>,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(model: &'a ReplayModel, class: &'a PeerGroup, works: &'a OwnTimes, measure: Measure, min_excess: f64) -> Self {
+        let by_step = |&rank: &usize| class.by_step(&works[rank], model.steps).into_iter().map(|work| measure.of(work));
+        let times = class.ranks.iter().map(|rank| by_step(rank).collect_vec()).collect_vec();
+        let means = times.iter().map(|own| mean(own.iter().copied()).unwrap_or(0.0)).collect();
+        Comparison { model, class, works, measure, min_excess, times, means }
+    }
+
+    /// Each with the number of steps in which it is slow, if not in most.
+    fn slow_ranks(&self) -> Vec<(usize, Option<usize>)> {
+        let everyone = (0..self.times.len()).collect_vec();
+        let by_speed = everyone.iter().copied().sorted_by(|&left, &right| self.means[left].total_cmp(&self.means[right]));
+        let fastest = by_speed.take(everyone.len().div_ceil(4)).collect_vec();
+        let mut steady = self.slower_than(&everyone, 1.0);
+        let most = self.slower_than(&fastest, MAJORITY_FACTOR);
+        if 2 * most.len() > everyone.len() {
+            steady = most;
+        }
+        let slow = steady.iter().map(|&place| (place, None)).chain(self.intermittent().filter(|_| steady.is_empty()));
+        slow.map(|(place, steps)| (self.class.ranks[place], steps)).collect()
+    }
+
+    fn excess_by_step(&self, norm: &[usize]) -> Vec<Vec<f64>> {
+        let usual = |step: usize| lower_median(norm.iter().map(|&place| self.times[place][step]));
+        let usual = (0..self.model.steps).map(usual).collect_vec();
+        self.times.iter().map(|own| own.iter().zip(&usual).map(|(own, usual)| own - usual).collect()).collect()
+    }
+
+    fn slower_than(&self, norm: &[usize], strictness: f64) -> Vec<usize> {
+        let usual = lower_median(norm.iter().map(|&place| self.means[place]));
+        let by_card = if self.measure == Measure::Compute { (MIN_CARD_RATIO - 1.0) * usual } else { 0.0 };
+        let by_step = self.excess_by_step(norm);
+        let excess = |place: usize| self.means[place] - usual;
+        let (slow, others): (Vec<_>, Vec<_>) = (0..self.times.len()).partition(|&place| {
+            let shown = by_step[place].iter().filter(|&&in_step| in_step >= NOTABLE_SHARE * excess(place)).count();
+            excess(place) >= strictness * self.min_excess.max(by_card) && 2 * shown > self.model.steps
+        });
+        if slow.is_empty() {
+            return slow;
+        }
+        let worst = slow.iter().map(|&place| excess(place)).fold(0.0, f64::max);
+        let min = (strictness * MIN_STANDARD_ERRORS * self.noise(&others)).max(NOTABLE_SHARE * worst);
+        slow.into_iter().filter(|&place| excess(place) >= min).collect()
+    }
+
+    /// Without shapes, the one rank that is ever much slower than its peers in a step.
+    fn intermittent(&self) -> Option<(usize, Option<usize>)> {
+        let has_shapes = |&rank: &usize| self.model.job.activities[rank].windows.iter().any(|it| it.shapes_hash.is_some());
+        if self.measure == Measure::Gaps
+            || self.model.steps < MIN_STEPS_FOR_INTERMITTENT
+            || self.class.ranks.iter().any(has_shapes)
+        {
+            return None;
+        }
+        let by_step = self.excess_by_step(&(0..self.times.len()).collect_vec());
+        let worst = by_step.iter().flatten().copied().fold(0.0, f64::max);
+        let slow_steps = |own: &Vec<f64>| own.iter().filter(|&&excess| excess >= NOTABLE_SHARE * worst).count();
+        let (place, own) = by_step.iter().enumerate().filter(|(_, own)| slow_steps(own) > 0).exactly_one().ok()?;
+        (mean(own.iter().copied())? >= MAJORITY_FACTOR * self.min_excess).then(|| (place, Some(slow_steps(own))))
+    }
+
+    /// The standard error of a rank's mean. `others` are the places that are not suspected.
+    fn noise(&self, others: &[usize]) -> f64 {
+        let gap = |&place: &usize| self.model.per_step(self.works, self.class.ranks[place]).gap;
+        let of_one_step = HOST_JITTER * lower_median(others.iter().map(gap));
+        let by_host = match self.measure {
+            Measure::Compute => 0.0,
+            Measure::Gaps if self.model.steps > 1 => self.lateness_error(others),
+            _ if self.model.steps == 1 => of_one_step,
+            _ => 0.0,
+        };
+        standard_error(&self.times, &self.means).max(by_host)
+    }
+
+    /// Where hosts are late now and then, one of them is so more often by chance. This counts such events.
+    fn lateness_error(&self, others: &[usize]) -> f64 {
+        let (class, steps) = (self.class, self.model.steps);
+        let usual = class.usual_gaps(&class.ranks, self.works);
+        let mut sums = vec![(0.0, 0.0); steps];
+        for &place in others {
+            for ((work, usual), slot) in self.works[class.ranks[place]].iter().zip(&usual).zip(&class.slots) {
+                let late = (work.gap - usual).max(0.0);
+                sums[slot.step] = (sums[slot.step].0 + late, sums[slot.step].1 + late * late);
+            }
+        }
+        let variance = lower_median(sums.iter().map(|&(_, squares)| squares / others.len().max(1) as f64));
+        let event = lower_median(sums.iter().map(|&(sum, squares)| ratio(squares, sum).unwrap_or(0.0)));
+        (steps as f64 * variance + 2.0 * event * event).sqrt() / steps as f64
+    }
+}
+
+fn repair_in_stage(
+    model: &ReplayModel,
+    class: &PeerGroup,
+    works: &mut OwnTimes,
+    measure: Measure,
+    slow: &[(usize, Option<usize>)],
+) -> Vec<SlowCandidate> {
     if slow.is_empty() {
         return Vec::new();
     }
-    let peers = peers.into_iter().map(|place| class.ranks[place]).collect_vec();
-    let target = class.mean_of(&peers, works);
-    let target_per_step = OwnTime::sum(target.iter().copied()).times(1.0 / model.steps as f64);
-    let suspects = slow.into_iter().map(|place| class.ranks[place]).map(|rank| SlowCandidate {
-        rank,
-        peers: peers.clone(),
-        across_stages: false,
-        excess: model.per_step(works, rank) - target_per_step,
-        repaired: like_peers(class, &works[rank], &target, model.steps),
-    });
-    suspects.collect()
+    let peers = class.ranks.iter().copied().filter(|&rank| slow.iter().all(|one| one.0 != rank)).collect_vec();
+    let mut target = class.mean_of(&peers, works);
+    let usual = OwnTime::sum(target.iter().copied()).times(1.0 / model.steps as f64);
+    if measure == Measure::Compute {
+        target.iter_mut().zip(class.usual_gaps(&peers, works)).for_each(|(work, gap)| work.gap = gap);
+    }
+    let mut found = Vec::new();
+    for &(rank, slow_steps) in slow {
+        let (own, mut removed) = (model.per_step(works, rank), RemovedTime::default());
+        let excess = (own - usual).with(KernelSet::Experts, 0.0);
+        let kernels = (measure == Measure::Compute).then(|| kernels::compare_peers(model.job.ranks, rank, &peers));
+        let knows_compute = model.job.activities[rank].knows_compute;
+        let Some(reason) = reason(measure, excess, knows_compute, kernels.flatten()) else { continue };
+        match (measure, reason) {
+            (_, SlowReason::LargerInputs) => {}
+            (Measure::Gaps, _) => {
+                let repaired = works[rank].iter().zip(&target).map(|(&own, peers)| OwnTime { gap: peers.gap, ..own });
+                removed.replace(works, rank, repaired.collect_vec());
+            }
+            _ => {
+                // Whatever slows the other kernels slows the experts too.
+                let speed = ratio(usual.of(KernelSet::Unrouted), own.of(KernelSet::Unrouted));
+                let speed = speed.filter(|_| matches!(reason, SlowReason::Card | SlowReason::Compute)).unwrap_or(1.0);
+                let repaired = like_peers(class, &works[rank], &target, model.steps).into_iter();
+                removed.replace(works, rank, repaired.map(|work| work.scaled(KernelSet::Experts, speed)).collect());
+            }
+        }
+        found.push(SlowCandidate { rank, reason, peers: peers.clone(), excess, slow_steps, is_priced: true, removed });
+    }
+    // Tokens that one rank does not take, another must.
+    if let Some(busy) = found.iter_mut().find(|slow| slow.reason == SlowReason::LargerInputs) {
+        let even = class.mean_of(&class.ranks, works);
+        for &rank in &class.ranks {
+            let repaired = like_peers(class, &works[rank], &even, model.steps);
+            busy.removed.replace(works, rank, repaired);
+        }
+    }
+    found
 }
 
-/// The peers' mean at each place and in each step, with the rank's own jitter left in: a healthy rank has that too.
+/// `None` if the excess is better left to another measure, or comes from a few outliers.
+fn reason(measure: Measure, excess: OwnTime, knows_compute: bool, kernels: Option<KernelDifference>) -> Option<SlowReason> {
+    Some(match (measure, kernels) {
+        _ if !knows_compute => SlowReason::Unknown,
+        (Measure::Gaps | Measure::Both, _) if excess.gap > excess.compute => SlowReason::Host,
+        (Measure::Gaps, _) => return None,
+        (_, None) => SlowReason::Compute,
+        (_, Some(kernels)) if kernels.knows_shapes && kernels.typical_ns < MIN_TYPICAL_SHARE * excess.compute => {
+            return None;
+        }
+        (_, Some(kernels)) if kernels.is_more_work() && 2.0 * kernels.extra_ns > kernels.more_ns => SlowReason::ExtraKernels,
+        (_, Some(kernels)) if kernels.is_more_work() => SlowReason::LargerInputs,
+        (_, Some(kernels)) if !kernels.knows_shapes => SlowReason::Compute,
+        (_, Some(kernels)) if kernels.in_general => SlowReason::Card,
+        _ => SlowReason::SomeKernels,
+    })
+}
+
+/// The target's mean at each place and in each step, with the rank's own jitter left in: a healthy rank has that too.
 fn like_peers(class: &PeerGroup, own: &[OwnTime], target: &[OwnTime], steps: usize) -> Vec<OwnTime> {
-    let mut repaired = target.to_vec();
+    const SET: KernelSet = KernelSet::Unrouted;
+    let with_own_experts = own.iter().zip(target).map(|(own, target)| target.with(KernelSet::Experts, own.experts));
+    let mut repaired = with_own_experts.collect_vec();
     for slots in class.by_place().into_values() {
-        let sum = |works: &[OwnTime]| slots.iter().map(|&slot| works[slot].compute).sum();
+        let sum = |works: &[OwnTime]| slots.iter().map(|&slot| works[slot].of(SET)).sum();
         if let Some(factor) = ratio(sum(target), sum(own)) {
-            slots.iter().for_each(|&slot| repaired[slot].compute = own[slot].compute * factor);
+            slots.iter().for_each(|&slot| repaired[slot] = repaired[slot].with(SET, own[slot].of(SET) * factor));
         }
     }
     let (wanted, reached) = (class.by_step(target, steps), class.by_step(&repaired, steps));
     for (work, slot) in repaired.iter_mut().zip(&class.slots) {
-        work.compute *= ratio(wanted[slot.step].compute, reached[slot.step].compute).unwrap_or(1.0);
+        *work = work.scaled(SET, ratio(wanted[slot.step].of(SET), reached[slot.step].of(SET)).unwrap_or(1.0));
     }
     repaired
 }
@@ -159,29 +277,34 @@ fn standard_error(times: &[Vec<f64>], means: &[f64]) -> f64 {
     lower_median(times.iter().map(|own| deviation(own.clone()).min(deviation(apart(own))))) / (steps as f64).sqrt()
 }
 
-/// A rank alone in its stage has no peer, but kernels of the same shapes should take as long on the other stages.
-fn across_stages(model: &ReplayModel, works: &OwnTimes, rank: usize) -> Option<SlowCandidate> {
+/// A rank alone in its stage has no peer, but its host should keep up as well as those of the other stages.
+fn across_stages(model: &ReplayModel, works: &mut OwnTimes, rank: usize, min_excess: f64) -> Option<SlowCandidate> {
     let job = model.job;
     let is_peer = |other: &usize| *other != rank && !works[*other].is_empty() && job.activities[*other].knows_compute;
     let peers = job.clocks.components.members(rank).iter().copied().filter(is_peer).sorted().collect_vec();
     if peers.is_empty() || !job.activities[rank].knows_compute || job.ranks[rank].meta.stage.is_none() {
         return None;
     }
-    let own = model.per_step(works, rank);
-    let usual_gap = lower_median(peers.iter().map(|&peer| model.per_step(works, peer).gap));
-    let kernels = kernels::compare(job.ranks, &[rank], &peers).filter(|kernels| kernels.knows_shapes);
-    let excess = OwnTime {
-        compute: kernels.map_or(0.0, |kernels| kernels.slower_ns).clamp(0.0, own.compute),
-        gap: if own.gap >= CROSS_STAGE_GAP_FACTOR * usual_gap { own.gap - usual_gap } else { 0.0 },
+    let by_step = |rank: usize| {
+        let mut gaps = vec![0.0; model.steps];
+        let class = model.classes.iter().find(|class| class.ranks.binary_search(&rank).is_ok());
+        let slots = class.into_iter().flat_map(|class| &class.slots);
+        slots.zip(&works[rank]).for_each(|(slot, work)| gaps[slot.step] += work.gap);
+        gaps
     };
-    let left = |own: f64, excess: f64| 1.0 - ratio(excess, own).unwrap_or(0.0);
-    let (compute, gap) = (left(own.compute, excess.compute), left(own.gap, excess.gap));
-    let repaired = works[rank].iter().map(|work| OwnTime { compute: work.compute * compute, gap: work.gap * gap });
-    (excess.total() >= MIN_BLAMED_SHARE * model.step_ns).then(|| SlowCandidate {
-        rank,
-        peers,
-        across_stages: true,
-        excess,
-        repaired: repaired.collect(),
-    })
+    let usual = lower_median(peers.iter().map(|&peer| model.per_step(works, peer).gap));
+    // Where other stages are as late in some steps, it is jitter.
+    let rivals = peers.iter().map(|&peer| by_step(peer)).collect_vec();
+    let own_by_step = by_step(rank);
+    let leads = |&step: &usize| own_by_step[step] >= CROSS_STAGE_GAP_FACTOR * lower_median(rivals.iter().map(|it| it[step]));
+    let own = model.per_step(works, rank).gap;
+    let is_steady = (0..model.steps).filter(leads).count() == model.steps;
+    if !is_steady || own < CROSS_STAGE_GAP_FACTOR * usual || own - usual < min_excess {
+        return None;
+    }
+    let mut removed = RemovedTime::default();
+    let repaired = works[rank].iter().map(|&work| OwnTime { gap: work.gap * usual / own, ..work }).collect();
+    removed.replace(works, rank, repaired);
+    let excess = OwnTime { gap: own - usual, ..OwnTime::default() };
+    Some(SlowCandidate { rank, reason: SlowReason::Host, peers, excess, slow_steps: None, is_priced: true, removed })
 }

@@ -58,24 +58,23 @@ pub(super) fn at_median(model: &ReplayModel, alike: &[Vec<usize>]) -> Vec<f64> {
     transfers
 }
 
-/// The stalls, longest first, and what they cost per step; `None` if no transfer has enough like it.
-pub(super) fn stalls(model: &ReplayModel, alike: &[Vec<usize>]) -> Option<(Vec<TransferStall>, f64)> {
-    let comparable = alike.iter().filter(|class| class.len() >= MIN_ALIKE).flatten().copied().collect_vec();
+/// Finds the stalls, longest first, and takes them out of `transfers`; `None` if no transfer has enough like it.
+pub(super) fn repair_stalls(model: &ReplayModel, alike: &[Vec<usize>], transfers: &mut [f64]) -> Option<Vec<TransferStall>> {
+    let comparable = alike.iter().filter(|class| class.len() >= MIN_ALIKE).collect_vec();
     comparable.first()?;
-    let usual = at_median(model, alike);
-    let has_stalled = |&matched: &usize| {
-        let transfer = model.transfers[matched];
-        transfer >= TRANSFER_STALL_FACTOR * usual[matched]
-            && transfer - usual[matched] >= MIN_STALL_SHARE * model.step_ns
-    };
-    let mut repaired = model.transfers.clone();
-    let stalls = comparable.into_iter().filter(has_stalled).map(|matched| {
-        repaired[matched] = usual[matched];
-        describe(model.job, &model.job.matches[matched], usual[matched])
-    });
-    let stalls = stalls.sorted_by(|left, right| right.transfer_ns.total_cmp(&left.transfer_ns)).collect_vec();
-    let cost = if stalls.is_empty() { 0.0 } else { model.transfer_saving(&repaired) };
-    Some((stalls, cost))
+    let mut stalls = Vec::new();
+    for class in comparable {
+        let usual = median(class.iter().map(|&matched| transfers[matched]))?;
+        for &matched in class {
+            let transfer = &mut transfers[matched];
+            if *transfer >= TRANSFER_STALL_FACTOR * usual && *transfer - usual >= MIN_STALL_SHARE * model.step_ns {
+                *transfer = usual;
+                stalls.push(describe(model.job, &model.job.matches[matched], usual));
+            }
+        }
+    }
+    stalls.sort_by(|left, right| right.transfer_ns.total_cmp(&left.transfer_ns));
+    Some(stalls)
 }
 
 fn describe(job: &MatchedJob, matched: &MatchedCollective, usual_ns: f64) -> TransferStall {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::balance::even_stages;
 use super::transfers::at_median;
-use crate::analysis::cluster::chains::OwnTime;
+use crate::analysis::cluster::own_time::OwnTime;
 use crate::analysis::cluster::peers::OwnTimes;
 use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};

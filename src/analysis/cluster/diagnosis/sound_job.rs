@@ -1,0 +1,69 @@
+//! The job without its faulty ranks and links. One fault hides another, so each is priced by putting it alone back.
+
+use itertools::Itertools;
+
+use crate::analysis::cluster::own_time::OwnTime;
+use crate::analysis::cluster::peers::OwnTimes;
+use crate::analysis::cluster::replay::ReplayModel;
+
+/// What a repair took from each rank that it changed, by slot.
+#[derive(Default)]
+pub(super) struct RemovedTime(pub Vec<(usize, Vec<OwnTime>)>);
+
+impl RemovedTime {
+    /// Runs `repair`, and notes what it changes.
+    pub fn by<T>(works: &mut OwnTimes, repair: impl FnOnce(&mut OwnTimes) -> T) -> (T, RemovedTime) {
+        let before = works.clone();
+        let result = repair(works);
+        let changed = before.into_iter().enumerate().filter(|(rank, own)| *own != works[*rank]);
+        (result, RemovedTime(changed.map(|(rank, own)| (rank, difference(&own, &works[rank]))).collect()))
+    }
+
+    /// Gives one rank its `repaired` work.
+    pub fn replace(&mut self, works: &mut OwnTimes, rank: usize, repaired: Vec<OwnTime>) {
+        self.0.push((rank, difference(&works[rank], &repaired)));
+        works[rank] = repaired;
+    }
+}
+
+fn difference(before: &[OwnTime], after: &[OwnTime]) -> Vec<OwnTime> {
+    before.iter().zip(after).map(|(&before, &after)| before - after).collect()
+}
+
+pub(super) struct SoundJob<'a> {
+    pub model: &'a ReplayModel<'a>,
+    pub works: OwnTimes,
+    pub transfers: Vec<f64>,
+    pub step_ns: f64,
+}
+
+impl<'a> SoundJob<'a> {
+    pub fn new(model: &'a ReplayModel<'a>, works: OwnTimes, transfers: Vec<f64>) -> Self {
+        SoundJob { step_ns: model.step_time(&works, &transfers), model, works, transfers }
+    }
+
+    /// How much shorter the step is with this work.
+    pub fn saving(&self, works: &OwnTimes) -> f64 {
+        if *works == self.works { 0.0 } else { (self.step_ns - self.model.step_time(works, &self.transfers)).max(0.0) }
+    }
+
+    pub fn cost_of(&self, removed: &RemovedTime) -> f64 {
+        if removed.0.is_empty() {
+            return 0.0;
+        }
+        let mut faulty = self.works.clone();
+        for (rank, own) in &removed.0 {
+            faulty[*rank].iter_mut().zip(own).for_each(|(work, &more)| *work = *work + more);
+        }
+        (self.model.step_time(&faulty, &self.transfers) - self.step_ns).max(0.0)
+    }
+
+    /// The cost of what a repair took from the transfers.
+    pub fn cost_of_transfers(&self, before: &[f64], after: &[f64]) -> f64 {
+        if before == after {
+            return 0.0;
+        }
+        let faulty = self.transfers.iter().zip(before).zip(after).map(|((sound, before), after)| sound + before - after);
+        (self.model.step_time(&self.works, &faulty.collect_vec()) - self.step_ns).max(0.0)
+    }
+}

@@ -1,0 +1,55 @@
+use super::wording::blame_evidence;
+use super::{replayed, without_peers};
+use crate::analysis::Job;
+use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
+use crate::model::{Figures, Finding, Line, WaitCause, figures, format_duration, format_percent};
+use crate::rules::{Nature, Outcome, Rule, advice};
+use crate::text;
+
+pub const RULE: Rule = Rule {
+    id: "host-jitter",
+    name: || text!("Host jitter", "Host 抖动"),
+    test: || {
+        format!(
+            "Between two collectives, one rank or another has twice the host gaps of its peers, and a replay without \
+             that saves {} of the step. It names no rank.",
+            format_percent(MIN_BLAMED_SHARE)
+        )
+    },
+    why: "A collective waits for the last host, so delays that are rare on each rank hold the job up nearly every time.",
+    example: "Before each of 8 all-reduces another of 4 hosts is 300 µs late. Each device idles for 0.6 ms a step, and the \
+              job loses 2.4 ms.",
+    nature: Nature::Cause,
+    run,
+};
+
+fn run(job: &Job) -> Outcome {
+    let Some(jitter) = &job.cluster.diagnosis.host_jitter else {
+        return without_peers(job).unwrap_or_else(|| {
+            Outcome::skipped(text!(
+                "Host gaps between collectives are not known. Keep kernel_details.csv of every rank.",
+                "无法得知通信算子之间的下发空隙。请保留每个 Rank 的 kernel_details.csv。"
+            ))
+        });
+    };
+    if jitter.late_ranks == 0 {
+        return Outcome::passed(text!("No lateness moves among the hosts.", "没有在各 Host 间漂移的下发延迟。"), Figures::new());
+    }
+    let (often, time, ranks) = (jitter.late_per_step, format_duration(jitter.mean_late_ns), jitter.late_ranks);
+    let wanted = [advice::BIND_CPU_CORES, advice::CHECK_HOST_LOAD, advice::FREEZE_GARBAGE, advice::REPLAY_GRAPH];
+    let finding = Finding {
+        lines: vec![Line::Waiting(WaitCause::HostJitter)],
+        figures: figures([("late_per_step", often), ("mean_late_us", jitter.mean_late_ns / 1e3)]),
+        title: text!(
+            "One host or another is late {often:.1} times a step, by {time} on average, and the others wait; it moves \
+             among {ranks} ranks, so no one rank is at fault",
+            "每个 step 有 {often:.1} 次某个 Host 下发滞后，平均 {time}，其他 Rank 都在等待；滞后在 {ranks} 个 Rank 间漂移，\
+             没有固定的慢卡"
+        ),
+        advice: advice::actions(job, &wanted),
+        evidence: blame_evidence(),
+        focus: jitter.focus.clone(),
+        ..Finding::default()
+    };
+    replayed(job, jitter.cost_ns, MIN_BLAMED_SHARE, finding)
+}
