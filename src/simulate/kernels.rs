@@ -4,12 +4,21 @@ use itertools::Itertools;
 
 pub const HIDDEN: u64 = 12_288;
 pub const TOKENS: u64 = 2_048;
+/// A server decodes for this many requests a replica, or prefills one prompt of that length.
+pub const REQUESTS: u64 = 32;
+pub const PROMPT_TOKENS: u64 = 1_024;
 pub const ELEMENT_BYTES: u64 = 2;
 pub const CUBE_CORES: u32 = 20;
 pub const VECTOR_CORES: u32 = 40;
 pub const CLOCK_MHZ: u32 = 1_800;
 const HEAD: u64 = 128;
 const MLP_WIDTHS: u64 = 4;
+const CACHED_TOKENS: u64 = 4_096;
+const CACHE_BLOCK: u64 = 128;
+const CACHE_BLOCKS: u64 = 4_096;
+pub const HEADS_PER_KEY: u64 = 4;
+const LOCAL_EXPERTS: u64 = 4;
+const EXPERTS: u64 = 256;
 const VOCABULARY: u64 = 65_536;
 /// Matrix widths are padded to this many elements, as the cube unit likes them.
 const ALIGNMENT: u64 = 256;
@@ -86,11 +95,19 @@ pub enum Work {
     ZeroGradients,
     GradientNorm,
     Optimizer,
+    /// Attention over a server's cache.
+    PagedAttention,
+    Router,
+    /// One multiplication by all of a rank's experts, at the mean load.
+    Experts(Weight),
+    Dispatch,
+    Combine,
+    Sample,
 }
 
 impl Work {
     /// One of each operator.
-    pub const ALL: [Work; 15] = [
+    pub const ALL: [Work; 19] = [
         Work::Forward(Weight::Qkv),
         Work::Attention,
         Work::AttentionGradient,
@@ -106,6 +123,10 @@ impl Work {
         Work::ZeroGradients,
         Work::GradientNorm,
         Work::Optimizer,
+        Work::PagedAttention,
+        Work::Router,
+        Work::Experts(Weight::Up),
+        Work::Sample,
     ];
 
     pub fn operator(self) -> Operator {
@@ -135,6 +156,24 @@ impl Work {
             Work::ZeroGradients => ("aten::zero_", "aclnnInplaceZero", "ZerosLike", Vector),
             Work::GradientNorm => ("aten::linalg_vector_norm", "aclnnLinalgVectorNorm", "LpNormV2", Vector),
             Work::Optimizer => ("npu::npu_apply_adam_w", "aclnnApplyAdamWV2", "ApplyAdamWV2", Vector),
+            Work::PagedAttention => (
+                "npu::npu_fused_infer_attention_score",
+                "aclnnFusedInferAttentionScoreV3",
+                "FusedInferAttentionScore",
+                Mixed,
+            ),
+            Work::Router => ("npu::npu_moe_gating_top_k", "aclnnMoeGatingTopK", "MoeGatingTopK", Vector),
+            Work::Experts(_) => ("npu::npu_grouped_matmul", "aclnnGroupedMatmulV4", "GroupedMatmul", Cube),
+            Work::Dispatch => (
+                "npu::npu_moe_distribute_dispatch_v2",
+                "aclnnMoeDistributeDispatchV2",
+                "MoeDistributeDispatchV2",
+                Vector,
+            ),
+            Work::Combine => {
+                ("npu::npu_moe_distribute_combine_v2", "aclnnMoeDistributeCombineV2", "MoeDistributeCombineV2", Vector)
+            }
+            Work::Sample => ("aten::argmax", "aclnnArgMax", "ArgMaxV2", Vector),
         };
         Operator { framework, api, op_type, core }
     }
@@ -224,7 +263,31 @@ impl Shard {
             Work::ZeroGradients => elementwise(vec![trained()], vec![trained()]),
             Work::GradientNorm => elementwise(vec![trained()], vec![vec![1]]),
             Work::Optimizer => elementwise(vec![trained(); 4], vec![trained()]),
+            Work::PagedAttention => self.paged_attention(tokens),
+            Work::Router => elementwise(vec![vec![tokens, EXPERTS]], vec![vec![tokens, LOCAL_EXPERTS]]),
+            Work::Experts(weight) => {
+                let ((from, to), rows) = (self.matrix(weight), tokens * LOCAL_EXPERTS);
+                let inputs = vec![vec![rows, from], vec![LOCAL_EXPERTS, from, to / LOCAL_EXPERTS]];
+                Shaped {
+                    inputs,
+                    outputs: vec![vec![rows, to / LOCAL_EXPERTS]],
+                    ..self.shaped(Work::Forward(weight), tokens)
+                }
+            }
+            Work::Dispatch | Work::Combine => elementwise(vec![vec![tokens, HIDDEN]], vec![vec![tokens, HIDDEN]]),
+            Work::Sample => elementwise(vec![vec![tokens, VOCABULARY]], vec![vec![tokens]]),
         }
+    }
+
+    /// Its keys and values are the whole cache, so its shapes do not show how long the requests are.
+    fn paged_attention(self, tokens: u64) -> Shaped {
+        let (is_prefill, key_width) = (tokens == PROMPT_TOKENS, self.width / HEADS_PER_KEY);
+        let (query, cache) = (vec![tokens, self.width / HEAD, HEAD], vec![CACHE_BLOCKS, CACHE_BLOCK, key_width]);
+        let lengths = vec![if is_prefill { 1 } else { tokens }];
+        let inputs = vec![query.clone(), cache.clone(), cache, vec![1], vec![TOKENS, TOKENS], lengths.clone(), lengths];
+        let read_ns = (2 * tokens * CACHED_TOKENS * key_width * ELEMENT_BYTES) as f64 / MEMORY_BYTES_PER_NS;
+        let ns = if is_prefill { self.attention(tokens, 3, 1, 2).ns } else { START_UP_NS + read_ns };
+        Shaped { inputs, outputs: vec![query], ns }
     }
 
     fn attention(self, tokens: u64, inputs: usize, outputs: usize, matmuls: u64) -> Shaped {
@@ -237,7 +300,8 @@ impl Shard {
 
 fn matmul(left: [u64; 2], right: [u64; 2], output: [u64; 2], inner: u64) -> Shaped {
     let flops = 2.0 * (output[0] * output[1]) as f64 * inner as f64;
-    let ns = START_UP_NS + flops / MATMUL_FLOPS_PER_NS;
+    let weight_bytes = (right[0] * right[1] * ELEMENT_BYTES) as f64;
+    let ns = START_UP_NS + (flops / MATMUL_FLOPS_PER_NS).max(weight_bytes / MEMORY_BYTES_PER_NS);
     Shaped { inputs: vec![left.into(), right.into()], outputs: vec![output.into()], ns }
 }
 

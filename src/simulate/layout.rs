@@ -10,10 +10,19 @@ pub enum Dimension {
     Tensor,
     Data,
     Pipeline,
+    Context,
+    Expert,
 }
 
 impl Dimension {
-    pub const ALL: [Dimension; 4] = [Dimension::World, Dimension::Tensor, Dimension::Data, Dimension::Pipeline];
+    pub const ALL: [Dimension; 6] = [
+        Dimension::World,
+        Dimension::Tensor,
+        Dimension::Data,
+        Dimension::Pipeline,
+        Dimension::Context,
+        Dimension::Expert,
+    ];
 
     /// Megatron's word for it.
     pub fn role(self) -> &'static str {
@@ -22,6 +31,8 @@ impl Dimension {
             Dimension::Tensor => "tp",
             Dimension::Data => "dp",
             Dimension::Pipeline => "pp",
+            Dimension::Context => "cp",
+            Dimension::Expert => "ep",
         }
     }
 }
@@ -41,8 +52,10 @@ impl Team {
         let (stride, size) = match dimension {
             Dimension::World => (1, spec.ranks()),
             Dimension::Tensor => (1, spec.tensor),
-            Dimension::Data => (spec.tensor, spec.data),
-            Dimension::Pipeline => (spec.tensor * spec.data, spec.pipeline),
+            Dimension::Data => (spec.tensor, spec.context * spec.data),
+            Dimension::Pipeline => (spec.ranks_per_stage(), spec.pipeline),
+            Dimension::Context => (spec.tensor, spec.context),
+            Dimension::Expert => (1, spec.expert),
         };
         Team { dimension, first: rank - rank / stride % size * stride, stride, size }
     }
@@ -59,6 +72,11 @@ impl Team {
         (rank - self.first) / self.stride
     }
 
+    /// The member after `rank`, or before it, round the ring.
+    pub fn neighbour(self, rank: u32, forwards: bool) -> u32 {
+        self.member((self.position(rank) + if forwards { 1 } else { self.size - 1 }) % self.size)
+    }
+
     pub fn within_one_host(self, spec: &Spec) -> bool {
         spec.host_of(self.first) == spec.host_of(self.member(self.size - 1))
     }
@@ -70,13 +88,14 @@ impl Team {
 }
 
 /// The groups of one rank, in the order of [`Dimension::ALL`].
-#[derive(Clone, Copy)]
-pub struct Teams(pub [(GroupId, Team); 4]);
+#[derive(Clone)]
+pub struct Teams(pub Vec<(GroupId, Team)>);
 
 impl Teams {
     pub fn of(spec: &Spec, rank: u32) -> Teams {
         let teams = Dimension::ALL.map(|dimension| Team::of(spec, dimension, rank));
-        Teams(teams.map(|team| (group_hash(&team.name(spec)), team)))
+        let exists = |team: &Team| team.size > 1 || !matches!(team.dimension, Dimension::Context | Dimension::Expert);
+        Teams(teams.into_iter().filter(exists).map(|team| (group_hash(&team.name(spec)), team)).collect())
     }
 
     pub fn get(&self, id: Option<GroupId>) -> Team {

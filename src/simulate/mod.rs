@@ -24,11 +24,12 @@ mod program;
 mod record;
 mod runner;
 mod schedule;
+mod script;
 mod spec;
 mod write;
 
 pub use fault::{Fault, Stall};
-pub use spec::{Spec, SpecError};
+pub use spec::{Spec, SpecError, Workload};
 pub use write::Format;
 
 use crate::model::{Ns, Profile};
@@ -56,9 +57,9 @@ impl Simulation {
         &self.plan.spec
     }
 
-    /// The true mean step time.
+    /// The true mean step time, prefills included and pauses left out.
     pub fn step_ns(&self) -> f64 {
-        self.schedule.end_ns as f64 / f64::from(self.spec().steps)
+        (self.schedule.end_ns - self.plan.pause_ns()) as f64 / f64::from(self.spec().steps)
     }
 
     /// The same job, with the same noise, without its faults. A heavy stage's work has to be done by someone, so it
@@ -88,7 +89,7 @@ impl Simulation {
     /// # Panics
     /// If the job has no such rank.
     pub fn profile(&self, rank: u32) -> Profile {
-        record::record(&self.plan, &self.schedule.meetings[rank as usize], rank, self.clock_offset_ns(rank))
+        record::record(&self.plan, &self.schedule.completions[rank as usize], rank, self.clock_offset_ns(rank))
     }
 
     pub fn profiles(&self) -> impl Iterator<Item = Profile> + '_ {

@@ -19,6 +19,8 @@ pub const HANDSHAKE_NS: Ns = 6_000;
 /// From the last transfer to the earliest end.
 pub const CLOSING_NS: Ns = 2_000;
 
+pub const RING_RECEIVE_STREAM: usize = Dimension::ALL.len();
+
 /// A neighbouring pipeline stage.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -29,7 +31,50 @@ pub enum Side {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pattern {
     AllReduce,
-    Pass { side: Side, sends: bool, batched: bool },
+    AllGather,
+    ReduceScatter,
+    AllToAll,
+    /// An all-to-all within the kernel at this position in [`Plan::works`].
+    Fused {
+        work: usize,
+    },
+    Pass {
+        side: Side,
+        sends: bool,
+        batched: bool,
+    },
+    /// Sends to the next member of a ring, or receives from the previous one.
+    Ring {
+        sends: bool,
+    },
+    /// Passes activations on and gradients back, with both neighbours at once.
+    Batch {
+        forwards: Halves,
+        backwards: Halves,
+    },
+}
+
+/// What a batch does in one direction.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Halves {
+    pub sends: bool,
+    pub receives: bool,
+}
+
+/// Where ranks wait for each other.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Rendezvous {
+    Among(Team),
+    Between { dimension: Dimension, from: u32, to: u32, forwards: bool },
+}
+
+impl Rendezvous {
+    pub fn size(self) -> usize {
+        match self {
+            Rendezvous::Among(team) => team.size as usize,
+            Rendezvous::Between { .. } => 2,
+        }
+    }
 }
 
 /// One communication operator of a program.
@@ -56,10 +101,31 @@ impl Exchange {
     pub fn party(self, spec: &Spec, rank: u32) -> Team {
         let group = Team::of(spec, self.dimension, rank);
         match self.pattern {
-            Pattern::AllReduce => group,
             Pattern::Pass { side: Side::Next, .. } => Team { first: rank, size: 2, ..group },
             Pattern::Pass { side: Side::Previous, .. } => Team { first: rank - group.stride, size: 2, ..group },
+            _ => group,
         }
+    }
+
+    /// It ends when all of these have.
+    pub fn rendezvous(self, spec: &Spec, rank: u32) -> Vec<Rendezvous> {
+        let (party, dimension) = (self.party(spec, rank), self.dimension);
+        let directions = match self.pattern {
+            Pattern::Ring { sends } => [(true, Halves { sends, receives: !sends }), (false, Halves::default())],
+            Pattern::Batch { forwards, backwards } => [(true, forwards), (false, backwards)],
+            _ => return vec![Rendezvous::Among(party)],
+        };
+        let ends = directions.into_iter().flat_map(|(forwards, Halves { sends, receives })| {
+            let out = sends.then(|| (rank, party.neighbour(rank, forwards)));
+            let into = receives.then(|| (party.neighbour(rank, !forwards), rank));
+            out.into_iter().chain(into).map(move |(from, to)| Rendezvous::Between { dimension, from, to, forwards })
+        });
+        ends.collect()
+    }
+
+    /// A ring receives on a stream of its own.
+    pub fn stream(self) -> usize {
+        if self.pattern == (Pattern::Ring { sends: false }) { RING_RECEIVE_STREAM } else { self.dimension as usize }
     }
 
     /// An all-reduce is a reduce-scatter and then an all-gather.
@@ -72,12 +138,14 @@ impl Exchange {
         let party = self.party(&plan.spec, site.rank);
         let chunk = self.bytes.div_ceil(party.size.into()).next_multiple_of(CHUNK_ALIGNMENT);
         let (receivers, bytes) = match self.pattern {
-            Pattern::AllReduce if party.within_one_host(&plan.spec) => (party.size - 1, chunk.min(self.bytes)),
-            Pattern::AllReduce => (1, (chunk * u64::from(party.size - 1)).min(self.bytes)),
-            Pattern::Pass { sends, .. } => (sends.into(), self.bytes),
+            Pattern::Pass { sends, .. } | Pattern::Ring { sends } => (sends.into(), self.bytes),
+            Pattern::Batch { forwards, .. } => (forwards.sends.into(), self.bytes),
+            _ if party.within_one_host(&plan.spec) => (party.size - 1, chunk.min(self.bytes)),
+            _ => (1, (chunk * u64::from(party.size - 1)).min(self.bytes)),
         };
+        let sends_back = matches!(self.pattern, Pattern::Batch { backwards: Halves { sends: true, .. }, .. });
         let noise = 1.0 + LINK_NOISE_PART * (plan.noise.factor(Purpose::Link, site) - 1.0);
-        (1..=receivers).map(move |ahead| {
+        (1..=receivers).chain(sends_back.then_some(party.size - 1)).map(move |ahead| {
             let to = party.member((party.position(site.rank) + ahead) % party.size);
             let rdma = plan.spec.host_of(to) != plan.spec.host_of(site.rank);
             let (latency, speed) =

@@ -17,6 +17,11 @@ pub enum Purpose {
     Finish,
     Clock,
     Load,
+    Tail,
+    Card,
+    Drift,
+    Routing,
+    Jitter,
 }
 
 /// One operation of one rank in one step.

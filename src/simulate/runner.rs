@@ -1,7 +1,8 @@
 //! One rank going through its program: a host that runs ahead, and device streams that run in order.
 
-use super::layout::Dimension;
-use super::network::Exchange;
+use super::kernels::{PROMPT_TOKENS, REQUESTS, Work};
+use super::layout::{Dimension, Team};
+use super::network::{Exchange, Pattern, RING_RECEIVE_STREAM};
 use super::noise::{Purpose, Site, ticks};
 use super::program::{Action, Load, Op, Plan};
 use super::{Fault, Stall};
@@ -18,8 +19,12 @@ const STEP_PROLOGUE_NS: Ns = 100_000;
 const SYNCHRONIZE_NS: Ns = 20_000;
 const STEP_EPILOGUE_NS: Ns = 40_000;
 const BETWEEN_STEPS_NS: Ns = 2_000;
-/// Members leave a collective within this time of each other.
-const FINISH_SPREAD_NS: f64 = 1_000.0;
+/// A server prepares each step's inputs for this long.
+const PREPARATION_NS: Ns = 300_000;
+/// The part of the experts' time that does not depend on their tokens.
+const FIXED_EXPERT_PART: f64 = 0.25;
+/// A kernel in the tail takes between these many times as long.
+const TAIL_FACTORS: (f64, f64) = (2.0, 6.0);
 
 /// A start and an end.
 pub type Span = (Ns, Ns);
@@ -29,6 +34,7 @@ pub type Span = (Ns, Ns);
 pub struct Arrival {
     pub exchange: Exchange,
     pub site: Site,
+    pub load: Load,
     /// The framework operator on the host.
     pub call: Span,
     pub at_ns: Ns,
@@ -38,7 +44,7 @@ pub struct Arrival {
 
 /// How a collective went, for all its members.
 #[derive(Clone, Copy)]
-pub struct Meeting {
+pub struct Completion {
     /// When data began to move.
     pub transfer_ns: Ns,
     pub end_ns: Ns,
@@ -48,6 +54,7 @@ pub struct Meeting {
 /// What a rank does, in the order in which its host asks for it.
 pub enum Event {
     Kernel { work: usize, load: Load, call: Span, run: Span },
+    Replay { span: Span },
     Stall { cause: Stall, span: Span },
     Keep { micro_batch: u32, at_ns: Ns },
     Release { micro_batch: u32, at_ns: Ns },
@@ -64,11 +71,14 @@ pub struct Runner<'a> {
     next_op: usize,
     step_start_ns: Ns,
     load: Load,
+    layer: u32,
+    /// The host's time for one operator.
+    operator_ns: f64,
     exchanged_in_step: bool,
     host_ns: Ns,
     /// When the compute stream, and each group's stream, is next free.
     compute_ns: Ns,
-    streams_ns: [Ns; Dimension::ALL.len()],
+    streams_ns: [Ns; RING_RECEIVE_STREAM + 1],
 }
 
 impl<'a> Runner<'a> {
@@ -79,19 +89,30 @@ impl<'a> Runner<'a> {
                 Fault::SlowKernelType { op_type, factor } if op_type == kind => *factor,
                 _ => 1.0,
             });
-            factors.product()
+            let card = plan.noise.uniform(Purpose::Card, Site { rank, ..Site::default() });
+            factors.product::<f64>() * (1.0 + plan.spec.card_spread * card)
         };
+        let program = &plan.programs[plan.spec.stage_of(rank) as usize];
+        let kernels = program.iter().filter(|op| matches!(op.action, Action::Kernel { .. })).count();
+        let slow_launch = plan.spec.faults.iter().find_map(|fault| match *fault {
+            Fault::SlowLaunches { rank: slow, factor } if slow == rank => {
+                Some(factor * plan.compute_ns / kernels as f64)
+            }
+            _ => None,
+        });
         Runner {
             plan,
             rank,
-            program: &plan.programs[plan.spec.stage_of(rank) as usize],
+            program,
             slowdowns: plan.works.iter().map(|planned| slowdown(planned.work.operator().op_type)).collect(),
             step: 1,
             next_op: 0,
             step_start_ns: 0,
             load: plan.load(rank, 1),
+            layer: 0,
+            operator_ns: slow_launch.unwrap_or(0.0).max(OPERATOR_NS),
             exchanged_in_step: false,
-            host_ns: STEP_PROLOGUE_NS,
+            host_ns: prologue_ns(plan),
             compute_ns: 0,
             streams_ns: Default::default(),
         }
@@ -107,7 +128,13 @@ impl<'a> Runner<'a> {
                 Action::Kernel { only_on: Some(other), .. } if other != self.rank => {}
                 Action::Kernel { work, .. } => observe(self.kernel(work, site)),
                 Action::Exchange(exchange) => return Some(self.arrive(exchange, site)),
-                Action::Join(dimension) => self.compute_ns = self.compute_ns.max(self.streams_ns[dimension as usize]),
+                Action::Join(dimension) => {
+                    let received =
+                        if dimension == Dimension::Context { self.streams_ns[RING_RECEIVE_STREAM] } else { 0 };
+                    self.compute_ns = self.compute_ns.max(self.streams_ns[dimension as usize]).max(received);
+                }
+                Action::BeginLayer(layer) => self.begin_layer(layer, site, &mut observe),
+                Action::Replay => observe(Event::Replay { span: self.host_call(site) }),
                 Action::BeginMicroBatch(micro_batch) => self.stall(micro_batch, &mut observe),
                 Action::Keep(micro_batch) => observe(Event::Keep { micro_batch, at_ns: self.within_last_call() }),
                 Action::Release(micro_batch) => observe(Event::Release { micro_batch, at_ns: self.within_last_call() }),
@@ -118,9 +145,10 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns when the collective ended on this rank.
-    pub fn leave(&mut self, arrival: &Arrival, meeting: Meeting) -> Ns {
-        let end_ns = meeting.end_ns + ticks(FINISH_SPREAD_NS * self.plan.noise.uniform(Purpose::Finish, arrival.site));
-        self.streams_ns[arrival.exchange.dimension as usize] = end_ns;
+    pub fn leave(&mut self, arrival: &Arrival, completion: Completion) -> Ns {
+        let end_ns = completion.end_ns
+            + ticks(self.plan.spec.end_skew_ns as f64 * self.plan.noise.uniform(Purpose::Finish, arrival.site));
+        self.streams_ns[arrival.exchange.stream()] = end_ns;
         if !arrival.exchange.beside {
             self.compute_ns = end_ns;
         }
@@ -131,25 +159,92 @@ impl<'a> Runner<'a> {
         let call = self.call(site);
         let start_ns = start_after(call, self.compute_ns);
         let healthy_ns = self.plan.works[work].sizes[self.load as usize].ns;
-        self.compute_ns =
-            start_ns + ticks(healthy_ns * self.slowdowns[work] * self.plan.noise.factor(Purpose::Kernel, site));
+        let factor = self.slowdowns[work] * self.by_faults(self.plan.works[work].work) * self.by_tail(site);
+        self.compute_ns = start_ns + ticks(healthy_ns * factor * self.plan.noise.factor(Purpose::Kernel, site));
         Event::Kernel { work, load: self.load, call, run: (start_ns, self.compute_ns) }
     }
 
-    fn arrive(&mut self, exchange: Exchange, site: Site) -> Arrival {
+    /// What the faults that change with the step or the layer make of a kernel's time.
+    fn by_faults(&self, work: Work) -> f64 {
+        let spec = &self.plan.spec;
+        // One of `count` gets `factor` times what each other does, of a fixed total.
+        let part = |count: u32, factor: f64, is_hot: bool| {
+            (if is_hot { factor } else { 1.0 }) * f64::from(count) / (f64::from(count) - 1.0 + factor)
+        };
+        let factors = spec.faults.iter().map(|fault| match (fault, work) {
+            (&Fault::SlowSteps { rank, period, share }, _) if rank == self.rank && self.step.is_multiple_of(period) => {
+                1.0 + share
+            }
+            (&Fault::HotExperts { rank, factor }, Work::Experts(_)) => {
+                let group = Team::of(spec, Dimension::Expert, self.rank);
+                let site = Site { rank: group.first, step: self.step, slot: self.layer };
+                let hot = rank.unwrap_or_else(|| self.plan.any_of(group, Purpose::Routing, site));
+                let is_in_group = Team::of(spec, Dimension::Expert, hot) == group;
+                let tokens = if is_in_group { part(group.size, factor, hot == self.rank) } else { 1.0 };
+                FIXED_EXPERT_PART + (1.0 - FIXED_EXPERT_PART) * tokens
+            }
+            (&Fault::PackedSequences { factor }, Work::Attention | Work::AttentionGradient | Work::PagedAttention) => {
+                part(spec.data, factor, self.plan.has_long_sequences(self.rank, self.step))
+            }
+            _ => 1.0,
+        });
+        factors.product()
+    }
+
+    fn by_tail(&self, site: Site) -> f64 {
+        let tails = self.plan.spec.tails;
+        let draw = if tails > 0.0 { self.plan.noise.uniform(Purpose::Tail, site) } else { 1.0 };
+        if draw < tails { TAIL_FACTORS.0 + (TAIL_FACTORS.1 - TAIL_FACTORS.0) * draw / tails } else { 1.0 }
+    }
+
+    fn begin_layer(&mut self, layer: u32, site: Site, observe: &mut impl FnMut(Event)) {
+        self.layer = layer;
+        let spec = &self.plan.spec;
+        let size = spec.ranks_per_stage();
+        let stage = Team { dimension: Dimension::World, first: self.rank / size * size, stride: 1, size };
+        let chances = if spec.graph { 1 } else { self.plan.layers * spec.micro_batch_count() * spec.virtual_stages };
+        for fault in spec.faults.iter().filter(|_| layer == 0 || !spec.graph) {
+            if let Fault::HostJitter { share } = *fault
+                && self.plan.any_of(stage, Purpose::Jitter, Site { rank: stage.first, ..site }) == self.rank
+            {
+                self.leave_idle(share / f64::from(chances), Stall::Unexplained, observe);
+            }
+        }
+    }
+
+    fn arrive(&mut self, mut exchange: Exchange, site: Site) -> Arrival {
+        if let Pattern::Ring { sends } = &mut exchange.pattern {
+            // Every other member receives first, so that none waits for a neighbour that waits for it.
+            *sends ^= Team::of(&self.plan.spec, exchange.dimension, self.rank).position(self.rank) % 2 == 1;
+        }
+        if self.load == Load::Prefill {
+            exchange.bytes *= PROMPT_TOKENS / REQUESTS;
+        }
         let call = self.call(site);
-        let at_ns = start_after(call, self.compute_ns.max(self.streams_ns[exchange.dimension as usize]));
+        let at_ns = start_after(call, self.compute_ns.max(self.streams_ns[exchange.stream()]));
         let is_first = !std::mem::replace(&mut self.exchanged_in_step, true);
         let retries = self.plan.spec.faults.iter().map(|fault| match *fault {
             Fault::Retry { rank, step, share } if is_first && (rank, step) == (self.rank, self.step) => share,
             _ => 0.0,
         });
-        Arrival { exchange, site, call, at_ns, retry_ns: ticks(retries.sum::<f64>() * self.plan.compute_ns) }
+        Arrival {
+            exchange,
+            site,
+            load: self.load,
+            call,
+            at_ns,
+            retry_ns: ticks(retries.sum::<f64>() * self.plan.compute_ns),
+        }
     }
 
+    /// The tasks of a graph have no call of their own.
     fn call(&mut self, site: Site) -> Span {
+        if self.plan.spec.graph { (self.host_ns, self.host_ns) } else { self.host_call(site) }
+    }
+
+    fn host_call(&mut self, site: Site) -> Span {
         let start_ns = self.host_ns;
-        let end_ns = start_ns + ticks(OPERATOR_NS * self.plan.noise.factor(Purpose::Host, site));
+        let end_ns = start_ns + ticks(self.operator_ns * self.plan.noise.factor(Purpose::Host, site));
         self.host_ns = end_ns + BETWEEN_OPERATORS_NS;
         (start_ns, end_ns)
     }
@@ -158,7 +253,6 @@ impl<'a> Runner<'a> {
         self.host_ns - BETWEEN_OPERATORS_NS - ticks(OPERATOR_NS / 5.0)
     }
 
-    /// A stall lasts until the device has run dry and then for the fault's share, so that its size is what it costs.
     fn stall(&mut self, micro_batch: u32, observe: &mut impl FnMut(Event)) {
         let micro_batches = self.plan.spec.micro_batch_count();
         for fault in &self.plan.spec.faults {
@@ -173,24 +267,34 @@ impl<'a> Runner<'a> {
                 }
                 _ => continue,
             };
-            let end_ns = self.host_ns.max(self.compute_ns) + ticks(share * self.plan.compute_ns);
-            observe(Event::Stall { cause, span: (self.host_ns, end_ns) });
-            self.host_ns = end_ns + BETWEEN_OPERATORS_NS;
+            self.leave_idle(share, cause, observe);
         }
+    }
+
+    /// A stall lasts until the device has run dry and then for the fault's share, so that its size is what it costs.
+    fn leave_idle(&mut self, share: f64, cause: Stall, observe: &mut impl FnMut(Event)) {
+        let end_ns = self.host_ns.max(self.compute_ns) + ticks(share * self.plan.compute_ns);
+        observe(Event::Stall { cause, span: (self.host_ns, end_ns) });
+        self.host_ns = end_ns + BETWEEN_OPERATORS_NS;
     }
 
     fn end_step(&mut self) -> Event {
         let synchronize = (self.host_ns, self.host_ns.max(self.compute_ns) + SYNCHRONIZE_NS);
         let span = (self.step_start_ns, synchronize.1 + STEP_EPILOGUE_NS);
         let event = Event::Step { step: self.step, span, synchronize };
+        let pause_ns = if self.step == self.plan.spec.steps / 2 { self.plan.pause_ns() } else { 0 };
         self.step += 1;
         self.next_op = 0;
-        self.step_start_ns = span.1 + BETWEEN_STEPS_NS;
-        self.host_ns = self.step_start_ns + STEP_PROLOGUE_NS;
+        self.step_start_ns = span.1 + BETWEEN_STEPS_NS + pause_ns;
+        self.host_ns = self.step_start_ns + prologue_ns(self.plan);
         self.load = self.plan.load(self.rank, self.step);
         self.exchanged_in_step = false;
         event
     }
+}
+
+fn prologue_ns(plan: &Plan) -> Ns {
+    if plan.spec.serves() { PREPARATION_NS } else { STEP_PROLOGUE_NS }
 }
 
 /// When a task starts that `call` launches on a stream which is busy until `free_ns`.

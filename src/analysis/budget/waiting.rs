@@ -10,7 +10,11 @@ fn causes(cluster: &Cluster) -> Vec<(WaitCause, f64)> {
     // A slow rank spends the time that it costs on its own work, and only the others wait.
     let of_others = |cost_ns: f64, slow: usize| cost_ns * (1.0 - slow as f64 / ranks).max(0.0);
     let blamed = |cost_ns: f64| if cluster.is_worth_blame(cost_ns) { cost_ns } else { 0.0 };
-    let slow_ranks = diagnosis.slow_ranks.iter().filter(|slow| slow.is_priced).map(|slow| of_others(blamed(slow.cost_ns), slow.ranks.len()));
+    let slow_ranks = diagnosis
+        .slow_ranks
+        .iter()
+        .filter(|slow| slow.is_priced)
+        .map(|slow| of_others(blamed(slow.cost_ns), slow.ranks.len()));
     let transfer_stalls = diagnosis.transfer_stalls.as_ref().map_or(0.0, |(_, cost_ns)| *cost_ns);
     let uneven_load = diagnosis.moving_load.as_ref();
     vec![
@@ -20,7 +24,10 @@ fn causes(cluster: &Cluster) -> Vec<(WaitCause, f64)> {
         (WaitCause::HeavyStage, diagnosis.stages.as_ref().map_or(0.0, |stages| blamed(stages.cost_ns))),
         (WaitCause::UnevenLoad, uneven_load.map_or(0.0, |load| blamed(load.cost_ns))),
         (WaitCause::ExpertImbalance, diagnosis.experts.as_ref().map_or(0.0, |experts| blamed(experts.cost_ns))),
-        (WaitCause::HostJitter, diagnosis.host_jitter.as_ref().map_or(0.0, |jitter| of_others(blamed(jitter.cost_ns), 1))),
+        (
+            WaitCause::HostJitter,
+            diagnosis.host_jitter.as_ref().map_or(0.0, |jitter| of_others(blamed(jitter.cost_ns), 1)),
+        ),
         (WaitCause::SlowLink, blamed(diagnosis.links.cost_ns.max(transfer_stalls))),
     ]
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::estimate;
+use super::estimate::{self, EstimatedSteps};
 use super::groups::JobGroup;
 use super::ops::CommOp;
 use super::own_time::OwnTime;
@@ -30,6 +30,15 @@ pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<CommOp>], groups: &[Job
         Some((rank.meta.stage, last_work - last_exchange))
     });
     let tails: FxHashMap<Option<u32>, Ns> = tails.collect();
+    // A rank that waits long for its gradients has room there for all its overlap. The one that it waits for has not,
+    // and shows how much belongs beside the blocking exchanges.
+    let estimate = |rank: &Rank, ops: &[CommOp], beside_blocking: Ns| {
+        estimate::from_totals(rank, ops, groups, tails.get(&rank.meta.stage).copied().unwrap_or(0), beside_blocking)
+    };
+    let without_kernels = ranks.iter().zip(ops).filter(|(rank, _)| rank.digest.work.windows.is_empty());
+    let beside_blocking =
+        without_kernels.map(|(rank, ops)| (rank.meta.stage, estimate(rank, ops, 0).beside_blocking_ns));
+    let beside_blocking = beside_blocking.into_grouping_map().max();
     let activity = |(rank, ops): (&'a Rank, &Vec<CommOp>)| match rank.digest.work.windows.is_empty() {
         false => Activity {
             windows: rank.digest.work.windows.iter().sorted_by_key(|window| window.start_ns).collect(),
@@ -38,8 +47,7 @@ pub(super) fn of_ranks<'a>(ranks: &'a [Rank], ops: &[Vec<CommOp>], groups: &[Job
             busy: Cow::Borrowed(&rank.digest.work.busy),
         },
         true => {
-            let tail = tails.get(&rank.meta.stage).copied().unwrap_or(0);
-            let (windows, busy) = estimate::from_totals(rank, ops, groups, tail);
+            let EstimatedSteps { windows, busy, .. } = estimate(rank, ops, beside_blocking[&rank.meta.stage]);
             Activity { windows, knows_compute: !rank.steps.is_empty(), has_kernels: false, busy: Cow::Owned(busy) }
         }
     };

@@ -41,7 +41,8 @@ pub(super) fn link(
 ) -> Vec<MatchedCollective> {
     let durations = members.iter().flat_map(CommSeries::refs).map(|at| ops[at].duration() as f64);
     let min_shared = MIN_SHARED_TRANSFER * quantile(durations, TRANSFER_QUANTILE).unwrap_or(0.0);
-    let candidates = pairs.flat_map(|(left, right)| concurrent(ops, clocks, &members[left], &members[right], min_shared));
+    let candidates =
+        pairs.flat_map(|(left, right)| concurrent(ops, clocks, &members[left], &members[right], min_shared));
     let candidates = candidates.collect_vec();
 
     // Whoever arrived last at a batch that was waiting released it, and so is a partner for certain.
@@ -61,7 +62,8 @@ pub(super) fn link(
 
     // Between two ranks, data arrives in the order in which it was sent. So the rest pair off first come, first served.
     for &(left, right) in &candidates {
-        let serves = |at: CommOpRef, rank: usize| partners.get(&at).into_iter().flatten().any(|other| other.rank == rank);
+        let serves =
+            |at: CommOpRef, rank: usize| partners.get(&at).into_iter().flatten().any(|other| other.rank == rank);
         if !serves(left, right.rank) && !serves(right, left.rank) {
             join(&mut partners, left, right);
         }

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::MatchedJob;
-use super::own_time::OwnTime;
 use super::ops::CommOpRef;
+use super::own_time::OwnTime;
 use super::replay::ReplayModel;
 use crate::analysis::stats::ratio;
 use crate::model::{BlameStep, BlameSteps, Focus, Ns};

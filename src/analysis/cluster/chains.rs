@@ -206,7 +206,8 @@ impl<'a> ChainBuilder<'a> {
             .partition(|(before, after)| follows(before, after) && !paused.contains(&before.step));
         let usual_pause = median(joined.iter().map(|(before, after)| (after.start_ns - before.end_ns) as f64));
         let usual_pause = usual_pause.map(|pause| pause as Ns);
-        let resumes = broken.iter().map(|(before, after)| (after.start_ns - usual_pause.unwrap_or(0)).max(before.end_ns));
+        let resumes =
+            broken.iter().map(|(before, after)| (after.start_ns - usual_pause.unwrap_or(0)).max(before.end_ns));
         let start = windows[0].start_ns - self.lead_in(windows[0], usual_pause);
         self.cursor = start;
         let (mut step_start, mut lengths) = (start, Vec::new());
@@ -273,7 +274,8 @@ impl<'a> ChainBuilder<'a> {
         let is_async = op.matched.is_some_and(|matched| self.overlap.beside_compute[matched]);
         let queued = back_to_back
             && before.is_some_and(|(before, joined)| {
-                !joined || (is_async && self.op(before).matched.is_some_and(|matched| self.overlap.beside_compute[matched]))
+                !joined
+                    || (is_async && self.op(before).matched.is_some_and(|matched| self.overlap.beside_compute[matched]))
             });
         let after = before.map(|(before, _)| before);
         self.reach(op.start, ChainPoint::Arrive(Arrival { op: index, after, back_to_back, queued }));
@@ -301,7 +303,8 @@ impl<'a> ChainBuilder<'a> {
             self.activity().has_kernels
                 && self.job.whole_match(op).is_some()
                 && op.wait as f64 <= MAX_LATE_WAIT_SHARE * op.duration() as f64
-                && (self.activity().compute(op.start, op.end) as f64) < MIN_BESIDE_SHARE * usual.min(op.duration() as f64)
+                && (self.activity().compute(op.start, op.end) as f64)
+                    < MIN_BESIDE_SHARE * usual.min(op.duration() as f64)
         })
     }
 

@@ -13,14 +13,22 @@ use crate::model::{BusySample, BusySamples, Ns, Rank, Step, WorkWindow};
 /// A group runs in the background if this share of its collectives outlast one of another group that began after them.
 const MIN_ENCLOSING_SHARE: f64 = 0.25;
 
+pub(super) struct EstimatedSteps {
+    pub windows: Vec<WorkWindow>,
+    pub busy: BusySamples,
+    /// The least compute in a step that must have run beside blocking exchanges, for want of room elsewhere.
+    pub beside_blocking_ns: Ns,
+}
+
 /// The rank's steps and its compute time in them. `tail` is how long a peer with a kernel table works after its last
-/// collective.
+/// collective, and `beside_blocking` how much compute a peer is known to run beside blocking exchanges.
 pub(super) fn from_totals(
     rank: &Rank,
     ops: &[CommOp],
     groups: &[JobGroup],
     tail: Ns,
-) -> (Vec<WorkWindow>, BusySamples) {
+    beside_blocking: Ns,
+) -> EstimatedSteps {
     let totals: FxHashMap<Option<i32>, Step> = collective_steps(rank).into_iter().zip(rank.steps.iter()).collect();
     let exchanges = Exchanges::new(ops, groups);
     let extents = rank.collectives.iter().map(|op| (op.step, (op.start_ns, op.start_ns + op.dur_ns)));
@@ -31,6 +39,7 @@ pub(super) fn from_totals(
     let extents = extents.into_iter().sorted_by_key(|&(step, extent)| (extent, step)).collect_vec();
     let next_firsts = extents.iter().skip(1).map(|(_, extent)| extent.0).chain([Ns::MAX]);
     let (mut windows, mut busy) = (Vec::<WorkWindow>::new(), BusySamples::default());
+    let mut beside = Vec::new();
     for (&(number, (first, last)), next_first) in extents.iter().zip(next_firsts) {
         let step = totals.get(&number);
         let spare = step.map_or(0, |step| (step.span_ns - (last - first)).max(0));
@@ -39,10 +48,10 @@ pub(super) fn from_totals(
         let end_ns = (last + after).min(next_first).max(start_ns);
         let window =
             WorkWindow { step: step.map_or(number, |step| step.step), start_ns, end_ns, ..WorkWindow::default() };
-        spread(&mut busy, window.start_ns, &exchanges.pieces(window), step);
+        beside.push(spread(&mut busy, window.start_ns, &exchanges.pieces(window), step, beside_blocking));
         windows.push(window);
     }
-    (windows, busy)
+    EstimatedSteps { windows, busy, beside_blocking_ns: beside.into_iter().min().unwrap_or(0) }
 }
 
 /// What a rank's exchanges leave it free to do.
@@ -114,15 +123,16 @@ fn background_groups(ops: &[CommOp]) -> FxHashSet<Option<usize>> {
 }
 
 /// Spreads a step's overlapped compute over the exchanges most likely to have run beside it, and the rest evenly
-/// between them.
-fn spread(busy: &mut BusySamples, start_ns: Ns, pieces: &[Piece], step: Option<&Step>) {
+/// between them. Returns the part beside blocking exchanges.
+fn spread(busy: &mut BusySamples, start_ns: Ns, pieces: &[Piece], step: Option<&Step>, min_blocked: Ns) -> Ns {
     let room = |cover| pieces.iter().filter(|piece| piece.cover == cover).map(|piece| piece.length).sum::<Ns>();
     let share = |part: Ns, cover| ratio(part as f64, room(cover) as f64).unwrap_or(0.0).clamp(0.0, 1.0);
     let overlapped = step.map_or(0, |step| step.overlapped_ns);
     let between = step.map_or(1.0, |step| share(step.compute_ns - step.overlapped_ns, Cover::Nothing));
     let worked = step.map_or(1.0, |_| share(overlapped, Cover::Worked));
-    let mut in_background = (overlapped - room(Cover::Worked)).max(0);
-    let blocked = share(in_background - room(Cover::Background), Cover::Blocked);
+    let rest = (overlapped - room(Cover::Worked)).max(0);
+    let beside_blocking = (rest - room(Cover::Background)).max(min_blocked.min(rest).min(room(Cover::Blocked)));
+    let (mut in_background, blocked) = (rest - beside_blocking, share(beside_blocking, Cover::Blocked));
 
     let mut add = |at_ns: Ns, more: Ns| {
         let busy_ns = busy.busy_ns.last().unwrap_or(&0) + more;
@@ -149,4 +159,5 @@ fn spread(busy: &mut BusySamples, start_ns: Ns, pieces: &[Piece], step: Option<&
             add(cursor, 0);
         }
     }
+    beside_blocking
 }

@@ -110,7 +110,8 @@ impl<'a> ReplayRun<'a> {
         });
         let matches = model.job.matches;
         let pending = matches.iter().map(|matched| (matched.arrivals().count(), f64::NEG_INFINITY)).collect();
-        let awaited = matches.iter().enumerate().flat_map(|(index, matched)| matched.awaits.iter().map(move |at| (at, index)));
+        let awaited =
+            matches.iter().enumerate().flat_map(|(index, matched)| matched.awaits.iter().map(move |at| (at, index)));
         let awaited = awaited.map(|(at, index)| ((at.rank, at.op), index)).into_group_map().into_iter().collect();
         let ready = (0..model.chains.len()).collect();
         ReplayRun { model, works, transfers, runners: runners.collect(), pending, awaited, ready }

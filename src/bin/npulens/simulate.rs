@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use npulens::export::vendor::Folder;
-use npulens::simulate::{Fault, Format, Simulation, Spec};
+use npulens::simulate::{Fault, Format, Simulation, Spec, Workload};
 
 use crate::Outcome;
 
@@ -54,6 +54,30 @@ pub struct Args {
     /// The number of pipeline stages
     #[arg(long, visible_alias = "pp", value_name = "N", default_value_t = Spec::default().pipeline)]
     pipeline: u32,
+    /// The context-parallel size: ranks that pass keys and values round a ring
+    #[arg(long, visible_alias = "cp", value_name = "N", default_value_t = 1)]
+    context: u32,
+    /// The expert-parallel size; above 1, every layer has experts
+    #[arg(long, visible_alias = "ep", value_name = "N", default_value_t = 1)]
+    expert: u32,
+    /// Chunks of layers on each rank; above 1, the pipeline is interleaved
+    #[arg(long, visible_alias = "vpp", value_name = "N", default_value_t = 1)]
+    virtual_stages: u32,
+    /// Shard the weights over the data-parallel ranks
+    #[arg(long)]
+    fsdp: bool,
+    /// Decode requests instead of training; steps are not marked
+    #[arg(long)]
+    serve: bool,
+    /// The server replays each step as a graph
+    #[arg(long, requires = "serve")]
+    graph: bool,
+    /// The server prefills in one step of this many
+    #[arg(long, value_name = "N", requires = "serve")]
+    prefill_every: Option<u32>,
+    /// The server has no request for this long, halfway through
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
+    pause: f64,
     /// Per step [default: 16 for each stage after the first, or 2]
     #[arg(long, value_name = "N")]
     micro_batches: Option<u32>,
@@ -67,6 +91,18 @@ pub struct Args {
     /// The standard deviation of each kernel's time, as a share of it
     #[arg(long, value_name = "SHARE", default_value_t = Spec::default().noise)]
     noise: f64,
+    /// The share of kernel runs that take two to six times as long
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    tails: f64,
+    /// Each card is steadily slower by up to this share
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    card_spread: f64,
+    /// Members leave a collective up to this far apart
+    #[arg(long, value_name = "MICROSECONDS", default_value_t = 1.0)]
+    end_skew: f64,
+    /// Each host's clock gains up to this many microseconds a second
+    #[arg(long, value_name = "PPM", default_value_t = 0.0)]
+    drift: f64,
     /// Each host's clock is off by up to this much
     #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
     clock_offset: f64,
@@ -94,6 +130,18 @@ impl Args {
         let with = |part| !self.without.contains(&part);
         Spec {
             seed: self.seed,
+            workload: if self.serve { Workload::Serving } else { Workload::Training },
+            context: self.context,
+            expert: self.expert,
+            virtual_stages: self.virtual_stages,
+            sharded: self.fsdp,
+            graph: self.graph,
+            prefill_every: self.prefill_every,
+            pause_ns: (self.pause * 1e9) as i64,
+            tails: self.tails,
+            card_spread: self.card_spread,
+            end_skew_ns: (self.end_skew * 1e3) as i64,
+            drift_ppm: self.drift,
             data: self.data,
             tensor: self.tensor,
             pipeline: self.pipeline,
@@ -106,7 +154,7 @@ impl Args {
             overlap: !self.no_overlap,
             batched_p2p: self.batched_p2p,
             metadata: with(Part::Metadata),
-            step_marks: with(Part::StepMarks),
+            step_marks: with(Part::StepMarks) && !self.serve,
             host_calls: with(Part::HostCalls),
             stack_depth: self.stack_depth,
             counters: with(Part::Counters),

@@ -6,7 +6,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::COPY_ALIGNMENT;
 use crate::analysis::stats::{mean, ratio};
 use crate::model::{CopyTotal, Figures, Finding, Line, Rank, Severity, StepPart, figures, format_percent};
-use crate::rules::{advice, Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 /// Misaligned copies above this share of the aligned bandwidth are as fast, but for noise.

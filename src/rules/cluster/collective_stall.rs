@@ -4,7 +4,7 @@ use super::{replayed, without_peers};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{MIN_ALIKE, MIN_BLAMED_SHARE, TRANSFER_STALL_FACTOR};
 use crate::model::{Figures, Finding, Focus, Line, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{advice, Nature, Outcome, Rule, sql_literal};
+use crate::rules::{Nature, Outcome, Rule, advice, sql_literal};
 use crate::text;
 
 const MAX_RANKS_IN_FOCUS: usize = 4;
@@ -48,7 +48,11 @@ fn run(job: &Job) -> Outcome {
             "{name} 在 {who} 全部到达后仍耗时 {time}，同类算子只需 {usual}",
             who = ranks_text(&members)
         ),
-        advice: text!("No rank was late, so look at the network. A group's first collective also sets up its links.", "没有 Rank 迟到，请排查网络。通信域的第一个通信算子还包含建链。").then(advice::actions(job, &[advice::CHECK_LINK_FLAPS, advice::CHECK_DROP_COUNTERS, advice::SKIP_WARM_UP])),
+        advice: text!(
+            "No rank was late, so look at the network. A group's first collective also sets up its links.",
+            "没有 Rank 迟到，请排查网络。通信域的第一个通信算子还包含建链。"
+        )
+        .then(advice::actions(job, &[advice::CHECK_LINK_FLAPS, advice::CHECK_DROP_COUNTERS, advice::SKIP_WARM_UP])),
         evidence: format!(
             "SELECT rank, step, name, dur_us, wait_us, transfer_us, sdma_mb, rdma_mb\nFROM collectives\n\
              WHERE group_id IN (SELECT group_id FROM collectives WHERE name = {name}) OR name = {name}\n\

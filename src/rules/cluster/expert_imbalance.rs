@@ -63,7 +63,8 @@ fn run(job: &Job) -> Outcome {
             ),
         ),
     };
-    let seen = text!("The cards are not at fault. The saving is for an even spread.", "问题不在硬件。收益按负载均摊估算。");
+    let seen =
+        text!("The cards are not at fault. The saving is for an even spread.", "问题不在硬件。收益按负载均摊估算。");
     let finding = Finding {
         variant: Some(variant.into()),
         lines: vec![Line::Waiting(WaitCause::ExpertImbalance)],

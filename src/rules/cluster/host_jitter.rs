@@ -33,7 +33,10 @@ fn run(job: &Job) -> Outcome {
         });
     };
     if jitter.late_ranks == 0 {
-        return Outcome::passed(text!("No lateness moves among the hosts.", "没有在各 Host 间漂移的下发延迟。"), Figures::new());
+        return Outcome::passed(
+            text!("No lateness moves among the hosts.", "没有在各 Host 间漂移的下发延迟。"),
+            Figures::new(),
+        );
     }
     let (often, time, ranks) = (jitter.late_per_step, format_duration(jitter.mean_late_ns), jitter.late_ranks);
     let wanted = [advice::BIND_CPU_CORES, advice::CHECK_HOST_LOAD, advice::FREEZE_GARBAGE, advice::REPLAY_GRAPH];

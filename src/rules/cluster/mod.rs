@@ -42,7 +42,9 @@ fn replayed(job: &Job, cost_ns: f64, min_share: f64, mut finding: Finding) -> Ou
     let doubt = forecast.filter(|forecast| !forecast.is_trusted());
     let cost_us = doubt.is_none().then_some(share * step_ns / 1e3);
     finding.figures.extend(forecast.map(|forecast| ("model_error_ratio".into(), forecast.error_ratio)));
-    let Some(severity) = Severity::of_share(share).filter(|_| cost_ns >= min_share * job.cluster.sound_step_ns().unwrap_or(step_ns)) else {
+    let Some(severity) =
+        Severity::of_share(share).filter(|_| cost_ns >= min_share * job.cluster.sound_step_ns().unwrap_or(step_ns))
+    else {
         finding.figures.extend(cost_us.map(|cost_us| ("cost_us".into(), cost_us)));
         let share = format_percent(share);
         let reason = text!(
@@ -55,6 +57,15 @@ fn replayed(job: &Job, cost_ns: f64, min_share: f64, mut finding: Finding) -> Ou
     let advice = doubt.map(|forecast| forecast.note.clone()).into_iter().fold(finding.advice, Text::then);
     let time_us = Some(share * step_ns / 1e3);
     Outcome::fired(Finding { severity, time_us, cost_us, advice, ..finding })
+}
+
+/// The same for a change to the whole job, which ranks that were not captured may leave without any effect.
+fn replayed_if_whole(job: &Job, cost_ns: f64, min_share: f64, finding: Finding) -> Outcome {
+    let mut outcome = replayed(job, cost_ns, min_share, finding);
+    if !job.cluster.diagnosis.all_complete {
+        outcome.findings.iter_mut().for_each(|finding| finding.cost_us = None);
+    }
+    outcome
 }
 
 /// Why ranks cannot be compared, if they cannot.

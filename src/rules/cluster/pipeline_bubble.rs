@@ -1,7 +1,7 @@
-use super::{replayed, without_peers, without_pipeline};
+use super::{replayed_if_whole, without_peers, without_pipeline};
 use crate::analysis::Job;
 use crate::model::{Finding, Line, WaitCause, figures, format_percent};
-use crate::rules::{advice, Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 /// Every pipeline has a bubble; one below this share of the step is well tuned.
@@ -31,13 +31,15 @@ fn bubble(job: &Job) -> Option<(f64, f64)> {
 
 fn run(job: &Job) -> Outcome {
     let Some((ns, share)) = bubble(job) else { return without_peers(job).unwrap_or_else(without_pipeline) };
-    let (figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
+    let (mut figures, percent) = (figures([("bubble_ratio", share)]), format_percent(share));
     if share < MIN_SHARE {
         return Outcome::passed(
             text!("The bubble is {percent} of the step.", "空泡占 step 耗时的 {percent}。"),
             figures,
         );
     }
+    let counts = job.ranks.iter().flat_map(|rank| &rank.digest.structure.model_steps.micro_batches).flatten();
+    figures.extend(counts.min().map(|&count| ("micro_batches".into(), count.into())));
     let finding = Finding {
         figures,
         title: text!(
@@ -52,5 +54,5 @@ fn run(job: &Job) -> Outcome {
         lines: vec![Line::Waiting(WaitCause::PipelineBubble)],
         ..Finding::default()
     };
-    replayed(job, ns, MIN_SHARE, finding)
+    replayed_if_whole(job, ns, MIN_SHARE, finding)
 }

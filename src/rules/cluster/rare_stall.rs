@@ -91,7 +91,10 @@ fn explain(job: &Job, stall: &Stall) -> (Text, Text) {
             let within = gaps.filter(|gap| gap.start_ns < stall.span.1 && gap.start_ns + gap.dur_ns > stall.span.0);
             let cause = within.max_by_key(|gap| gap.idle_ns).map(|gap| gap.cause);
             let cause = cause.filter(|&cause| cause != IdleCause::Unknown);
-            (text!(" on its host{cause}", "，发生在 Host 侧{cause}", cause = host_cause(cause)), host_advice(job, cause))
+            (
+                text!(" on its host{cause}", "，发生在 Host 侧{cause}", cause = host_cause(cause)),
+                host_advice(job, cause),
+            )
         }
         Cause::Kernels => (
             text!(" in its kernels", "，发生在算子执行中"),

@@ -6,7 +6,7 @@ use crate::analysis::cluster::diagnosis::{
     Links, MIN_BLAMED_SHARE, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink,
 };
 use crate::model::{Finding, Line, Status, Text, figures, format_bytes, format_percent};
-use crate::rules::{advice, Nature, Outcome, Rule, sql_literal};
+use crate::rules::{Nature, Outcome, Rule, advice, sql_literal};
 use crate::text;
 
 pub const RULE: Rule = Rule {

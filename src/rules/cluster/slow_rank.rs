@@ -13,7 +13,8 @@ use crate::model::{
 use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
-const STEP_TIMES: &str = "SELECT rank, step, compute_us, exposed_comm_us, free_us\nFROM steps\nORDER BY exposed_comm_us LIMIT 100";
+const STEP_TIMES: &str =
+    "SELECT rank, step, compute_us, exposed_comm_us, free_us\nFROM steps\nORDER BY exposed_comm_us LIMIT 100";
 
 pub const RULE: Rule = Rule {
     id: "slow-rank",
@@ -39,13 +40,16 @@ fn run(job: &Job) -> Outcome {
     let diagnosis = &job.cluster.diagnosis;
     let outcomes = diagnosis.slow_ranks.iter().filter_map(|slow| match slow.is_priced {
         true => Some(replayed(job, slow.cost_ns, MIN_BLAMED_SHARE, describe(job, slow))),
-        false => job.cluster.is_worth_blame(slow.cost_ns).then(|| Outcome::unpriced(job, slow.cost_ns, describe(job, slow))),
+        false => {
+            job.cluster.is_worth_blame(slow.cost_ns).then(|| Outcome::unpriced(job, slow.cost_ns, describe(job, slow)))
+        }
     });
     let fired_first = outcomes.sorted_by_key(|outcome| outcome.check.status != Status::Fired);
     let found = fired_first.reduce(|first, next| first.and(next.findings));
     found.or_else(|| without_peers(job)).unwrap_or_else(|| {
         let count = diagnosis.comparable_ranks;
-        let reason = text!("None of {count} ranks is slower than its peers.", "{count} 个 Rank 中没有慢于其他 Rank 的慢卡。");
+        let reason =
+            text!("None of {count} ranks is slower than its peers.", "{count} 个 Rank 中没有慢于其他 Rank 的慢卡。");
         Outcome::passed(reason, Figures::new())
     })
 }

@@ -1,10 +1,10 @@
 use super::wording::{kernel_clause, kernel_evidence};
-use super::{replayed, without_peers, without_pipeline};
+use super::{replayed_if_whole, without_peers, without_pipeline};
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::{MIN_BLAMED_SHARE, Stages};
 use crate::analysis::stats::ratio;
 use crate::model::{Finding, Line, Text, WaitCause, figures, format_duration, format_percent, ranks_text};
-use crate::rules::{advice, Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 /// Stages closer than this are as even as whole layers allow.
@@ -66,7 +66,7 @@ fn run(job: &Job) -> Outcome {
         lines: vec![Line::Waiting(WaitCause::HeavyStage)],
         ..Finding::default()
     };
-    replayed(job, stages.cost_ns, MIN_BLAMED_SHARE, finding)
+    replayed_if_whole(job, stages.cost_ns, MIN_BLAMED_SHARE, finding)
 }
 
 fn remedy(light: u32) -> Text {

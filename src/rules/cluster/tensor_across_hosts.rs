@@ -2,7 +2,7 @@ use super::replayed;
 use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
 use crate::model::{Dimension, Finding, Line, Severity, WaitCause, figures, format_percent, ranks_text};
-use crate::rules::{advice, Nature, Outcome, Rule};
+use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
 
 pub const RULE: Rule = Rule {
@@ -46,7 +46,11 @@ fn run(job: &Job) -> Outcome {
             "{located} 个张量并行通信域中有 {crossing} 个跨节点（{who}）",
             who = ranks_text(&routes.ranks)
         ),
-        advice: text!("Every layer waits for this traffic, and the network is several times slower than the links within a host.", "每一层都要等待这些通信，而节点间网络比节点内链路慢数倍。").then(advice::actions(job, &[advice::KEEP_GROUPS_IN_HOST, advice::SMALLER_TENSOR_GROUPS])),
+        advice: text!(
+            "Every layer waits for this traffic, and the network is several times slower than the links within a host.",
+            "每一层都要等待这些通信，而节点间网络比节点内链路慢数倍。"
+        )
+        .then(advice::actions(job, &[advice::KEEP_GROUPS_IN_HOST, advice::SMALLER_TENSOR_GROUPS])),
         evidence: "SELECT g.group_id, g.rank, r.host, l.peer, l.transport, l.size_mb, l.gbps\nFROM comm_groups g\n\
                    JOIN ranks r ON r.rank = g.rank\nLEFT JOIN links l ON l.rank = g.rank AND l.group_id = g.group_id\n\
                    WHERE g.role = 'tp'\nORDER BY l.transport DESC, g.rank LIMIT 200"

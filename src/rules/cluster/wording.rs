@@ -97,7 +97,10 @@ pub fn host_advice(job: &Job, cause: Option<IdleCause>) -> Text {
         ),
         // The work had been launched, and the device did not run it.
         Some(IdleCause::Queued) => (
-            text!("Its kernels were launched in time, and then waited on the device.", "算子已及时下发，但在 Device 上排队等待。"),
+            text!(
+                "Its kernels were launched in time, and then waited on the device.",
+                "算子已及时下发，但在 Device 上排队等待。"
+            ),
             &[CHECK_CARD_SHARING, DROP_STREAM_WAITS],
         ),
         _ => (

@@ -1,6 +1,7 @@
 //! What the views show of the cross-rank analysis. Times are microseconds, per step unless they are a collective's.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -9,6 +10,7 @@ use super::micros;
 use crate::Session;
 use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::cluster::{DimensionTotal, GroupTotal, Layout, RankTotal};
+use crate::analysis::stats::{mean, ratio};
 use crate::model::{Ns, Rank};
 
 const MAX_LISTED_COLLECTIVES: usize = 50;
@@ -23,6 +25,26 @@ pub struct ClusterView<'a> {
     pub forecast: Option<&'a Forecast>,
     /// The collectives with the longest wait, longest first.
     pub worst_collectives: Vec<CollectiveRow>,
+    /// `None` if no rank ran experts.
+    pub expert_map: Option<ExpertMap>,
+}
+
+/// Each rank's time in each layer's experts, as a mean over the steps.
+#[derive(Debug, Serialize)]
+pub struct ExpertMap {
+    pub ranks: Vec<u32>,
+    pub layers: Vec<ExpertLayer>,
+}
+
+/// One layer of one stage.
+#[derive(Debug, Serialize)]
+pub struct ExpertLayer {
+    pub stage: Option<u32>,
+    pub layer: u32,
+    /// In the order of the map's ranks; `None` for those of other stages.
+    pub experts_us: Vec<Option<f64>>,
+    /// The largest of those over their mean; `None` for one rank.
+    pub peak_ratio: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -64,7 +86,7 @@ fn offset_ns(rank: &Rank) -> Ns {
 
 impl Session {
     pub fn cluster(&self) -> ClusterView<'_> {
-        let cluster = &self.job.cluster;
+        let cluster = &self.scoped_job().cluster;
         let clocks = self.job.ranks.iter().flat_map(|rank| {
             rank.joined.clock.iter().map(|clock| ClockRow {
                 rank: rank.id,
@@ -82,7 +104,27 @@ impl Session {
             clocks: clocks.collect(),
             forecast: cluster.diagnosis.forecast.as_ref(),
             worst_collectives: self.worst_collectives(),
+            expert_map: self.expert_map(),
         }
+    }
+
+    fn expert_map(&self) -> Option<ExpertMap> {
+        let ranks = self.scoped_job().ranks.iter().filter(|rank| !rank.joined.expert_load.is_empty()).collect_vec();
+        let mut by_layer: BTreeMap<_, Vec<Option<f64>>> = BTreeMap::new();
+        for (place, rank) in ranks.iter().enumerate() {
+            let times = rank.joined.expert_load.iter().map(|row| (row.layer, micros(row.experts_ns)));
+            for (layer, times) in times.into_group_map() {
+                by_layer.entry((rank.meta.stage, layer)).or_insert_with(|| vec![None; ranks.len()])[place] =
+                    mean(times);
+            }
+        }
+        let layers = by_layer.into_iter().map(|((stage, layer), experts_us)| {
+            let known = experts_us.iter().flatten().copied();
+            let peak_ratio = mean(known.clone()).and_then(|mean| ratio(known.clone().fold(0.0, f64::max), mean));
+            ExpertLayer { stage, layer, peak_ratio: peak_ratio.filter(|_| known.count() > 1), experts_us }
+        });
+        let ranks = ranks.iter().map(|rank| rank.id).collect_vec();
+        (!ranks.is_empty()).then(|| ExpertMap { ranks, layers: layers.collect() })
     }
 
     /// How far a rank's clock is ahead of the common one; 0 where that is unknown.

@@ -15,7 +15,7 @@ mod snapshot;
 mod summary;
 
 pub use bandwidths::{BandwidthPoint, Bandwidths, Nominal};
-pub use cluster::{Arrival, ClockRow, ClusterView, CollectiveRow};
+pub use cluster::{Arrival, ClockRow, ClusterView, CollectiveRow, ExpertLayer, ExpertMap};
 pub use costliest::{TypeCost, costliest_collectives, costliest_kernels};
 pub use files::{FilesView, RankSources};
 pub use idle::IdleShare;

@@ -2,11 +2,11 @@
 
 use super::Recorder;
 use super::host::CallNames;
-use crate::model::{Collective, CommTask, Ns, Sym, Task};
+use crate::model::{Collective, CommTask, Ns, Sym, Task, group_hash};
 use crate::simulate::kernels::ELEMENT_BYTES;
 use crate::simulate::layout::Team;
 use crate::simulate::network::{Flow, Pattern};
-use crate::simulate::runner::{Arrival, Meeting};
+use crate::simulate::runner::{Arrival, Completion};
 
 /// Every collective begins by copying its first block into HCCL's buffer.
 const STAGING_BYTES: u64 = 1 << 20;
@@ -20,29 +20,39 @@ const STREAMS_PER_GROUP: u32 = 16;
 fn names(pattern: Pattern) -> (&'static str, &'static str, &'static str) {
     match pattern {
         Pattern::AllReduce => ("allReduce", "c10d::allreduce_", "HcclAllReduce"),
-        Pattern::Pass { batched: true, .. } => ("batchSendRecv", "c10d::batch_isend_irecv", "HcclBatchSendRecv"),
-        Pattern::Pass { sends: true, .. } => ("send", "c10d::send", "HcclSend"),
-        Pattern::Pass { .. } => ("receive", "c10d::recv_", "HcclRecv"),
+        Pattern::AllGather => ("allGather", "c10d::_allgather_base_", "HcclAllGather"),
+        Pattern::ReduceScatter => ("reduceScatter", "c10d::_reduce_scatter_base_", "HcclReduceScatter"),
+        Pattern::AllToAll | Pattern::Fused { .. } => ("alltoallv", "c10d::alltoall_base_", "HcclAlltoAllV"),
+        Pattern::Pass { batched: true, .. } | Pattern::Batch { .. } => {
+            ("batchSendRecv", "c10d::batch_isend_irecv", "HcclBatchSendRecv")
+        }
+        Pattern::Pass { sends: true, .. } | Pattern::Ring { sends: true } => ("send", "c10d::send", "HcclSend"),
+        Pattern::Pass { .. } | Pattern::Ring { .. } => ("receive", "c10d::recv_", "HcclRecv"),
     }
 }
 
 impl Recorder<'_> {
-    pub(super) fn collective(&mut self, arrival: &Arrival, meeting: Meeting, end_ns: Ns) {
+    pub(super) fn collective(&mut self, arrival: &Arrival, completion: Completion, end_ns: Ns) {
         let (spec, exchange) = (&self.plan.spec, arrival.exchange);
         let group = Team::of(spec, exchange.dimension, self.rank);
         let party = exchange.party(spec, self.rank);
-        let group_id = self.profile.rank.groups[exchange.dimension as usize].id;
+        let group_id = group_hash(&group.name(spec));
         let sequence = self.sequences[exchange.dimension as usize];
         self.sequences[exchange.dimension as usize] += 1;
 
         let (op_type, framework, api) = names(exchange.pattern);
         let calls = CallNames::new(framework, api, Sym::NONE, &mut self.profile.rank.strings);
         let (operator_id, launch_id) = self.launch(calls, arrival.call).unzip();
-        let other_end = party.members().find(|&member| member != self.rank).map(|member| group.position(member));
+        let other_end = match exchange.pattern {
+            Pattern::Ring { sends } => Some(party.neighbour(self.rank, sends)),
+            _ => party.members().find(|&member| member != self.rank),
+        };
+        let other_end = other_end.map(|member| group.position(member));
+        let has_one_peer = matches!(exchange.pattern, Pattern::Pass { .. } | Pattern::Ring { .. });
         let algorithm = match exchange.pattern {
-            Pattern::AllReduce if party.within_one_host(spec) => "MESH",
-            Pattern::AllReduce => "RING",
-            Pattern::Pass { .. } => "PAIRWISE",
+            Pattern::Pass { .. } | Pattern::Ring { .. } | Pattern::Batch { .. } => "PAIRWISE",
+            _ if party.within_one_host(spec) => "MESH",
+            _ => "RING",
         };
         let strings = &mut self.profile.rank.strings;
         let call_name = strings.intern(&format!("hcom_{op_type}_"));
@@ -56,17 +66,19 @@ impl Recorder<'_> {
             algorithm: strings.intern(algorithm),
             elements: Some((exchange.bytes / ELEMENT_BYTES) as i64),
             relay: Some(false),
-            retry: Some(meeting.retried),
+            retry: Some(completion.retried),
             launch_id,
             operator_id,
-            peer_position: other_end.filter(|_| spec.comm_tasks && exchange.pattern != Pattern::AllReduce),
+            peer_position: other_end.filter(|_| spec.comm_tasks && has_one_peer),
             ..Collective::default()
         };
         self.profile.rank.collectives.push(collective);
-        let first_stream = FIRST_STREAM + STREAMS_PER_GROUP * exchange.dimension as u32;
+        let first_stream = FIRST_STREAM + STREAMS_PER_GROUP * exchange.stream() as u32;
         let plane =
             Plane { collective, call_name, first_stream, number: 0, peer: other_end, now_ns: collective.start_ns };
-        self.comm_tasks(plane, group, arrival, self.origin_ns + meeting.transfer_ns);
+        // A batch's transfers to one neighbour may have begun before the other arrived.
+        let transfer_ns = completion.transfer_ns.min(completion.end_ns - exchange.sending_ns(self.plan, arrival.site));
+        self.comm_tasks(plane, group, arrival, self.origin_ns + transfer_ns);
     }
 
     /// Plane 0 runs from the arrival to the end. Each further receiver gets a plane of its own.
@@ -90,7 +102,7 @@ impl Recorder<'_> {
     }
 
     fn transfer(&mut self, plane: &mut Plane, flow: Flow, pattern: Pattern, phase: u32) {
-        let reduces = pattern == Pattern::AllReduce;
+        let reduces = matches!(pattern, Pattern::AllReduce | Pattern::ReduceScatter);
         if !flow.rdma {
             let kind = if reduces && phase == 0 { HCCS_REDUCE } else { HCCS_COPY };
             return self.task(plane, kind, flow.bytes, flow.ns);

@@ -38,6 +38,7 @@ pub const COUNTER_HEADERS: [&str; 25] = [
 ];
 /// The part of a kernel's time in which its cores are running.
 const BUSY_PART: f64 = 0.98;
+const GRAPH_MODEL_ID: u32 = 48;
 const ICACHE_MISS_RATE: f64 = 0.002;
 
 /// What all runs of one kind of kernel share.
@@ -48,7 +49,7 @@ pub struct Template {
 }
 
 impl Template {
-    fn new(planned: &Planned, load: Load, strings: &mut Strings) -> Template {
+    fn new(planned: &Planned, load: Load, in_graph: bool, strings: &mut Strings) -> Template {
         let operator = planned.work.operator();
         let shaped = &planned.sizes[load as usize];
         let mut each = |word: &str, count: usize| strings.intern(&std::iter::repeat_n(word, count).join(";"));
@@ -67,7 +68,8 @@ impl Template {
             context: (operator.core == Core::Mixed).then_some(0),
             input_shapes: strings.intern(&shapes_text(&shaped.inputs)),
             output_shapes: strings.intern(&shapes_text(&shaped.outputs)),
-            state: strings.intern("dynamic"),
+            state: strings.intern(if in_graph { "static" } else { "dynamic" }),
+            model_id: in_graph.then_some(GRAPH_MODEL_ID),
             hf32: Some(false),
             ..Kernel::default()
         };
@@ -79,7 +81,7 @@ impl Recorder<'_> {
     pub(super) fn kernel(&mut self, work: usize, load: Load, call: Span, run: Span) {
         let planned = &self.plan.works[work];
         let Template { kernel, calls } = *self.templates[work][load as usize]
-            .get_or_insert_with(|| Template::new(planned, load, &mut self.profile.rank.strings));
+            .get_or_insert_with(|| Template::new(planned, load, self.plan.spec.graph, &mut self.profile.rank.strings));
         let (operator_id, launch_id) = self.launch(calls, call).unzip();
         let (start_ns, dur_ns) = (self.origin_ns + run.0, run.1 - run.0);
         let task = Some(self.task_ids.next(COMPUTE_STREAM));

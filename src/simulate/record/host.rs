@@ -62,7 +62,7 @@ fn inside(span: Span, by_ns: Ns) -> Span {
 impl Recorder<'_> {
     /// Records an operator from the framework down to its launch, and returns the ids of those two.
     pub(super) fn launch(&mut self, names: CallNames, call: Span) -> Option<(u32, u32)> {
-        if !self.plan.spec.host_calls {
+        if !self.plan.spec.host_calls || self.plan.spec.graph {
             return None;
         }
         let (main, launcher) = (self.main_thread(), self.main_thread() + 1);
@@ -89,6 +89,10 @@ impl Recorder<'_> {
             }
             Stall::GarbageCollection => self.call_on_main(Layer::Gc, "GC", span),
         }
+    }
+
+    pub(super) fn replay(&mut self, span: Span) {
+        self.call_on_main(Layer::Acl, "aclmdlRIExecuteAsync", span);
     }
 
     pub(super) fn synchronize(&mut self, span: Span) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Recorder;
 use crate::model::{Allocation, MemorySample, Ns};
 use crate::simulate::program::Plan;
+use crate::simulate::script::interleaved_warm_up;
 
 const MIB: i64 = 1 << 20;
 const WEIGHT_BYTES: i64 = 24_576 * MIB;
@@ -26,9 +27,13 @@ pub struct Pool {
 impl Pool {
     pub fn new(plan: &Plan, rank: u32) -> Pool {
         let spec = &plan.spec;
-        let most_blocks = |stage: u32| i64::from((spec.pipeline - stage).min(spec.micro_batch_count()) * plan.layers);
-        let layer_bytes = (ACTIVATION_BYTES / most_blocks(0) / ALLOCATION_UNIT).max(1) * ALLOCATION_UNIT;
-        let reserved = WEIGHT_BYTES + layer_bytes * most_blocks(spec.stage_of(rank)) + SPARE_BYTES;
+        let in_flight = |stage: u32| match spec.virtual_stages {
+            1 => (spec.pipeline - stage).min(spec.micro_batch_count()),
+            _ => interleaved_warm_up(spec, stage) + 1,
+        };
+        let max_blocks = |stage: u32| i64::from(in_flight(stage) * plan.layers);
+        let layer_bytes = (ACTIVATION_BYTES / max_blocks(0) / ALLOCATION_UNIT).max(1) * ALLOCATION_UNIT;
+        let reserved = WEIGHT_BYTES + layer_bytes * max_blocks(spec.stage_of(rank)) + SPARE_BYTES;
         Pool { layer_bytes, allocated: WEIGHT_BYTES, reserved, live: BTreeMap::new() }
     }
 }

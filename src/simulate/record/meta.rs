@@ -18,7 +18,7 @@ pub fn blank_profile(spec: &Spec, rank: u32) -> Profile {
     let mut profile = Profile::default();
     profile.rank.id = rank;
     profile.rank.meta = meta(spec, rank);
-    profile.rank.groups = Teams::of(spec, rank).0.map(|(id, team)| group(spec, id, team, rank)).into();
+    profile.rank.groups = Teams::of(spec, rank).0.into_iter().map(|(id, team)| group(spec, id, team, rank)).collect();
     if spec.counters {
         profile.detail.counters = Counters::new(super::compute::COUNTER_HEADERS.map(String::from).into());
     }
@@ -27,7 +27,7 @@ pub fn blank_profile(spec: &Spec, rank: u32) -> Profile {
 
 fn meta(spec: &Spec, rank: u32) -> Meta {
     let folder = format!("rank{rank}_ascend_pt");
-    let communicates = spec.ranks() > 1;
+    let communicates = if spec.serves() { spec.tensor > 1 } else { spec.ranks() > 1 };
     let kinds = [
         (DataKind::Steps, spec.step_marks),
         (DataKind::Kernels, true),
@@ -37,7 +37,7 @@ fn meta(spec: &Spec, rank: u32) -> Meta {
         (DataKind::CommTasks, communicates && spec.comm_tasks),
         (DataKind::Links, communicates),
         (DataKind::Memory, spec.memory),
-        (DataKind::Allocations, spec.memory),
+        (DataKind::Allocations, spec.memory && !spec.serves()),
     ];
     Meta {
         recorded_rank: Some(rank),
@@ -58,12 +58,12 @@ fn meta(spec: &Spec, rank: u32) -> Meta {
             with_modules: Some(false),
             ..CaptureSettings::default()
         },
-        parallel_sizes: spec.metadata.then_some(ParallelSizes {
+        parallel_sizes: (spec.metadata && !spec.serves()).then_some(ParallelSizes {
             tensor: spec.tensor,
             pipeline: spec.pipeline,
             data: spec.data,
-            context: 1,
-            expert: 1,
+            context: spec.context,
+            expert: spec.expert,
             world: Some(spec.ranks()),
         }),
         environment: ENVIRONMENT.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),

@@ -9,8 +9,10 @@ mod meta;
 pub use host::process_id;
 
 use super::layout::Dimension;
-use super::program::Plan;
-use super::runner::{Event, Meeting, Runner, Span};
+use super::network::Pattern;
+use super::noise::{Purpose, Site, ticks};
+use super::program::{LOADS, Plan};
+use super::runner::{Completion, Event, Runner, Span};
 use crate::model::{CommTasks, Ns, Profile, StepMark, derive_traffic};
 
 /// 2026-01-01 00:00:01 UTC, and a little, so that no time survives a detour through `f64`.
@@ -34,37 +36,42 @@ impl TaskIds {
 struct Recorder<'a> {
     plan: &'a Plan,
     rank: u32,
-    /// The rank's clock when the job began.
+    /// The rank's clock when the job began, and that with its drift so far.
+    first_origin_ns: Ns,
     origin_ns: Ns,
     profile: Profile,
     task_ids: TaskIds,
     /// By position in the plan's works, then by load; made on first use.
-    templates: Vec<[Option<compute::Template>; 2]>,
+    templates: Vec<[Option<compute::Template>; LOADS]>,
     /// The number of collectives so far in each group.
     sequences: [u32; Dimension::ALL.len()],
     frames: host::Frames,
     pool: memory::Pool,
 }
 
-pub fn record(plan: &Plan, meetings: &[Meeting], rank: u32, clock_offset_ns: Ns) -> Profile {
+pub fn record(plan: &Plan, completions: &[Completion], rank: u32, clock_offset_ns: Ns) -> Profile {
     let mut profile = meta::blank_profile(&plan.spec, rank);
     let mut recorder = Recorder {
         plan,
         rank,
+        first_origin_ns: JOB_START_NS + clock_offset_ns,
         origin_ns: JOB_START_NS + clock_offset_ns,
         task_ids: TaskIds::default(),
-        templates: plan.works.iter().map(|_| [None, None]).collect(),
+        templates: plan.works.iter().map(|_| [None; LOADS]).collect(),
         sequences: Default::default(),
         frames: host::Frames::new(plan.spec.stack_depth, &mut profile.rank.strings),
         pool: memory::Pool::new(plan, rank),
         profile,
     };
     let mut runner = Runner::new(plan, rank);
-    let mut meetings = meetings.iter();
+    let mut completions = completions.iter();
     while let Some(arrival) = runner.advance(|event| recorder.observe(event)) {
-        let meeting = *meetings.next().expect("the schedule has every collective");
-        let end_ns = runner.leave(&arrival, meeting);
-        recorder.collective(&arrival, meeting, end_ns);
+        let completion = *completions.next().expect("the schedule has every collective");
+        let end_ns = runner.leave(&arrival, completion);
+        match arrival.exchange.pattern {
+            Pattern::Fused { work } => recorder.kernel(work, arrival.load, arrival.call, (arrival.at_ns, end_ns)),
+            _ => recorder.collective(&arrival, completion, end_ns),
+        }
     }
     recorder.finish()
 }
@@ -73,6 +80,7 @@ impl Recorder<'_> {
     fn observe(&mut self, event: Event) {
         match event {
             Event::Kernel { work, load, call, run } => self.kernel(work, load, call, run),
+            Event::Replay { span } => self.replay(span),
             Event::Stall { cause, span } => self.stall(cause, span),
             Event::Keep { micro_batch, at_ns } => self.keep(micro_batch, at_ns),
             Event::Release { micro_batch, at_ns } => self.release(micro_batch, at_ns),
@@ -90,6 +98,10 @@ impl Recorder<'_> {
                 StepMark { step: step as i32, start_ns, end_ns, host_start_ns: Some(start_ns), ..StepMark::default() };
             self.profile.rank.step_marks.push(mark);
         }
+        // The clock gains between steps, so that calls stay within their callers.
+        let host = Site { rank: self.plan.spec.host_of(self.rank), ..Site::default() };
+        let gain = self.plan.spec.drift_ppm / 1e6 * self.plan.noise.uniform(Purpose::Drift, host);
+        self.origin_ns = self.first_origin_ns + ticks(gain * span.1 as f64);
     }
 
     fn finish(self) -> Profile {

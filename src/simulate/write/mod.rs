@@ -38,7 +38,8 @@ impl Format {
         require(
             matches!(self, Format::Text | Format::Tables) || (spec.host_calls && spec.comm_tasks),
             "host calls and communication tasks can be left out of text exports only",
-        )
+        )?;
+        require(matches!(self, Format::Text | Format::Tables) || !spec.graph, "graphs are written in text exports only")
     }
 }
 

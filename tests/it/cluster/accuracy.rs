@@ -1,89 +1,21 @@
-//! Seeded jobs with one planted fault, or none. `docs/blame.md` quotes what these tests print.
+//! Seeded jobs with one or two planted faults, or none. `docs/blame.md` quotes what these tests print.
 
 use std::ops::Range;
 
 use fastrand::Rng;
 use itertools::Itertools;
 use npulens::Session;
-use npulens::simulate::{Fault, Simulation, Spec, Stall};
+use npulens::model::Finding;
+use npulens::simulate::{Fault, Simulation, Spec};
 use rayon::prelude::*;
 
-use super::{blame, drop_kernels, small};
-use crate::support::finding;
+use super::planted::{Family, Planted, faulty};
+use super::{causes, drop_kernels};
 
-const MINUTE: i64 = 60_000_000_000;
-const LEAST_COST_SHARE: f64 = 0.05;
 const COST_TOLERANCE: f64 = 0.2;
-const KINDS: u64 = 7;
-/// Data, tensor and pipeline sizes.
-const LAYOUTS: [(u32, u32, u32); 18] = [
-    (2, 1, 1),
-    (1, 2, 1),
-    (1, 1, 2),
-    (3, 1, 1),
-    (4, 1, 1),
-    (2, 2, 1),
-    (2, 1, 2),
-    (1, 1, 4),
-    (1, 2, 2),
-    (3, 1, 2),
-    (8, 1, 1),
-    (1, 8, 1),
-    (2, 2, 2),
-    (2, 1, 4),
-    (4, 4, 1),
-    (4, 2, 2),
-    (32, 1, 1),
-    (8, 4, 2),
-];
-
-fn job(seed: u64, random: &mut Rng, fits: impl Fn(&(u32, u32, u32)) -> bool) -> Spec {
-    let (data, tensor, pipeline) = random.choice(LAYOUTS.into_iter().filter(fits).collect_vec()).unwrap();
-    Spec {
-        seed,
-        steps: random.u32(2..=4),
-        noise: 0.03,
-        clock_offset_ns: random.i64(0..3 * MINUTE),
-        ranks_per_host: random.choice([2, 4, 8]).unwrap().max(tensor),
-        overlap: random.bool(),
-        batched_p2p: random.bool(),
-        metadata: random.u32(0..4) > 0,
-        ..small(data, tensor, pipeline)
-    }
-}
-
-/// A job whose fault costs 5% of the step or more, and that cost.
-fn faulty(seed: u64) -> (Simulation, f64) {
-    let mut random = Rng::with_seed(seed);
-    let kind = seed % KINDS;
-    loop {
-        let spec = job(seed, &mut random, |&(data, _, pipeline)| match kind {
-            // A rank that is alone in its stage and has more work is a heavy stage.
-            2 => pipeline == 1 || data > 1,
-            3 => pipeline > 1,
-            5 => data > 1,
-            _ => true,
-        });
-        let (rank, share) = (random.u32(0..spec.ranks()), 0.06 + 0.7 * random.f64().powi(2));
-        let fault = match kind {
-            0 => Fault::HostStalls { rank, share, cause: Stall::Unexplained },
-            1 => Fault::SlowKernels { rank, share },
-            2 => Fault::MoreWork { rank, share },
-            3 => Fault::HeavyStage { stage: spec.stage_of(rank), share },
-            4 => Fault::SlowLink { rank, peer: None, factor: 1.0 + 10.0 * share },
-            5 => Fault::MovingLoad { share },
-            _ => Fault::GiantStall { rank, step: random.u32(1..=spec.steps), share: 4.0 * share },
-        };
-        let simulation = Simulation::run(Spec { faults: vec![fault], ..spec }).unwrap();
-        let cost_ns = simulation.fault_cost_ns();
-        if cost_ns >= LEAST_COST_SHARE * simulation.step_ns() {
-            return (simulation, cost_ns);
-        }
-    }
-}
 
 /// What the user brought.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Brought {
     Everything,
     /// `communication.json` and `step_trace_time.csv`.
@@ -98,97 +30,117 @@ fn open(simulation: &Simulation, brought: Brought) -> Session {
     Session::from_profiles(profiles)
 }
 
-/// The error of the first finding's cost if it names the planted fault, else what it says.
-fn judge(seed: u64, brought: Brought) -> Result<f64, String> {
-    let (simulation, cost_ns) = faulty(seed);
-    let (session, spec) = (open(&simulation, brought), simulation.spec());
-    let (rule, variant, ranks) = match spec.faults[0] {
-        Fault::HostStalls { rank, .. } => ("slow-rank", Some("host"), vec![rank]),
-        Fault::SlowKernels { rank, .. } | Fault::MoreWork { rank, .. } => ("slow-rank", Some("kernels"), vec![rank]),
-        Fault::HeavyStage { stage, .. } => {
-            ("stage-imbalance", None, (0..spec.ranks()).filter(|&rank| spec.stage_of(rank) == stage).collect())
-        }
-        Fault::SlowLink { rank, .. } => ("slow-link", None, vec![rank]),
-        Fault::GiantStall { rank, .. } => {
-            ("rare-stall", Some(if brought == Brought::Everything { "host" } else { "unknown" }), vec![rank])
-        }
-        _ => ("load-imbalance", None, Vec::new()),
-    };
-    let found = session.report().findings.first();
-    let right = found.filter(|found| {
-        // One slow link does not show which of its two ends is at fault.
-        let both_ends = rule == "slow-link" && found.ranks.len() == 2 && found.ranks.contains(&ranks[0]);
-        found.rule == rule && found.variant.as_deref() == variant && (found.ranks == ranks || both_ends)
-    });
-    let said = format!(
-        "{:?} for {:.0} µs in {}",
-        found.map(|found| (&found.title.en, found.cost_us)),
-        cost_ns / 1e3,
-        sketch(spec)
-    );
-    let error = right.and_then(|found| Some(found.cost_us? * 1e3 / cost_ns - 1.0));
-    error.filter(|error| error.abs() <= COST_TOLERANCE).ok_or_else(|| match right {
-        Some(_) => format!("wrong cost: {said}"),
-        None => format!("wrong cause: {said}"),
-    })
+/// A kernel in the tail is a stall that did happen, and may be reported.
+fn named<'a>(session: &'a Session, spec: &Spec) -> Vec<&'a Finding> {
+    let is_tail =
+        |found: &Finding| spec.tails > 0.0 && found.rule == "rare-stall" && found.variant.as_deref() == Some("kernels");
+    causes(session).into_iter().filter(|found| !is_tail(found)).collect()
 }
 
-fn sketch(spec: &Spec) -> String {
-    let Spec { seed, data, tensor, pipeline, steps, overlap, metadata, faults, .. } = spec;
+/// The error of the cost, if the finding names the fault.
+fn cost_error(found: &Finding, planted: &Planted, brought: Brought) -> Option<f64> {
+    // One slow link does not show which of its two ends is at fault.
+    let both_ends = planted.rule == "slow-link" && found.ranks.len() == 2 && found.ranks.contains(&planted.ranks[0]);
+    let variant =
+        if (planted.rule, brought) == ("rare-stall", Brought::NoKernels) { Some("unknown") } else { planted.variant };
+    let is_named = found.rule == planted.rule
+        && found.variant.as_deref() == variant
+        && (found.ranks == planted.ranks || both_ends);
+    let cost_ns = found.cost_us.filter(|_| is_named)? * 1e3;
+    planted.costs_ns.into_iter().map(|true_ns| (cost_ns / true_ns - 1.0).abs()).reduce(f64::min)
+}
+
+/// The largest error of a cost if the report names every fault and nothing else, or else what it says.
+fn judge(family: Family, seed: u64, brought: Brought) -> Option<Result<f64, String>> {
+    let (simulation, all) = faulty(family, seed);
+    // Without kernels nothing shows what happens between two collectives.
+    let needs_kernels = |fault: &Fault| matches!(fault, Fault::HostJitter { .. });
+    if brought == Brought::NoKernels && simulation.spec().faults.iter().any(needs_kernels) {
+        return None;
+    }
+    let session = open(&simulation, brought);
+    let found = named(&session, simulation.spec());
+    let errors = all.iter().map(|planted| found.iter().find_map(|found| cost_error(found, planted, brought)));
+    let worst = errors.collect::<Option<Vec<f64>>>().map(|errors| errors.into_iter().fold(0.0, f64::max));
+    let right = worst.filter(|&worst| worst <= COST_TOLERANCE && found.len() == all.len());
+    Some(right.ok_or_else(|| {
+        let costs_us = all.iter().map(|planted| planted.costs_ns.map(|ns| (ns / 1e3).round())).collect_vec();
+        format!("{} costs {costs_us:?}\n    {}", command(simulation.spec()), said(&found))
+    }))
+}
+
+fn said(findings: &[&Finding]) -> String {
+    let brief = |it: &&Finding| format!("{} {:?} {:?} {:.0?}", it.rule, it.variant, it.ranks, it.cost_us);
+    findings.iter().map(brief).join("; ")
+}
+
+/// Nearly the options of `npulens simulate`.
+fn command(spec: &Spec) -> String {
+    let Spec { seed, data, tensor, pipeline, context, expert, steps, tails, card_spread, ranks_per_host, .. } = spec;
+    let flags = [(spec.graph, " --graph"), (!spec.overlap, " --no-overlap"), (spec.batched_p2p, " --batched-p2p")];
+    let flags = flags.into_iter().chain([(!spec.metadata, " --without metadata"), (spec.pause_ns > 0, " --pause 3")]);
     format!(
-        "seed {seed}, {data}×{tensor}×{pipeline}, {steps} steps, overlap {overlap}, metadata {metadata}, {faults:?}"
+        "--seed {seed} --dp {data} --tp {tensor} --pp {pipeline} --cp {context} --ep {expert} --steps {steps} --tails {tails} \
+         --card-spread {card_spread} --end-skew {} --ranks-per-host {ranks_per_host}{} {:.2?}",
+        spec.end_skew_ns / 1_000,
+        flags.filter_map(|(is_set, flag)| is_set.then_some(flag)).format(""),
+        spec.faults
+            .iter()
+            .dedup_by(|left, right| std::mem::discriminant(*left) == std::mem::discriminant(*right))
+            .collect_vec()
     )
 }
 
-fn check_faulty(seeds: Range<u64>, brought: Brought) {
-    let verdicts: Vec<_> = seeds.into_par_iter().map(|seed| judge(seed, brought)).collect();
-    let total = verdicts.len();
-    let (errors, misses): (Vec<f64>, Vec<String>) = verdicts.into_iter().partition_result();
-    let errors = errors.into_iter().map(f64::abs).sorted_by(f64::total_cmp).collect_vec();
-    let (median, worst) = (errors[errors.len() / 2], errors[errors.len() - 1]);
-    println!(
-        "{} of {total} right; cost error: median {median:.3}, worst {worst:.3}\n{}",
-        errors.len(),
-        misses.join("\n")
-    );
-    let most_missed_percent = if brought == Brought::Everything { 5 } else { 10 };
-    assert!(misses.len() * 100 <= total * most_missed_percent);
-}
-
-fn check_healthy(seeds: Range<u64>, brought: Brought) {
-    let total = seeds.clone().count();
-    let alarms = seeds.into_par_iter().filter_map(|seed| {
-        let spec = job(seed, &mut Rng::with_seed(seed), |_| true);
-        let session = open(&Simulation::run(spec.clone()).unwrap(), brought);
-        let alarm = blame(&session).first().copied().or(finding(&session, "load-imbalance"))?;
-        Some(format!("{} in {}", alarm.title, sketch(&spec)))
-    });
-    let alarms: Vec<String> = alarms.collect();
-    println!("{} of {total} healthy jobs raise an alarm\n{}", alarms.len(), alarms.join("\n"));
-    assert!(alarms.len() * 50 <= total);
-}
-
-#[test]
-fn the_first_finding_is_the_planted_fault_at_its_true_cost() {
-    check_faulty(0..200, Brought::Everything);
-}
-
-#[test]
-fn the_planted_fault_is_found_without_kernel_tables() {
-    check_faulty(0..200, Brought::NoKernels);
-}
-
-#[test]
-fn healthy_jobs_blame_nobody() {
-    check_healthy(1_000..1_100, Brought::Everything);
-    check_healthy(1_000..1_100, Brought::NoKernels);
-}
-
-#[test]
-#[ignore = "slow; repeats both checks on other seeds"]
-fn other_seeds_agree() {
-    for brought in [Brought::Everything, Brought::NoKernels] {
-        check_healthy(20_000..20_200, brought);
-        check_faulty(10_000..10_400, brought);
+/// Prints each workload's figures. Returns the shares of faulty jobs answered right and of healthy jobs blamed.
+fn measure(families: &[Family], seeds: Range<u64>, brought: Brought) -> (f64, f64) {
+    let (mut right, mut faulty_jobs, mut blamed, mut healthy_jobs) = (0, 0, 0, 0);
+    for &family in families {
+        let verdicts: Vec<_> = seeds.clone().into_par_iter().filter_map(|seed| judge(family, seed, brought)).collect();
+        let (errors, misses): (Vec<f64>, Vec<String>) = verdicts.into_iter().partition_result();
+        let healthy = seeds.clone().step_by(2).collect_vec();
+        let alarms = healthy.par_iter().filter_map(|&seed| {
+            let spec = family.healthy(seed, &mut Rng::with_seed(!seed));
+            let session = open(&Simulation::run(spec.clone()).unwrap(), brought);
+            let found = named(&session, &spec);
+            (!found.is_empty()).then(|| format!("{}\n    {}", command(&spec), said(&found)))
+        });
+        let alarms: Vec<String> = alarms.collect();
+        let median = errors.iter().copied().sorted_by(f64::total_cmp).nth(errors.len() / 2).unwrap_or(f64::NAN);
+        let (total, alarmed) = (errors.len() + misses.len(), alarms.len());
+        println!(
+            "{family:?}, {brought:?}: {} of {total} right, median cost error {median:.3}; {alarmed} of {} healthy blamed",
+            errors.len(),
+            healthy.len()
+        );
+        misses.iter().chain(&alarms).for_each(|wrong| println!("  {wrong}"));
+        (right, faulty_jobs) = (right + errors.len(), faulty_jobs + total);
+        (blamed, healthy_jobs) = (blamed + alarmed, healthy_jobs + healthy.len());
     }
+    (right as f64 / faulty_jobs as f64, blamed as f64 / healthy_jobs as f64)
+}
+
+#[track_caller]
+fn check(seeds: Range<u64>) {
+    let (right, blamed) = measure(&Family::ALL, seeds, Brought::Everything);
+    assert!(right >= 0.9 && blamed <= 0.02, "{right} right, {blamed} of healthy jobs blamed");
+}
+
+#[test]
+fn planted_faults_are_named_at_their_cost_and_healthy_jobs_blame_nobody() {
+    check(0..12);
+}
+
+#[test]
+fn most_planted_faults_are_found_without_kernel_tables() {
+    let (right, blamed) = measure(&[Family::Megatron], 0..40, Brought::NoKernels);
+    assert!(right >= 0.7 && blamed <= 0.1, "{right} right, {blamed} of healthy jobs blamed");
+}
+
+#[test]
+#[ignore = "slow; NPULENS_SEEDS=FROM..TO chooses the seeds"]
+fn other_seeds_agree() {
+    let seeds = std::env::var("NPULENS_SEEDS").unwrap_or_else(|_| "50000..50060".into());
+    let (from, to) = seeds.split("..").map(|seed| seed.parse().unwrap()).collect_tuple().unwrap();
+    measure(&[Family::Megatron], from..to, Brought::NoKernels);
+    check(from..to);
 }

@@ -85,10 +85,11 @@ fn the_victims_of_a_fused_expert_kernel_are_not_blamed() {
         job.all_reduce(50);
     })
     .open();
-    let found = first(&session, "slow-rank");
+    let found = first(&session, "expert-imbalance");
     assert_eq!(found.ranks, [2]);
-    assert!(found.title.en.contains("GroupedMatmul") && !found.title.en.contains("Moe"), "{}", found.title);
-    assert_within(found.cost_us.unwrap(), 2_000.0, 0.01);
+    // An even spread takes 1,125 µs in each of four layers.
+    assert_within(found.cost_us.unwrap(), 4.0 * 375.0, 0.01);
+    assert!(super::blame(&session).is_empty());
 }
 
 #[test]
@@ -134,7 +135,7 @@ fn overlap_and_host_gaps_are_priced() {
 #[test]
 fn the_bubble_is_that_of_the_schedule() {
     let session = simulated(Spec { micro_batches: Some(4), ..small(1, 1, 4) });
-    assert_within(first(&session, "pipeline-bubble").figures["bubble_ratio"], 3.0 / 7.0, 0.1);
+    assert_within(finding(&session, "pipeline-bubble").unwrap().figures["bubble_ratio"], 3.0 / 7.0, 0.1);
     assert_no_blame(&session);
     let tuned = simulated(Spec { micro_batches: Some(16), ..small(1, 1, 2) });
     assert_eq!(check(&tuned, "pipeline-bubble").status, Status::Passed);
@@ -203,4 +204,60 @@ fn collectives_alone_name_the_rank_but_not_the_cause() {
     let session = Session::from_profiles(profiles);
     let found = first(&session, "slow-rank");
     assert_eq!((found.variant.as_deref(), &found.ranks[..]), (Some("unknown"), &[2][..]));
+}
+
+/// The job that `docs/blame.md` works through.
+#[test]
+fn the_manual_s_three_ranks() {
+    let session = Lockstep::run(3, 3, |job, _| {
+        job.kernel("MatMul", |rank| [10_000, 14_000, 10_000][rank]).all_reduce(1_000);
+        job.kernel("MatMul", |rank| [10_000, 14_000, 10_000][rank]).pause(on(2, 1_000, 0)).all_reduce(1_000);
+    })
+    .open();
+    assert_eq!(session.report().step_us, Some(30_000.0));
+    let waits: Vec<_> = session.job().ranks.iter().map(|rank| rank.steps.wait_ns[1]).collect();
+    assert_eq!(waits, [Some(8_000_000), Some(0), Some(7_000_000)]);
+    assert_within(session.cluster().ranks[1].caused_wait_us.unwrap(), 15_000.0, 0.001);
+    let costs: Vec<_> =
+        super::blame(&session).iter().map(|found| (found.ranks[0], found.cost_us.unwrap().round())).collect();
+    assert_eq!(costs, [(1, 8_000.0), (2, 1_000.0)]);
+}
+
+#[test]
+fn only_a_card_that_is_slower_in_general_is_to_be_taken_out() {
+    let advice = |mut profiles: Vec<Profile>, edit: fn(&mut Kernel, &str)| {
+        for Profile { rank, detail } in &mut profiles {
+            let edited = detail.kernels.iter().map(|mut kernel| {
+                let op_type = &rank.strings[kernel.op_type];
+                edit(&mut kernel, op_type);
+                kernel
+            });
+            detail.kernels = edited.collect();
+        }
+        first(&Session::from_profiles(profiles), "slow-rank").advice.en.clone()
+    };
+    let slow_card = || profiles(with_fault(small(4, 1, 1), Fault::SlowKernels { rank: 1, share: 0.3 }));
+    let more_work = profiles(with_fault(small(4, 1, 1), Fault::MoreWork { rank: 1, share: 0.3 }));
+    assert!(advice(slow_card(), |_, _| {}).contains("take it out of the job"));
+    let others = [
+        advice(more_work, |_, _| {}),
+        advice(slow_card(), |kernel, _| (kernel.input_shapes, kernel.output_shapes) = Default::default()),
+        // Every other type takes the same time on all ranks.
+        advice(slow_card(), |kernel, op_type| {
+            kernel.dur_ns = if op_type == "MatMulV3" { kernel.dur_ns } else { 5_000 }
+        }),
+    ];
+    others.iter().for_each(|advice| assert!(!advice.contains("take it out of the job"), "{advice}"));
+}
+
+#[test]
+fn a_slow_link_hides_no_slow_host() {
+    let host = Fault::HostStalls { rank: 5, share: 0.4, cause: Stall::Unexplained };
+    let spec = Spec { micro_batches: Some(2), kernels_per_step: 26, ..small(4, 2, 2) };
+    let alone = Simulation::run(with_fault(spec.clone(), host.clone())).unwrap().fault_cost_ns();
+    let session = simulated(Spec { faults: vec![host, Fault::SlowLink { rank: 10, peer: None, factor: 8.0 }], ..spec });
+    let found = finding(&session, "slow-rank").unwrap();
+    assert_eq!(found.ranks, [5]);
+    assert_within(found.cost_us.unwrap() * 1e3, alone, 0.2);
+    assert!(finding(&session, "slow-link").unwrap().ranks.contains(&10));
 }

@@ -23,7 +23,7 @@ fn a_real_pipeline_waits_for_its_vocabulary_sized_kernels() {
     assert!(found.title.en.contains("151936") && found.title.zh.contains("151936"));
     assert_has_evidence(&session, found);
     assert_eq!(super::blame(&session).len(), 1);
-    assert_eq!(check(&session, "pipeline-stages").explained_by.as_deref(), Some("stage-imbalance"));
+    assert_eq!(check(&session, "pipeline-stages").explained_by.as_deref(), Some("pipeline-bubble"));
 
     let view = session.cluster();
     assert_eq!(view.layout.unwrap().source, LayoutSource::Recorded);

@@ -9,7 +9,7 @@ use npulens::simulate::{Fault, Simulation, Spec};
 
 use super::lockstep::Lockstep;
 use super::{assert_no_blame, first, small};
-use crate::support::{MS, US, assert_close, check, finding, notice, profiles, simulated};
+use crate::support::{MS, US, assert_close, finding, notice, profiles, simulated};
 
 const MINUTES: Ns = 180_000 * MS;
 /// Members leave a simulated collective within 1 µs of each other.
@@ -163,7 +163,7 @@ fn a_drifting_clock_is_followed() {
 }
 
 #[test]
-fn groups_with_an_absent_member_are_neither_split_nor_blamed() {
+fn groups_with_an_absent_member_are_neither_split_nor_priced() {
     for metadata in [true, false] {
         let spec = Spec { metadata, faults: vec![Fault::SlowKernels { rank: 1, share: 0.5 }], ..small(4, 1, 1) };
         let mut some = profiles(spec);
@@ -171,7 +171,9 @@ fn groups_with_an_absent_member_are_neither_split_nor_blamed() {
         let session = Session::from_profiles(some);
         assert_eq!(notice(&session, "missing-ranks").unwrap().count, 1);
         assert!(session.job().ranks.iter().all(|rank| rank.collectives.last_rank.iter().all(Option::is_none)));
-        assert_eq!(check(&session, "slow-rank").status, Status::Skipped);
+        // Its kernels are slower on equal shapes, whoever else is missing.
+        let found = first(&session, "slow-rank");
+        assert_eq!((&found.ranks[..], found.cost_us), (&[1][..], None));
         assert!(session.cluster().forecast.unwrap().what_ifs.is_empty());
     }
 }
@@ -197,11 +199,12 @@ fn the_user_can_state_what_the_lowest_level_does_not_record() {
     let mut session = Session::from_profiles(bare);
     let unstated = session.report().clone();
     assert!(notice(&session, "missing-ranks").is_some());
-    assert_no_blame(&session);
+    assert_eq!(first(&session, "slow-rank").cost_us, None);
 
     session.set_hints(Hints { world_size: Some(4), ..Hints::default() });
     assert!(notice(&session, "missing-ranks").is_none());
     assert_eq!(first(&session, "slow-rank").ranks, [1]);
+    assert!(first(&session, "slow-rank").cost_us.is_some());
 
     let pair = session.cluster().groups.iter().find(|group| group.ranks == [0, 1]).unwrap().id.clone();
     session.set_hints(Hints { group_sizes: [(pair, 2)].into(), ..Hints::default() });

@@ -1,12 +1,15 @@
 //! Cross-rank analysis: matching, the split into waiting and transfer, blame and what-if.
 
 mod accuracy;
+mod cases;
 mod causes;
 mod corpus;
+mod experts;
 mod links;
 mod lockstep;
 mod matching;
 mod paper;
+mod planted;
 mod steps;
 
 use npulens::Session;
@@ -15,6 +18,9 @@ use npulens::simulate::Spec;
 
 /// The rules that name a rank, a stage or a link.
 const BLAMING: [&str; 5] = ["slow-rank", "stage-imbalance", "slow-link", "rare-stall", "collective-stall"];
+
+/// The rules that find work or delay to be uneven, without a fault of one rank.
+const UNEVEN: [&str; 3] = ["load-imbalance", "expert-imbalance", "host-jitter"];
 
 /// A job with only the tables that cross-rank analysis reads.
 fn small(data: u32, tensor: u32, pipeline: u32) -> Spec {
@@ -47,20 +53,26 @@ fn blame(session: &Session) -> Vec<&Finding> {
     session.report().findings.iter().filter(|finding| BLAMING.contains(&finding.rule.as_str())).collect()
 }
 
+/// The findings that say who or what the ranks wait for, other than their schedule.
+fn causes(session: &Session) -> Vec<&Finding> {
+    let is_cause = |finding: &&Finding| BLAMING.iter().chain(&UNEVEN).any(|&rule| rule == finding.rule);
+    session.report().findings.iter().filter(is_cause).collect()
+}
+
 #[track_caller]
 fn assert_no_blame(session: &Session) {
-    let titles: Vec<&str> = blame(session).into_iter().map(|finding| finding.title.en.as_str()).collect();
+    let titles: Vec<&str> = causes(session).into_iter().map(|finding| finding.title.en.as_str()).collect();
     assert!(titles.is_empty(), "{titles:?}");
 }
 
-/// The first finding, which must be of this rule and have evidence that returns rows.
+/// The first of the [`causes`], which must be of this rule and have evidence that returns rows.
 #[track_caller]
 fn first<'a>(session: &'a Session, rule: &str) -> &'a Finding {
-    let findings = &session.report().findings;
+    let findings = causes(session);
     let titles: Vec<&str> = findings.iter().map(|finding| finding.title.en.as_str()).collect();
     assert_eq!(findings.first().map(|finding| finding.rule.as_str()), Some(rule), "{titles:?}");
-    assert_has_evidence(session, &findings[0]);
-    &findings[0]
+    assert_has_evidence(session, findings[0]);
+    findings[0]
 }
 
 #[track_caller]

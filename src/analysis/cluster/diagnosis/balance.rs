@@ -52,7 +52,10 @@ pub(super) fn even_stages(model: &ReplayModel, works: &OwnTimes) -> OwnTimes {
     let target = mean(classes.iter().map(|class| compute_per_step(model, works, class))).unwrap_or(0.0);
     for class in classes {
         let factor = ratio(target, compute_per_step(model, works, class)).unwrap_or(1.0);
-        class.ranks.iter().for_each(|&rank| even[rank].iter_mut().for_each(|work| *work = work.scaled(KernelSet::All, factor)));
+        class
+            .ranks
+            .iter()
+            .for_each(|&rank| even[rank].iter_mut().for_each(|work| *work = work.scaled(KernelSet::All, factor)));
     }
     even
 }

@@ -41,7 +41,12 @@ struct Slowness {
 }
 
 /// Finds the slow cards, and gives them the speed of the others in `works`.
-pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool], min_excess: f64) -> Vec<SlowCandidate> {
+pub(super) fn repair(
+    model: &ReplayModel,
+    works: &mut OwnTimes,
+    may_blame: &[bool],
+    min_excess: f64,
+) -> Vec<SlowCandidate> {
     let overall = slowness(model.job.ranks);
     let rated = (0..works.len()).filter(|&rank| !works[rank].is_empty());
     let rated = rated.filter_map(|rank| Some((rank, overall[rank]?))).collect_vec();
@@ -50,7 +55,8 @@ pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[boo
     }
     let by_step = |pick: fn(Slowness, (f64, f64)) -> f64| {
         let rows = rated.iter().map(|&(rank, slowness)| {
-            let windows = model.chains[rank].steps.iter().map(|&(window, _)| model.job.activities[rank].windows[window]);
+            let windows =
+                model.chains[rank].steps.iter().map(|&(window, _)| model.job.activities[rank].windows[window]);
             windows.map(|window| pick(slowness, window.pace.zip(window.general_pace).unwrap_or((1.0, 1.0)))).collect()
         });
         over_the_norm(rows.collect())
@@ -61,7 +67,8 @@ pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[boo
     let mut slow: BTreeMap<usize, (Vec<f64>, SlowReason)> = BTreeMap::new();
     for (((rank, slowness), ratios), general) in rated.iter().zip(&ratios).zip(&general) {
         let factors = slow_factors(ratios, deviation);
-        let excess = |all: &[f64]| all.iter().zip(&factors).filter(|pair| *pair.1 > 1.0).map(|(one, _)| one - 1.0).sum();
+        let excess =
+            |all: &[f64]| all.iter().zip(&factors).filter(|pair| *pair.1 > 1.0).map(|(one, _)| one - 1.0).sum();
         let (by_time, by_type): (f64, f64) = (excess(&factors), excess(general));
         let in_general = slowness.by_type.is_some() && by_type >= MIN_GENERAL_SHARE * by_time;
         let is_steady = !factors.contains(&1.0);
@@ -178,7 +185,8 @@ fn drop_doubtful(model: &ReplayModel, slow: &mut BTreeMap<usize, (Vec<f64>, Slow
         slow.retain(|_, (factors, _)| !factors.contains(&1.0));
     }
     let is_majority = 2 * slow.len() > rated;
-    let doubtful = model.classes.iter().filter(|class| is_majority || class.ranks.iter().all(|rank| slow.contains_key(rank)));
+    let doubtful =
+        model.classes.iter().filter(|class| is_majority || class.ranks.iter().all(|rank| slow.contains_key(rank)));
     for rank in doubtful.flat_map(|class| &class.ranks).copied().collect_vec() {
         if slow.get(&rank).is_some_and(|(factors, _)| factors.iter().all(|&factor| factor < MIN_MAJORITY_RATIO)) {
             slow.remove(&rank);

@@ -30,9 +30,14 @@ pub struct HostJitter {
 }
 
 /// The jitter, or else the one rank whose host is late in some steps. `None` if no ranks can be compared.
-pub(super) fn find(sound: &SoundJob, comparable: &[bool], may_blame: &[bool]) -> Option<(HostJitter, Option<SlowRanks>)> {
+pub(super) fn find(
+    sound: &SoundJob,
+    comparable: &[bool],
+    may_blame: &[bool],
+) -> Option<(HostJitter, Option<SlowRanks>)> {
     let model = sound.model;
-    let is_known = |class: &&PeerGroup| class.has_kernels(model.job) && class.ranks.iter().all(|&rank| comparable[rank]);
+    let is_known =
+        |class: &&PeerGroup| class.has_kernels(model.job) && class.ranks.iter().all(|&rank| comparable[rank]);
     let classes = model.classes.iter().filter(is_known).collect_vec();
     classes.first()?;
     let mut punctual = sound.works.clone();
@@ -50,7 +55,9 @@ pub(super) fn find(sound: &SoundJob, comparable: &[bool], may_blame: &[bool]) ->
     let by_rank = by_rank.sorted_by(|left, right| right.1.total_cmp(&left.1).then(left.0.cmp(&right.0))).collect_vec();
     let Some(&(rank, own_ns)) = by_rank.first() else { return Some((HostJitter::default(), None)) };
     let (all_ns, cost_ns) = (by_rank.iter().map(|(_, ns)| ns).sum::<f64>(), sound.saving(&punctual));
-    if own_ns < MIN_ONE_RANK_SHARE * all_ns {
+    // One long stall among the jitter does not make its rank a slow one.
+    let longest_ns = late.iter().map(|&(.., ns)| ns).fold(0.0, f64::max);
+    if by_rank.len() > 1 && own_ns - longest_ns < MIN_ONE_RANK_SHARE * (all_ns - longest_ns) {
         let jitter = HostJitter {
             late_per_step: late.len() as f64 / model.steps as f64,
             mean_late_ns: ratio(all_ns, late.len() as f64).unwrap_or(0.0),

@@ -141,7 +141,9 @@ fn difference(ours: &Totals, theirs: &Totals) -> KernelDifference {
         slower_ns,
         more_ns,
         typical_ns: pairs.map(|(_, _, our, their, _)| our.typical - their.typical).sum(),
-        in_general: dense.len() >= MIN_GENERAL_TYPES && dense_loss > 0.0 && general_loss >= MIN_GENERAL_SHARE * dense_loss,
+        in_general: dense.len() >= MIN_GENERAL_TYPES
+            && dense_loss > 0.0
+            && general_loss >= MIN_GENERAL_SHARE * dense_loss,
         dimension: telling_dimension(ours, theirs, slower_ns + more_ns),
         knows_shapes: ours.keys().any(|(key, _)| !key[1].is_empty()),
     }

@@ -165,7 +165,12 @@ fn longest_transfer(job: &MatchedJob, link: &Measured) -> Option<Focus> {
 }
 
 /// Slowed collectives take the median of their like in other groups, or else lose the time that the link lost.
-fn repair(job: &MatchedJob, model: Option<&ReplayModel>, alike: &[Vec<usize>], slow: &[(&Measured, f64)]) -> (f64, Vec<f64>) {
+fn repair(
+    job: &MatchedJob,
+    model: Option<&ReplayModel>,
+    alike: &[Vec<usize>],
+    slow: &[(&Measured, f64)],
+) -> (f64, Vec<f64>) {
     let lost = |link: &Measured, usual: f64| link.time - link.link.bytes as f64 / usual;
     let (replayed, direct): (Vec<_>, Vec<_>) =
         slow.iter().partition(|(link, _)| model.is_some() && job.groups[link.group].complete);

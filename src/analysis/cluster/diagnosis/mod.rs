@@ -70,6 +70,8 @@ pub struct Diagnosis {
     pub forecast: Option<Forecast>,
     /// How many ranks met others in complete groups, and so could be blamed.
     pub comparable_ranks: usize,
+    /// Whether every group that communicates has all its members here.
+    pub all_complete: bool,
     pub steps: usize,
     pub stalls: Vec<Stall>,
     pub stalls_cost_ns: f64,
@@ -125,6 +127,7 @@ pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[
     Diagnosis {
         forecast: Some(what_if::forecast(model, &alike, bubble_ns)),
         comparable_ranks: caused.iter().flatten().count(),
+        all_complete,
         steps: model.steps,
         stalls,
         stalls_cost_ns: sound.cost_of(&stalled),

@@ -63,7 +63,8 @@ impl<'a> SoundJob<'a> {
         if before == after {
             return 0.0;
         }
-        let faulty = self.transfers.iter().zip(before).zip(after).map(|((sound, before), after)| sound + before - after);
+        let faulty =
+            self.transfers.iter().zip(before).zip(after).map(|((sound, before), after)| sound + before - after);
         (self.model.step_time(&self.works, &faulty.collect_vec()) - self.step_ns).max(0.0)
     }
 }

@@ -103,8 +103,10 @@ fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> 
         for (&rank, &own) in class.ranks.iter().zip(&across).filter(|&(_, &own)| trimmed(own, peers) != own) {
             let place = class.slots[slot].place;
             let habit = lower_median(places[&place].iter().map(|&slot| works[rank][slot].gap));
-            let usual =
-                trimmed(own, OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap), ..peers });
+            let usual = trimmed(
+                own,
+                OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap), ..peers },
+            );
             found.extend((usual != own).then_some(FoundStall { class, rank, slot, usual }));
         }
     }

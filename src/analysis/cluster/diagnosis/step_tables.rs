@@ -26,11 +26,13 @@ pub(super) fn late_ranks(job: &MatchedJob) -> Option<SlowRanks> {
     if !seems_whole || !lacks_collectives || !ranks.iter().all(communicates) {
         return None;
     }
-    let per_step = |rank: &Rank, part: fn(Step) -> Ns| mean(rank.steps.iter().map(|step| part(step) as f64)).unwrap_or(0.0);
+    let per_step =
+        |rank: &Rank, part: fn(Step) -> Ns| mean(rank.steps.iter().map(|step| part(step) as f64)).unwrap_or(0.0);
     let excess = |part: fn(Step) -> Ns| {
         let by_stage = ranks.iter().map(|rank| (rank.meta.stage, per_step(rank, part))).into_group_map();
         let usual = by_stage.into_iter().map(|(stage, all)| (stage, lower_median(all.into_iter()))).collect_vec();
-        let usual = |rank: &Rank| usual.iter().find(|(stage, _)| *stage == rank.meta.stage).map_or(0.0, |usual| usual.1);
+        let usual =
+            |rank: &Rank| usual.iter().find(|(stage, _)| *stage == rank.meta.stage).map_or(0.0, |usual| usual.1);
         ranks.iter().map(|rank| per_step(rank, part) - usual(rank)).collect_vec()
     };
     let (compute, gap) = (excess(|step| step.compute_ns), excess(|step| step.free_ns));

@@ -50,7 +50,12 @@ impl Measure {
 }
 
 /// Finds the slow ranks, and gives them their peers' durations in `works`.
-pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[bool], min_excess: f64) -> Vec<SlowCandidate> {
+pub(super) fn repair(
+    model: &ReplayModel,
+    works: &mut OwnTimes,
+    may_blame: &[bool],
+    min_excess: f64,
+) -> Vec<SlowCandidate> {
     let mut found = Vec::new();
     for class in model.classes.iter().filter(|class| class.ranks.iter().any(|&rank| may_blame[rank])) {
         let measures: &[Measure] = match class.ranks[..] {
@@ -83,7 +88,13 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(model: &'a ReplayModel, class: &'a PeerGroup, works: &'a OwnTimes, measure: Measure, min_excess: f64) -> Self {
+    fn new(
+        model: &'a ReplayModel,
+        class: &'a PeerGroup,
+        works: &'a OwnTimes,
+        measure: Measure,
+        min_excess: f64,
+    ) -> Self {
         let by_step = |&rank: &usize| class.by_step(&works[rank], model.steps).into_iter().map(|work| measure.of(work));
         let times = class.ranks.iter().map(|rank| by_step(rank).collect_vec()).collect_vec();
         let means = times.iter().map(|own| mean(own.iter().copied()).unwrap_or(0.0)).collect();
@@ -93,7 +104,8 @@ impl<'a> Comparison<'a> {
     /// Each with the number of steps in which it is slow, if not in most.
     fn slow_ranks(&self) -> Vec<(usize, Option<usize>)> {
         let everyone = (0..self.times.len()).collect_vec();
-        let by_speed = everyone.iter().copied().sorted_by(|&left, &right| self.means[left].total_cmp(&self.means[right]));
+        let by_speed =
+            everyone.iter().copied().sorted_by(|&left, &right| self.means[left].total_cmp(&self.means[right]));
         let fastest = by_speed.take(everyone.len().div_ceil(4)).collect_vec();
         let mut steady = self.slower_than(&everyone, 1.0);
         let most = self.slower_than(&fastest, MAJORITY_FACTOR);
@@ -129,7 +141,8 @@ impl<'a> Comparison<'a> {
 
     /// Without shapes, the one rank that is ever much slower than its peers in a step.
     fn intermittent(&self) -> Option<(usize, Option<usize>)> {
-        let has_shapes = |&rank: &usize| self.model.job.activities[rank].windows.iter().any(|it| it.shapes_hash.is_some());
+        let has_shapes =
+            |&rank: &usize| self.model.job.activities[rank].windows.iter().any(|it| it.shapes_hash.is_some());
         if self.measure == Measure::Gaps
             || self.model.steps < MIN_STEPS_FOR_INTERMITTENT
             || self.class.ranks.iter().any(has_shapes)
@@ -224,7 +237,12 @@ fn repair_in_stage(
 }
 
 /// `None` if the excess is better left to another measure, or comes from a few outliers.
-fn reason(measure: Measure, excess: OwnTime, knows_compute: bool, kernels: Option<KernelDifference>) -> Option<SlowReason> {
+fn reason(
+    measure: Measure,
+    excess: OwnTime,
+    knows_compute: bool,
+    kernels: Option<KernelDifference>,
+) -> Option<SlowReason> {
     Some(match (measure, kernels) {
         _ if !knows_compute => SlowReason::Unknown,
         (Measure::Gaps | Measure::Both, _) if excess.gap > excess.compute => SlowReason::Host,
@@ -233,7 +251,9 @@ fn reason(measure: Measure, excess: OwnTime, knows_compute: bool, kernels: Optio
         (_, Some(kernels)) if kernels.knows_shapes && kernels.typical_ns < MIN_TYPICAL_SHARE * excess.compute => {
             return None;
         }
-        (_, Some(kernels)) if kernels.is_more_work() && 2.0 * kernels.extra_ns > kernels.more_ns => SlowReason::ExtraKernels,
+        (_, Some(kernels)) if kernels.is_more_work() && 2.0 * kernels.extra_ns > kernels.more_ns => {
+            SlowReason::ExtraKernels
+        }
         (_, Some(kernels)) if kernels.is_more_work() => SlowReason::LargerInputs,
         (_, Some(kernels)) if !kernels.knows_shapes => SlowReason::Compute,
         (_, Some(kernels)) if kernels.in_general => SlowReason::Card,
@@ -296,7 +316,8 @@ fn across_stages(model: &ReplayModel, works: &mut OwnTimes, rank: usize, min_exc
     // Where other stages are as late in some steps, it is jitter.
     let rivals = peers.iter().map(|&peer| by_step(peer)).collect_vec();
     let own_by_step = by_step(rank);
-    let leads = |&step: &usize| own_by_step[step] >= CROSS_STAGE_GAP_FACTOR * lower_median(rivals.iter().map(|it| it[step]));
+    let leads =
+        |&step: &usize| own_by_step[step] >= CROSS_STAGE_GAP_FACTOR * lower_median(rivals.iter().map(|it| it[step]));
     let own = model.per_step(works, rank).gap;
     let is_steady = (0..model.steps).filter(leads).count() == model.steps;
     if !is_steady || own < CROSS_STAGE_GAP_FACTOR * usual || own - usual < min_excess {

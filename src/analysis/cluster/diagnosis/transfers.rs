@@ -59,7 +59,11 @@ pub(super) fn at_median(model: &ReplayModel, alike: &[Vec<usize>]) -> Vec<f64> {
 }
 
 /// Finds the stalls, longest first, and takes them out of `transfers`; `None` if no transfer has enough like it.
-pub(super) fn repair_stalls(model: &ReplayModel, alike: &[Vec<usize>], transfers: &mut [f64]) -> Option<Vec<TransferStall>> {
+pub(super) fn repair_stalls(
+    model: &ReplayModel,
+    alike: &[Vec<usize>],
+    transfers: &mut [f64],
+) -> Option<Vec<TransferStall>> {
     let comparable = alike.iter().filter(|class| class.len() >= MIN_ALIKE).collect_vec();
     comparable.first()?;
     let mut stalls = Vec::new();

@@ -58,7 +58,8 @@ pub(super) fn even_load(model: &ReplayModel, works: &OwnTimes, set: KernelSet) -
             let own = class.by_step(&works[rank], model.steps);
             for ((work, slot), target) in even[rank].iter_mut().zip(&class.slots).zip(&target) {
                 let scaled = work.of(set) * ratio(wanted[slot.step].of(set), own[slot.step].of(set)).unwrap_or(1.0);
-                *work = work.with(set, scaled.min(target.of(set) * (1.0 + JITTER)).max(target.of(set) * (1.0 - JITTER)));
+                *work =
+                    work.with(set, scaled.min(target.of(set) * (1.0 + JITTER)).max(target.of(set) * (1.0 - JITTER)));
             }
         }
     }
@@ -91,7 +92,8 @@ impl LoadSpread {
             for part in 0..by_rank[0].len() {
                 let times = by_rank.iter().map(|own| own[part].of(set));
                 let (mean, usual) = (mean(times.clone()).unwrap_or(0.0), lower_median(times.clone()));
-                spread.beyond_usual += times.clone().map(|ns| (ns - usual * (1.0 + SUSTAINED_SHARE)).max(0.0)).sum::<f64>();
+                spread.beyond_usual +=
+                    times.clone().map(|ns| (ns - usual * (1.0 + SUSTAINED_SHARE)).max(0.0)).sum::<f64>();
                 spread.busiest += times.fold(0.0, f64::max);
                 spread.mean += mean;
                 spread.by_chance += mean * JITTER * reach;
