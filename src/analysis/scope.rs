@@ -160,3 +160,22 @@ fn scale_other_totals(rank: &mut Rank, whole: &Rank) {
     };
     device.idle_calls = device.idle_calls.iter().filter_map(scale).collect();
 }
+
+impl Job {
+    /// The job of the steps that pass a test, of whatever kinds; `None` if all do.
+    pub fn keeping<D: AsRef<Detail>>(
+        &self,
+        keeps: impl Fn(&Step) -> bool,
+        hints: &Hints,
+        detail: impl Fn(u32) -> Option<D>,
+    ) -> Option<Job> {
+        self.ranks.iter().flat_map(|rank| rank.steps.iter()).find(|step| !keeps(step))?;
+        let narrow = |whole: &Rank| {
+            let mut rank = narrowed(whole, &keeps);
+            let modules = &whole.digest.structure.modules;
+            detail(rank.id).into_iter().for_each(|it| digest_kernels_of_steps(&mut rank, it.as_ref(), modules));
+            rank
+        };
+        Some(Job::join(self.ranks.iter().map(narrow).collect(), hints))
+    }
+}

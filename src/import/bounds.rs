@@ -33,7 +33,7 @@ pub fn enforce(profile: &mut Profile, log: &mut Log) {
         count += sift((table.of)(profile), second_clock);
     }
     if profile.detail.host_calls.len() < calls_before {
-        renumber_host_calls(profile);
+        profile.renumber_host_calls();
     }
     log.notices.extend((count > 0).then(|| notice(count)));
 }
@@ -69,14 +69,6 @@ fn notice(count: usize) -> Notice {
         "{count} 个条目的大小不可能成立，或其时间与其余条目相隔一天以上，已跳过。"
     );
     Notice::new("impossible-value", message).counted(count as u64)
-}
-
-/// Other tables name host calls by their rows.
-fn renumber_host_calls(profile: &mut Profile) {
-    let calls = &mut profile.detail.host_calls;
-    let old_ids = std::mem::replace(&mut calls.id, (0..).take(calls.start_ns.len()).collect());
-    let renumber = |id: &mut Option<u32>| *id = id.and_then(|id| Some(old_ids.binary_search(&id).ok()? as u32));
-    profile.call_references().for_each(renumber);
 }
 
 /// Finds the rows of one table that must go.

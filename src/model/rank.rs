@@ -20,6 +20,13 @@ impl Profile {
         !(self.detail.kernels.is_empty() && self.rank.collectives.is_empty() && self.rank.steps.is_empty())
     }
 
+    /// After host calls were left out: other tables name them by their rows.
+    pub fn renumber_host_calls(&mut self) {
+        let calls = &mut self.detail.host_calls;
+        let old_ids = std::mem::replace(&mut calls.id, (0..).take(calls.start_ns.len()).collect());
+        self.call_references().for_each(|id| *id = id.and_then(|id| Some(old_ids.binary_search(&id).ok()? as u32)));
+    }
+
     /// Every cell that can name a host call.
     pub fn call_references(&mut self) -> impl Iterator<Item = &mut Option<u32>> {
         let (kernels, collectives) = (&mut self.detail.kernels, &mut self.rank.collectives);

@@ -53,6 +53,12 @@ impl Details {
         self.held.get_mut().unwrap_or_else(PoisonError::into_inner).extend(detail.map(|detail| (rank, detail)));
     }
 
+    /// The rank gets other detail than its files have, which so stays in memory.
+    pub fn replace(&mut self, rank: u32, detail: Detail) {
+        self.sources.remove(&rank);
+        self.insert(rank, None, Some(Arc::new(detail)));
+    }
+
     pub fn get(&self, rank: &Rank) -> Result<Arc<Detail>, DetailError> {
         let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = held.get_index_of(&rank.id) {

@@ -1,6 +1,7 @@
 //! The one API over an opened job, for the page and the command line alike.
 
 mod compare;
+mod cut;
 mod details;
 mod export;
 mod loader;

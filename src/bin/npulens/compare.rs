@@ -10,6 +10,7 @@ use npulens::model::Lang;
 use npulens::text;
 use serde::Serialize;
 
+use crate::options::JobOptions;
 use crate::terminal::{plain, plain_json};
 use crate::{Outcome, input};
 
@@ -34,6 +35,8 @@ pub struct Args {
     /// The language of the text: en or zh
     #[arg(long, default_value = "en")]
     lang: Lang,
+    #[command(flatten)]
+    job: JobOptions,
 }
 
 /// A bare `3` could be meant as 3% or as 300%, and `0.03` as 3% or as 0.03%.
@@ -45,7 +48,8 @@ fn share(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args) -> Outcome {
     let open = |path: &PathBuf| {
-        input::open(std::slice::from_ref(path), args.lang).map_err(|error| format!("{}: {error}", path.display()))
+        input::open(std::slice::from_ref(path), &args.job, args.lang)
+            .map_err(|error| format!("{}: {error}", path.display()))
     };
     // One at a time, so that two large jobs need the memory of one.
     let baseline = open(&args.base)?.totals();

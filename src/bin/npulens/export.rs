@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use npulens::export::vendor::Folder;
-use npulens::model::Lang;
 
-use crate::{Outcome, input, terminal};
+use crate::options::JobOptions;
+use crate::{Outcome, input, progress, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,12 +16,14 @@ pub struct Args {
     /// The folder that gets a `rank<N>` folder for each rank; it must lie outside the inputs
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    job: JobOptions,
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let session = input::open(&args.paths, Lang::En)?;
+    let session = input::open_tables(&args.paths, &args.job)?;
     let mut folder = Folder::create(&args.output, &args.paths)?;
-    session.export(&mut folder)?;
+    progress::during(|| "Exporting".into(), || session.export(&mut folder))?;
     folder.finish()?;
     let place = terminal::plain(&args.output.to_string_lossy());
     eprintln!("Exported {} to {place}", npulens::model::ranks_text(&session.job().rank_ids()));

@@ -4,8 +4,11 @@ mod compare;
 mod export;
 mod input;
 mod launcher;
+mod options;
 mod pack;
+mod progress;
 mod report;
+mod schema;
 mod simulate;
 mod sql;
 mod terminal;
@@ -27,6 +30,8 @@ enum Command {
     Report(report::Args),
     /// Answer an SQL query over the tables, as CSV or JSON
     Sql(sql::Args),
+    /// Print the tables and columns, with their meanings
+    Schema(schema::Args),
     /// Write each rank's tables and trace in the vendor's formats
     Export(export::Args),
     /// Write one small file that holds the job, to share or to copy off a cluster
@@ -54,6 +59,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Sql(args) => sql::run(&args),
+        Command::Schema(args) => schema::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Simulate(args) => simulate::run(&args),
     };

@@ -6,13 +6,14 @@ use std::io::{BufWriter, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use npulens::Session;
 use npulens::import::bundle::layout::EXTENSION;
 use npulens::model::{Lang, format_bytes};
 use npulens::session::ExportError;
 use npulens::session::share::{PackOptions, Share};
-use npulens::{Session, import};
 
 use crate::launcher::{self, Place, Task};
+use crate::options::JobOptions;
 use crate::terminal::plain;
 use crate::{Outcome, input};
 
@@ -39,6 +40,8 @@ pub struct Args {
     /// Under a launcher, which tasks see the same captures; needed if the tasks run on several nodes
     #[arg(long, value_enum)]
     storage: Option<Storage>,
+    #[command(flatten)]
+    job: JobOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,7 +59,7 @@ pub fn run(args: &Args) -> Outcome {
     let options = PackOptions { summary: args.summary, keep_identifiers: args.keep_identifiers, key, part: None };
     let Some(task) = launcher::task() else {
         let output = Output::create(&args.output, &args.paths)?;
-        return output.write(&input::open(&args.paths, Lang::En)?, &options);
+        return output.write(&input::open_tables(&args.paths, &args.job)?, &options);
     };
     let Some(place) = place_among_sharers(&task, args.storage) else {
         eprintln!(
@@ -66,10 +69,10 @@ pub fn run(args: &Args) -> Outcome {
         return Ok(USAGE_ERROR.into());
     };
     let number = task.in_job.index;
-    let loader = npulens::session::Loader::plan(&import::from_disk(&args.paths)?, Default::default());
     // A task that fails makes the launcher end the others, so only what affects them all is an error.
-    match loader.map_err(|error| input::explain(&error, Lang::En))?.open_share(place.index, place.count) {
-        Share::Opened(session, part) => {
+    match input::plan(&args.paths, &args.job, Lang::En)?.open_share(place.index, place.count) {
+        Share::Opened(mut session, part) => {
+            input::narrow(&mut session, &args.job)?;
             input::print_notices(session.import_notices(), Lang::En);
             let path = numbered(&args.output, task.in_job);
             let output = Output::create(&path, &args.paths)?;

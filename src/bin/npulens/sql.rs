@@ -4,9 +4,10 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use npulens::model::{Cell, Lang, is_steering};
+use npulens::model::{Cell, is_steering};
 
-use crate::{Outcome, input, terminal};
+use crate::options::JobOptions;
+use crate::{Outcome, input, progress, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,10 +20,13 @@ pub struct Args {
     /// Print an array of objects instead of CSV
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    job: JobOptions,
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let mut rows = input::open(&args.paths, Lang::En)?.query(&args.query)?;
+    let session = input::open_tables(&args.paths, &args.job)?;
+    let mut rows = progress::during(|| "Running the query".into(), || session.query(&args.query))?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     if args.json {
         let mut json = Vec::new();

@@ -70,13 +70,11 @@ impl<'a> Source<'a> {
 
     /// Its tables for `device`, with those that belong to no other of `devices`.
     fn part_for(&mut self, device: Option<u32>, devices: &BTreeSet<u32>) -> Profile {
-        let mut part = self.parts.remove(&device);
-        let is_shared = |id: &Option<u32>| id.is_none_or(|id| !devices.contains(&id));
-        for id in self.parts.keys().copied().filter(is_shared).collect_vec() {
-            let shared = if devices.len() > 1 { self.parts.get(&id).cloned() } else { self.parts.remove(&id) };
-            part = part.into_iter().chain(shared).reduce(tables::append);
-        }
-        part.unwrap_or_default()
+        let is_wanted = |id: &Option<u32>| *id == device || id.is_none_or(|id| !devices.contains(&id));
+        let ids = self.parts.keys().copied().filter(is_wanted).collect_vec();
+        let take =
+            |id| if id == device || devices.len() < 2 { self.parts.remove(&id) } else { self.parts.get(&id).cloned() };
+        ids.into_iter().filter_map(take).reduce(tables::append).unwrap_or_default()
     }
 
     /// Says of each file that its reader has not what became of it.

@@ -4,6 +4,7 @@
 mod hostile;
 #[cfg(unix)]
 mod interrupted;
+mod options;
 
 use std::path::Path;
 use std::process::{Command, Output};

@@ -38,7 +38,8 @@ fn a_simulated_job_reopens() {
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn real_raw_captures_reopen() {
     for folder in ["raw-910b-matmul-2026", "raw-910b-mul-mix-2026", "raw-910b-div-2026", "raw-310b-addcmul-2024"] {
-        assert_reopens(folder, &[STEP_START, TASK_NAME, TASK_TYPE]);
+        // At level 0 a trace takes the core from the type of the task.
+        assert_reopens(folder, &[STEP_START, TASK_NAME, TASK_TYPE, "kernels.core"]);
     }
 }
 

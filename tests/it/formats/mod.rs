@@ -8,6 +8,7 @@ mod edited;
 mod folders;
 mod lost_rows;
 pub mod samples;
+mod sources;
 mod tables;
 mod text;
 pub mod traces;
