@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Cause, File, MOST_FILES, Problem, Reader, Source, Tree};
+use super::{Cause, File, MAX_FILES, Problem, Reader, Source, Tree};
 
 impl Source for PathBuf {
     fn open(&self) -> io::Result<Box<dyn Reader>> {
@@ -95,10 +95,8 @@ impl Tree {
                         problems.push(Problem { file: file(&path, 0), cause: Cause::Unreadable(error.to_string()) })
                     }
                 }
-                if files.len() > MOST_FILES {
-                    return Err(io::Error::other(format!(
-                        "there are more than {MOST_FILES} files, which is the limit"
-                    )));
+                if files.len() > MAX_FILES {
+                    return Err(io::Error::other(format!("there are more than {MAX_FILES} files, which is the limit")));
                 }
             }
         }

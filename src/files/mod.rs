@@ -8,12 +8,12 @@ use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-pub use archive::MOST_NESTING;
+pub use archive::MAX_NESTING;
 #[cfg(not(target_arch = "wasm32"))]
 pub use disk::resolve;
 
 /// Above the raw captures of several thousand ranks.
-pub const MOST_FILES: usize = 2_000_000;
+pub const MAX_FILES: usize = 2_000_000;
 
 /// An open file. Reads are buffered, and the buffer survives short seeks.
 pub trait Reader: Read + Seek {}

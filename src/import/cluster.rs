@@ -12,7 +12,7 @@ use crate::model::{DataKind, Group, GroupId, Link, Notice, Profile, Rank, Step, 
 use crate::text;
 
 /// Each rank lists the members of its groups, so a group takes the square of its size. This is 1 GB.
-const MOST_LISTED_MEMBERS: u64 = 1 << 28;
+const MAX_LISTED_MEMBERS: u64 = 1 << 28;
 
 /// The ranks of a cluster result, as they are collected from its files.
 #[derive(Default)]
@@ -115,7 +115,7 @@ pub fn read(capture: &Capture, log: &mut Log) -> Vec<Profile> {
         log.notices.push(damage::too_many_ranks());
         return Vec::new();
     }
-    if ranks.listed_members() > MOST_LISTED_MEMBERS {
+    if ranks.listed_members() > MAX_LISTED_MEMBERS {
         let folder = &capture.folder;
         let message = text!(
             "The communication groups in {folder} are too many or too large to open. Open the ranks' own folders.",

@@ -7,7 +7,7 @@ pub const LATEST_NS: Ns = 1 << 62;
 /// One day.
 pub const LONGEST_NS: Ns = 86_400_000_000_000;
 /// 281 TB.
-const MOST_BYTES: i64 = 1 << 48;
+const MAX_BYTES: i64 = 1 << 48;
 
 /// Powers of ten from a unit to nanoseconds or bytes.
 pub const MICROSECONDS: i32 = 3;
@@ -24,7 +24,7 @@ pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
 
 /// The digits of a number like `12.052`, and how many of them follow the point.
 fn plain_digits(text: &[u8]) -> Option<(u64, usize)> {
-    const MOST_DIGITS: usize = 19;
+    const MAX_DIGITS: usize = 19;
     let (mut digits, mut point) = (0u64, None);
     for (index, &byte) in text.iter().enumerate() {
         match byte.wrapping_sub(b'0') {
@@ -35,7 +35,7 @@ fn plain_digits(text: &[u8]) -> Option<(u64, usize)> {
     }
     let places = point.map_or(0, |point| text.len() - point - 1);
     let count = text.len() - usize::from(point.is_some());
-    ((1..=MOST_DIGITS).contains(&count) && (point.is_none() || places > 0)).then_some((digits, places))
+    ((1..=MAX_DIGITS).contains(&count) && (point.is_none() || places > 0)).then_some((digits, places))
 }
 
 /// As [`scaled`], for the usual number that has no sign or exponent and needs no rounding.
@@ -97,7 +97,7 @@ pub fn duration(ns: Ns) -> Option<Ns> {
 
 /// A size or an element count, if it can be one.
 pub fn size(bytes: i64) -> Option<i64> {
-    (0..=MOST_BYTES).contains(&bytes).then_some(bytes)
+    (0..=MAX_BYTES).contains(&bytes).then_some(bytes)
 }
 
 /// An id, unless it is the profiler's mark for none.

@@ -13,7 +13,7 @@ use crate::files::{File, Reader, Source, seek_target};
 const BLOCK_BYTES: u64 = 1 << 20;
 const CACHED_BLOCKS: usize = 32;
 /// A decoder's state takes 43 kB, so at this distance the states are 0.5% of the unpacked size.
-const LEAST_BLOCKS_BETWEEN_STATES: u64 = 8;
+const MIN_BLOCKS_BETWEEN_STATES: u64 = 8;
 /// The distance grows with the file, to keep this many states for each doubling of its size.
 const STATES_PER_DOUBLING: u64 = 256;
 const INPUT_BUFFER_BYTES: u64 = 1 << 16;
@@ -116,7 +116,7 @@ impl DeflatedReader {
     fn unpack(&mut self, index: u64, mut decoder: Decoder) -> io::Result<Arc<Block>> {
         let stream = &*self.stream;
         if index > 0
-            && index.is_multiple_of((index / STATES_PER_DOUBLING).next_power_of_two().max(LEAST_BLOCKS_BETWEEN_STATES))
+            && index.is_multiple_of((index / STATES_PER_DOUBLING).next_power_of_two().max(MIN_BLOCKS_BETWEEN_STATES))
         {
             lock(&stream.states).entry(index).or_insert_with(|| decoder.clone());
         }

@@ -10,20 +10,20 @@ use std::collections::BTreeSet;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use super::{Cause, File, MOST_FILES, Problem, Tree};
+use super::{Cause, File, MAX_FILES, Problem, Tree};
 use deflated::{Cache, Deflated};
 use inflate::{Framing, GZIP_MAGIC};
 use links::TarLink;
 use window::Window;
 
 /// A job's archive of per-rank archives of compressed traces is three deep.
-pub const MOST_NESTING: u32 = 4;
+pub const MAX_NESTING: u32 = 4;
 /// Traces unpack to 10 to 30 times their packed size.
-const MOST_RATIO: u64 = 250;
+const MAX_RATIO: u64 = 250;
 /// So much is allowed at any ratio.
 const ALWAYS_ALLOWED_BYTES: u64 = 2_000_000_000;
 /// 4,000 ranks with 2.5 GB each.
-const MOST_UNPACKED_BYTES: u64 = 10_000_000_000_000;
+const MAX_UNPACKED_BYTES: u64 = 10_000_000_000_000;
 
 const EXTENSIONS: &[&str] = &["zip", "tar", "gz", "tgz", "npulens"];
 const OTHER_EXTENSIONS: &[&str] = &["7z", "rar", "xz", "txz", "bz2", "zst"];
@@ -52,9 +52,9 @@ impl Tree {
         let cache = Arc::new(Cache::default());
         let paths: BTreeSet<&str> = self.files.iter().map(|file| &*file.path).collect();
         for file in &self.files {
-            let most_bytes = file.size.saturating_mul(MOST_RATIO).clamp(ALWAYS_ALLOWED_BYTES, MOST_UNPACKED_BYTES);
+            let most_bytes = file.size.saturating_mul(MAX_RATIO).clamp(ALWAYS_ALLOWED_BYTES, MAX_UNPACKED_BYTES);
             let (files, problems, archives) = Default::default();
-            let files_left = MOST_FILES.saturating_sub(all.files.len());
+            let files_left = MAX_FILES.saturating_sub(all.files.len());
             let mut listing = Listing {
                 files,
                 problems,
@@ -118,7 +118,7 @@ impl Listing {
                 return Ok(());
             }
         };
-        if depth == MOST_NESTING {
+        if depth == MAX_NESTING {
             return Err(Cause::TooDeep);
         }
         let first = self.files.len();

@@ -20,7 +20,7 @@ use crate::import::reading::{Parts, Reading};
 use crate::model::{Ns, Profile};
 use crate::text;
 
-const MOST_BYTES: u64 = 1_500_000_000;
+const MAX_BYTES: u64 = 1_500_000_000;
 pub const TIME_INFO: &str = "Communication Time Info";
 pub const TRANSPORT_TYPE: &str = "Transport Type";
 
@@ -159,7 +159,7 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
 /// Calls `read` with each complete entry and what it is about. Entries are filed under `below` keys beneath their
 /// operator (a rank or a link), the last of which `read` gets too. It returns none to refuse one.
 fn each_entry(file: &File, below: usize, log: &mut Log, mut read: impl FnMut(Subject, &str, Entry) -> Option<()>) {
-    let Some(text) = json::load(file, MOST_BYTES, log) else { return };
+    let Some(text) = json::load(file, MAX_BYTES, log) else { return };
     let mut set_aside = SetAside::default();
     let mut found = |path: &[Key], entry: Entry| {
         let Some((operator, above)) = path[..path.len().saturating_sub(below)].split_last() else { return };

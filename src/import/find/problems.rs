@@ -1,6 +1,6 @@
 //! Puts into words what happened while the tree of files was built.
 
-use crate::files::{Cause, File, MOST_FILES, MOST_NESTING, Problem, Tree};
+use crate::files::{Cause, File, MAX_FILES, MAX_NESTING, Problem, Tree};
 use crate::import::{Log, damage};
 use crate::model::{Notice, format_bytes};
 use crate::text;
@@ -47,10 +47,10 @@ fn notice(file: &File, cause: &Cause) -> Notice {
             "不支持它的压缩方式。请先解压，或改用 .tar.gz 或普通 .zip 打包。"
         )),
         Cause::TooDeep => {
-            over_limit(text!("it nests archives more than {MOST_NESTING} deep.", "压缩包嵌套超过 {MOST_NESTING} 层。"))
+            over_limit(text!("it nests archives more than {MAX_NESTING} deep.", "压缩包嵌套超过 {MAX_NESTING} 层。"))
         }
         Cause::TooManyFiles => {
-            over_limit(text!("it brings the files to more than {MOST_FILES}.", "文件总数超过 {MOST_FILES} 个。"))
+            over_limit(text!("it brings the files to more than {MAX_FILES}.", "文件总数超过 {MAX_FILES} 个。"))
         }
         Cause::TooLarge(limit) => {
             let limit = format_bytes(*limit as f64);

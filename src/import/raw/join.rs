@@ -35,7 +35,7 @@ pub fn join(runs: &mut [Run], device_flips: &[Flip], launches: &Launches, device
     if matches!(ids, Ids::Flipped) {
         flips::number_batches(&mut host, &mut ran);
     }
-    let role = |index: u32| Role::of(&launches.all[index as usize], ids);
+    let role = |index: u32| Repetition::of(&launches.all[index as usize], ids);
     for (run, launch) in matches(host, ran, role) {
         let run = &mut runs[run as usize];
         (run.launch, run.stream) = (Some(launch), Some(launches.all[launch as usize].track.stream));
@@ -50,7 +50,7 @@ pub fn entries(runs: &[Run]) -> Vec<Entry> {
 
 /// How often a launch can run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum Repetition {
     /// Once; the device may not log it.
     Optional,
     Once,
@@ -60,19 +60,19 @@ pub enum Role {
     Static,
 }
 
-impl Role {
-    fn of(launch: &Launch, ids: Ids) -> Role {
+impl Repetition {
+    fn of(launch: &Launch, ids: Ids) -> Repetition {
         match (launch.class, ids) {
-            _ if launch.is_static => Role::Static,
-            (TaskClass::Trace, Ids::Plain) => Role::Optional,
-            (_, Ids::Plain) => Role::Once,
-            (_, Ids::Flipped | Ids::Wide) => Role::Repeatable,
+            _ if launch.is_static => Repetition::Static,
+            (TaskClass::Trace, Ids::Plain) => Repetition::Optional,
+            (_, Ids::Plain) => Repetition::Once,
+            (_, Ids::Flipped | Ids::Wide) => Repetition::Repeatable,
         }
     }
 }
 
 /// The indices of each run and of what was sent for it.
-pub fn matches(sent: Side, ran: Side, role: impl Fn(u32) -> Role) -> Vec<(u32, u32)> {
+pub fn matches(sent: Side, ran: Side, role: impl Fn(u32) -> Repetition) -> Vec<(u32, u32)> {
     let key = |entry: &Entry| (entry.stream, entry.batch, entry.task);
     let (mut sent, mut ran) = (sent.entries, ran.entries);
     sent.sort_by_key(|entry| (key(entry), entry.time));
@@ -80,8 +80,8 @@ pub fn matches(sent: Side, ran: Side, role: impl Fn(u32) -> Role) -> Vec<(u32, u
     let mut pairs = Vec::with_capacity(ran.len());
     for runs in ran.chunk_by(|left, right| key(left) == key(right)) {
         let launches = with_key(&sent, key(&runs[0]), key);
-        let is_eager = launches.iter().all(|launch| role(launch.index) != Role::Static);
-        let logged = launches.iter().filter(|launch| role(launch.index) != Role::Optional);
+        let is_eager = launches.iter().all(|launch| role(launch.index) != Repetition::Static);
+        let logged = launches.iter().filter(|launch| role(launch.index) != Repetition::Optional);
         let logged_count = logged.clone().count();
         for runs in runs.chunk_by(|left, right| left.context == right.context) {
             let indices = |(run, launch): (&Entry, &Entry)| (run.index, launch.index);
@@ -98,24 +98,24 @@ pub fn matches(sent: Side, ran: Side, role: impl Fn(u32) -> Role) -> Vec<(u32, u
 }
 
 /// Gives each run to the latest launch before it, where counting cannot tell.
-fn match_by_time(runs: &[Entry], launches: &[Entry], role: impl Fn(u32) -> Role, pairs: &mut Vec<(u32, u32)>) {
+fn match_by_time(runs: &[Entry], launches: &[Entry], role: impl Fn(u32) -> Repetition, pairs: &mut Vec<(u32, u32)>) {
     let sent_before = |run: &Entry| launches.partition_point(|launch| launch.time <= run.time);
     let groups: Vec<&[Entry]> = runs.chunk_by(|left, right| sent_before(left) == sent_before(right)).collect();
     for (position, &group) in groups.iter().enumerate() {
         let (first, last, count) = (&group[0], &group[group.len() - 1], sent_before(&group[0]));
         let launch = &launches[count.saturating_sub(1)];
         let claimed = match role(launch.index) {
-            Role::Static => group,
+            Repetition::Static => group,
             _ if count == 0 => {
                 let is_taken = groups.get(position + 1).is_some_and(|next| sent_before(&next[0]) == 1);
                 if is_taken || launch.time - last.time > CLOCK_SKEW { &[] } else { std::slice::from_ref(last) }
             }
             // The host's first flips have aged out with its first rounds, so the launch is of the round before the shared flip.
-            Role::Repeatable if first.batch == 0 && first.is_closed => {
+            Repetition::Repeatable if first.batch == 0 && first.is_closed => {
                 &group[group.partition_point(|run| run.round < last.round)..]
             }
-            Role::Repeatable => &group[..group.partition_point(|run| run.round == first.round)],
-            Role::Once | Role::Optional => &group[..1],
+            Repetition::Repeatable => &group[..group.partition_point(|run| run.round == first.round)],
+            Repetition::Once | Repetition::Optional => &group[..1],
         };
         pairs.extend(claimed.iter().map(|run| (run.index, launch.index)));
     }

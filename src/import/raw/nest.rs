@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::search::Finger;
+use super::search::SearchHint;
 use crate::model::Ns;
 
 /// Deeper spans become siblings, which bounds every search.
@@ -20,7 +20,7 @@ pub struct Span<T> {
 pub struct Nest<T> {
     spans: Vec<Span<T>>,
     parents: Vec<Option<u32>>,
-    finger: Finger,
+    hint: SearchHint,
 }
 
 impl<T> Nest<T> {
@@ -37,12 +37,12 @@ impl<T> Nest<T> {
             parent
         };
         let parents = spans.iter().zip(0..).map(parent_of).collect();
-        Nest { spans, parents, finger: Finger::default() }
+        Nest { spans, parents, hint: SearchHint::default() }
     }
 
     /// The spans of `thread` that contain `time`, ends included, from the innermost outwards.
     pub fn around(&self, thread: u32, time: Ns) -> impl Iterator<Item = u32> {
-        let begun = self.finger.partition_point(&self.spans, |span| (span.thread, span.start) <= (thread, time));
+        let begun = self.hint.partition_point(&self.spans, |span| (span.thread, span.start) <= (thread, time));
         let latest = (begun as u32).checked_sub(1).filter(|&index| self[index].thread == thread);
         std::iter::successors(latest, |&index| self.parent(index)).filter(move |&index| self[index].end >= time)
     }

@@ -13,7 +13,7 @@ use super::metadata::{Json, Metadata};
 use super::notices::Anomaly;
 use super::records::{Record, StarsLogV6};
 use super::texts::Texts;
-use super::work::Work;
+use super::work::DeviceRows;
 use super::{counters, share, steps};
 use crate::import::bounds::MAX_DEVICES;
 use crate::import::{Log, damage};
@@ -168,7 +168,7 @@ fn read_device(source: &mut Source, id: u32, metadata: &Metadata, shared: &Share
     let (Shared { host, framework, .. }, Profile { rank, detail }) = (shared, profile);
     let device = Device::read(source, id, metadata, host);
     let streams = DrivenStreams::new(host, &device);
-    let mut work = Work::new(source, &device, host, framework, &streams);
+    let mut work = DeviceRows::new(source, &device, host, framework, &streams);
     let collection_start = metadata.collection_start().filter(|_| metadata.has_device_clock()).unwrap_or(0);
     let communication =
         Communication::new(&device, host, framework, (&streams, &work.aicpu_kernels), collection_start, source.texts);
@@ -191,7 +191,12 @@ fn read_device(source: &mut Source, id: u32, metadata: &Metadata, shared: &Share
 }
 
 /// The framework's steps with the windows of their work. A graph's replay was asked for with the task that started it.
-fn framework_steps(device: &Device, shared: &Shared, work: &Work, communication: &Communication) -> Vec<StepMark> {
+fn framework_steps(
+    device: &Device,
+    shared: &Shared,
+    work: &DeviceRows,
+    communication: &Communication,
+) -> Vec<StepMark> {
     let launch = |index: u32| &shared.host.launches.all[index as usize];
     let started = device.runs.iter().filter_map(|run| Some((run.start, launch(run.launch?))));
     let replays: Vec<_> =

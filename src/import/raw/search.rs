@@ -15,9 +15,9 @@ fn leading<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
 
 /// Where the last search in one slice ended. Records come nearly in order, so the next one mostly ends close by.
 #[derive(Default)]
-pub struct Finger(Cell<usize>);
+pub struct SearchHint(Cell<usize>);
 
-impl Finger {
+impl SearchHint {
     const REACH: usize = 4;
 
     pub fn partition_point<T>(&self, sorted: &[T], is_before: impl Fn(&T) -> bool) -> usize {
@@ -45,10 +45,10 @@ mod tests {
         for count in 0..100 {
             let mut sorted: Vec<u8> = (0..count).map(|_| random.u8(..30)).collect();
             sorted.sort_unstable();
-            let finger = Finger::default();
+            let hint = SearchHint::default();
             for wanted in (0..31).chain((0..60).map(|_| random.u8(..31))) {
                 let scanned: Vec<u8> = sorted.iter().copied().filter(|&item| item == wanted).collect();
-                assert_eq!(finger.with_key(&sorted, wanted, |&item| item), scanned);
+                assert_eq!(hint.with_key(&sorted, wanted, |&item| item), scanned);
             }
         }
     }

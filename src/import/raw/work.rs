@@ -19,7 +19,7 @@ const NOT_COMPUTING: [&str; 4] = ["WRITE_BACK", "INVALID", "HCCL_AI_CPU", "COMMU
 const BLOCK_NOTE_DISTANCE: Ns = 50_000_000;
 
 #[derive(Default)]
-pub struct Work {
+pub struct DeviceRows {
     pub tasks: Tasks,
     /// By start.
     pub kernels: Kernels,
@@ -29,17 +29,17 @@ pub struct Work {
     pub aicpu_kernels: Vec<AicpuKernelRun>,
 }
 
-impl Work {
+impl DeviceRows {
     pub fn new(
         source: &mut Source,
         device: &Device,
         host: &Host,
         framework: &Framework,
         driven: &DrivenStreams,
-    ) -> Work {
+    ) -> DeviceRows {
         let launches = &host.launches;
         let ran_contexts: FxHashSet<u32> = device.runs.iter().filter_map(|run| run.context.and(run.launch)).collect();
-        let (mut work, lone_contexts) = (Work::default(), LoneContexts::of(device));
+        let (mut work, lone_contexts) = (DeviceRows::default(), LoneContexts::of(device));
         for run in &device.runs {
             let Some(index) = run.launch else {
                 work.add_unlaunched(run, &lone_contexts, source);

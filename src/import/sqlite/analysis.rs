@@ -15,7 +15,7 @@ use crate::import::tables::steps;
 use crate::model::{GroupId, Ns, Step};
 
 /// Above the kinds of transport that there are.
-const MOST_TRANSPORTS: usize = 16;
+const MAX_TRANSPORTS: usize = 16;
 
 pub fn read(file: &File, reading: &mut Reading) -> Parts {
     let Some(database) = Database::open(file, reading.files, reading.log) else { return Parts::default() };
@@ -116,7 +116,7 @@ fn each_operator(database: &Database, prefix: &str, mut add: impl FnMut(Option<u
             let transports = traffic.entry(key(subject)).or_default();
             let transport = transport.text().to_ascii_uppercase();
             if transports.last().is_none_or(|last| last.transport != transport) {
-                let is_repeat = transports.iter().take(MOST_TRANSPORTS).any(|known| known.transport == transport);
+                let is_repeat = transports.iter().take(MAX_TRANSPORTS).any(|known| known.transport == transport);
                 let (bytes, time_ns) = if is_repeat { (0, 0) } else { (megabytes(size)?, milliseconds(time)?) };
                 transports.push(Traffic { transport, bytes, time_ns, packets: Vec::new() });
             }

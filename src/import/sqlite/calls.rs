@@ -117,7 +117,7 @@ fn read_framework(
 /// Each stack's frames are adjacent rows, innermost first.
 fn read_stacks(database: &Database, texts: &Names, strings: &mut Strings) -> FxHashMap<i64, Sym> {
     /// Far above Python's limit on recursion; a longer stack loses its outer frames.
-    const MOST_STACK_BYTES: usize = 1_000_000;
+    const MAX_STACK_BYTES: usize = 1_000_000;
     let mut stacks = FxHashMap::default();
     let (mut current, mut frames) = (None, String::new());
     let mut finish = |id: Option<i64>, frames: &mut String| {
@@ -128,7 +128,7 @@ fn read_stacks(database: &Database, texts: &Names, strings: &mut Strings) -> FxH
         if current != id.integer() {
             finish(std::mem::replace(&mut current, id.integer()), &mut frames);
         }
-        if frames.len() < MOST_STACK_BYTES {
+        if frames.len() < MAX_STACK_BYTES {
             frames.extend([texts.text(frame), "\n"]);
         }
         Some(())

@@ -11,7 +11,7 @@ use super::database::{Database, Value};
 use super::names::Names;
 use crate::import::bounds::MOST_COUNTERS;
 use crate::import::reading::{Parts, Reading};
-use crate::import::work::{self, Role};
+use crate::import::work::{self, RowRole};
 use crate::model::{Counters, FrequencySample, Kernel, Profile, Strings, Task, Tasks};
 
 /// The runs of each global task id; a graph's task runs once per replay. All `Vec`s but `rows` are by task row.
@@ -156,7 +156,7 @@ pub fn read_kernels(
         for &row in rows {
             (tasks.name[row], is_described[row]) = (name, true);
             let Task { stream, task, start_ns, dur_ns, launch_id, .. } = tasks.get(row);
-            if work::role(&strings[name], &strings[core], stream) != Role::Kernel {
+            if work::role(&strings[name], &strings[core], stream) != RowRole::Kernel {
                 continue;
             }
             kernel_of_task[row] = Some(kernels.len());

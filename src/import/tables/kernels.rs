@@ -7,7 +7,7 @@ use super::{DEVICE, Names};
 use crate::files::File;
 use crate::import::bounds::MOST_COUNTERS;
 use crate::import::reading::{Parts, Reading};
-use crate::import::work::{self, Role};
+use crate::import::work::{self, RowRole};
 use crate::import::{Log, comm};
 use crate::model::{Collective, Collectives, Counters, Kernel, Ns, Profile, Task};
 
@@ -143,14 +143,14 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
             let Profile { rank, detail } = parts.of(device);
             match work::role(row.text(columns.name), row.text(columns.core), row.id(columns.stream)) {
                 // What the profiler took for a kernel stays one until its step table has been put right.
-                Role::Kernel | Role::Carrier { is_booked: false } => {
+                RowRole::Kernel | RowRole::Carrier { is_booked: false } => {
                     detail.kernels.push(columns.kernel(row, reading, &mut counters)?)
                 }
-                Role::Collective => rank.collectives.push(columns.collective(row, reading)?),
-                Role::Carrier { is_booked: true } => {
+                RowRole::Collective => rank.collectives.push(columns.collective(row, reading)?),
+                RowRole::Carrier { is_booked: true } => {
                     carriers.entry(device).or_default().push(columns.collective(row, reading)?)
                 }
-                Role::Control => {}
+                RowRole::Control => {}
             }
             Ok(())
         });

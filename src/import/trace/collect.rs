@@ -36,7 +36,7 @@ pub struct PlaneTask {
 }
 
 /// An event that only its process's name explains; collectives are among them.
-pub struct Untold {
+pub struct UnplacedSpan {
     pub track: Track,
     pub name: Sym,
     pub start_ns: Ns,
@@ -74,7 +74,7 @@ pub struct Collected {
     pub call_of_connection: FxHashMap<i64, u32>,
     pub tasks: Vec<DeviceTask>,
     pub plane_tasks: Vec<PlaneTask>,
-    pub untold: Vec<Untold>,
+    pub unplaced: Vec<UnplacedSpan>,
     pub iterations: Vec<(Track, StepMark)>,
     pub frequency: Vec<(Track, FrequencySample)>,
     pub memory: Vec<(Track, MemorySample)>,
@@ -225,7 +225,7 @@ impl Collected {
             let track = self.track(event);
             self.iterations.extend(step.filter(|_| category == "Iteration Time").map(|step| (track, mark(step))));
         } else if !DERIVED.contains(&event.name.written()) {
-            self.add_untold(event, args, span, reading);
+            self.add_unplaced(event, args, span, reading);
         }
         Ok(())
     }
@@ -300,10 +300,10 @@ impl Collected {
         self.plane_tasks.push(PlaneTask { track, task, source: args.source.id() });
     }
 
-    fn add_untold(&mut self, event: &Event, args: &Args, (start_ns, dur_ns): (Ns, Ns), reading: &mut Reading) {
+    fn add_unplaced(&mut self, event: &Event, args: &Args, (start_ns, dur_ns): (Ns, Ns), reading: &mut Reading) {
         let flag = |value: Scalar| work::yes_or_no(value.written()).or(value.integer().map(|bit| bit != 0));
         let track = self.track(event);
-        self.untold.push(Untold {
+        self.unplaced.push(UnplacedSpan {
             track,
             name: reading.intern(&event.name.text()),
             start_ns,

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::collect::{PlaneTask, Untold};
+use super::collect::{PlaneTask, UnplacedSpan};
 use super::lanes::{Lanes, Process};
 use crate::import::comm;
 use crate::model::{Collective, CommTask, Group, GroupId, Ns, Profile, Strings};
 
-pub fn is_collective(event: &Untold, lanes: &Lanes, strings: &Strings) -> bool {
+pub fn is_collective(event: &UnplacedSpan, lanes: &Lanes, strings: &Strings) -> bool {
     let lane = &lanes[event.track];
     let is_named_so = lane.process == Process::Communication || strings[event.name].starts_with("hcom_");
     lane.may_be(Process::Communication) && lane.plane().is_none() && is_named_so
 }
 
 /// Adds `events` as collectives, in their order.
-pub fn add(part: &mut Profile, events: &[&Untold], lanes: &Lanes, strings: &mut Strings) {
+pub fn add(part: &mut Profile, events: &[&UnplacedSpan], lanes: &Lanes, strings: &mut Strings) {
     let mut groups: BTreeMap<GroupId, Group> = BTreeMap::new();
     for event in events {
         let name = strings[event.name].to_owned();
@@ -40,7 +40,7 @@ pub fn add(part: &mut Profile, events: &[&Untold], lanes: &Lanes, strings: &mut 
 }
 
 /// Adds the tasks of the collectives that were made of `events`. A group's planes are the threads after its own.
-pub fn add_tasks(part: &mut Profile, events: &[&Untold], tasks: &[&PlaneTask], lanes: &Lanes) {
+pub fn add_tasks(part: &mut Profile, events: &[&UnplacedSpan], tasks: &[&PlaneTask], lanes: &Lanes) {
     let mut threads: BTreeMap<(u64, u64), Vec<(Ns, usize)>> = BTreeMap::new();
     for (row, event) in events.iter().enumerate() {
         let lane = &lanes[event.track];

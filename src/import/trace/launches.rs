@@ -8,7 +8,7 @@ use super::collect::{Collected, FlowEnd, Flows, Track};
 use crate::model::{Layer, Ns};
 
 /// A task or a collective.
-pub struct Work {
+pub struct LaunchedSpan {
     pub track: Track,
     pub start_ns: Ns,
     pub dur_ns: Ns,
@@ -21,7 +21,7 @@ pub struct Callers {
     pub operators: Vec<Option<u32>>,
 }
 
-pub fn callers(collected: &Collected, work: &[Work]) -> Callers {
+pub fn callers(collected: &Collected, work: &[LaunchedSpan]) -> Callers {
     let by_connection = work.iter().map(|work| collected.call_of_connection.get(&work.connection?).copied());
     let mut launches: Vec<Option<u32>> = by_connection.collect();
     if launches.contains(&None) {
@@ -34,7 +34,12 @@ pub fn callers(collected: &Collected, work: &[Work]) -> Callers {
 
 /// For each piece of work, the innermost call of a wanted layer at the start of the flow that ends in it, or in other
 /// work of the same launch.
-fn follow(flows: &Flows, collected: &Collected, work: &[Work], wanted: impl Fn(Layer) -> bool) -> Vec<Option<u32>> {
+fn follow(
+    flows: &Flows,
+    collected: &Collected,
+    work: &[LaunchedSpan],
+    wanted: impl Fn(Layer) -> bool,
+) -> Vec<Option<u32>> {
     let mut callers = vec![None; work.len()];
     let pairs = pair(flows);
     if pairs.is_empty() {

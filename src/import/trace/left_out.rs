@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::collect::{Collected, Untold};
+use super::collect::{Collected, UnplacedSpan};
 use super::lanes::{Lanes, Process};
 use crate::files::File;
 use crate::import::damage;
 use crate::model::Notice;
 use crate::text;
 
-pub fn notices(file: &File, collected: &Collected, spans: &[Untold], lanes: &Lanes) -> Vec<Notice> {
+pub fn notices(file: &File, collected: &Collected, spans: &[UnplacedSpan], lanes: &Lanes) -> Vec<Notice> {
     let mut kinds: BTreeMap<String, u64> =
         collected.unknown_phases.iter().map(|(phase, &count)| (format!("ph={phase}"), count)).collect();
     let tracks = spans.iter().map(|span| span.track).chain(collected.tasks.iter().map(|task| task.track));

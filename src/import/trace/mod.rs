@@ -19,9 +19,9 @@ use super::reading::{Parts, Reading};
 use super::{host, work};
 use crate::files::File;
 use crate::model::{HostCall, Kernel, Layer, Ns, Profile, StepMark, Strings, Task};
-use collect::{Collected, DeviceTask, Track, Untold};
+use collect::{Collected, DeviceTask, Track, UnplacedSpan};
 use lanes::{Lanes, Process};
-use launches::Work;
+use launches::LaunchedSpan;
 pub use launches::innermost;
 
 pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
@@ -34,8 +34,8 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
     let lanes = Lanes::of(&collected);
     let strings = &mut reading.strings;
 
-    let (collectives, rest): (Vec<Untold>, Vec<Untold>) =
-        take(&mut collected.untold).into_iter().partition(|event| collectives::is_collective(event, &lanes, strings));
+    let (collectives, rest): (Vec<UnplacedSpan>, Vec<UnplacedSpan>) =
+        take(&mut collected.unplaced).into_iter().partition(|event| collectives::is_collective(event, &lanes, strings));
     reading
         .log
         .notices
@@ -65,7 +65,7 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
 /// All that the tracks of one device hold, and the operator of each of its tasks.
 fn device_part(
     collected: &Collected,
-    collectives: &[Untold],
+    collectives: &[UnplacedSpan],
     lanes: &Lanes,
     is_own: &dyn Fn(Track) -> bool,
     strings: &mut Strings,
@@ -84,8 +84,8 @@ fn device_part(
 }
 
 /// Takes an event for what its process says that it is.
-fn place(event: Untold, collected: &mut Collected, lanes: &Lanes, strings: &mut Strings) {
-    let Untold { track, name, start_ns, dur_ns, connection, model, .. } = event;
+fn place(event: UnplacedSpan, collected: &mut Collected, lanes: &Lanes, strings: &mut Strings) {
+    let UnplacedSpan { track, name, start_ns, dur_ns, connection, model, .. } = event;
     let lane = &lanes[track];
     match lane.process {
         Process::Host(layer) => {
@@ -116,12 +116,12 @@ fn add_device_work(
     part: &mut Profile,
     collected: &Collected,
     own_tasks: &[&DeviceTask],
-    collectives: &[&Untold],
+    collectives: &[&UnplacedSpan],
     strings: &mut Strings,
 ) -> Vec<Option<u32>> {
     let tasks = own_tasks.iter().map(|row| (row.track, row.task.start_ns, row.task.dur_ns, row.connection));
     let all = tasks.chain(collectives.iter().map(|row| (row.track, row.start_ns, row.dur_ns, row.connection)));
-    let all = all.map(|(track, start_ns, dur_ns, connection)| Work { track, start_ns, dur_ns, connection });
+    let all = all.map(|(track, start_ns, dur_ns, connection)| LaunchedSpan { track, start_ns, dur_ns, connection });
     let mut callers = launches::callers(collected, &all.collect_vec());
     part.rank.collectives.launch_id = callers.launches.split_off(own_tasks.len());
     part.rank.collectives.operator_id = callers.operators.split_off(own_tasks.len());

@@ -13,7 +13,7 @@ use crate::model::{Kernel, Strings, Sym, Task};
 
 /// What a row of a kernel table is.
 #[derive(PartialEq)]
-pub enum Role {
+pub enum RowRole {
     Kernel,
     Collective,
     /// A vector-core or AI CPU kernel that carries out a collective, which usually has a row of its own. `is_booked`
@@ -25,17 +25,17 @@ pub enum Role {
     Control,
 }
 
-pub fn role(name: &str, core: &str, stream: Option<u32>) -> Role {
+pub fn role(name: &str, core: &str, stream: Option<u32>) -> RowRole {
     let is_booked = ["HCCL", "COMMUNICATION"].iter().any(|word| word.eq_ignore_ascii_case(core));
     // A collective's own name goes on with its group and number, as in `hcom_allReduce__586_0_1`.
     let is_numbered = || name.rsplit('_').next().is_some_and(|last| last.parse::<u32>().is_ok());
     let is_collective = if name.starts_with("hcom_") { is_numbered() } else { is_booked };
     let computes = || matches!(TaskPurpose::of(known(core)), TaskPurpose::Computes(_) | TaskPurpose::Unknown);
     match stream {
-        None if is_collective => Role::Collective,
-        _ if is_booked || is_carrier(name) => Role::Carrier { is_booked },
-        _ if known(name).is_empty() && !known(core).is_empty() && !computes() => Role::Control,
-        _ => Role::Kernel,
+        None if is_collective => RowRole::Collective,
+        _ if is_booked || is_carrier(name) => RowRole::Carrier { is_booked },
+        _ if known(name).is_empty() && !known(core).is_empty() && !computes() => RowRole::Control,
+        _ => RowRole::Kernel,
     }
 }
 
@@ -59,7 +59,7 @@ pub fn kernel_of(task: Task, model_id: Option<u32>, strings: &mut Strings) -> Op
         TaskPurpose::Unknown => "",
         TaskPurpose::Unrecorded | TaskPurpose::Controls => return None,
     };
-    (role(name, "", task.stream) == Role::Kernel).then(|| Kernel {
+    (role(name, "", task.stream) == RowRole::Kernel).then(|| Kernel {
         name: if is_unnamed { Sym::NONE } else { task.name },
         core: strings.intern(core),
         stream: task.stream,
@@ -82,7 +82,9 @@ pub fn name_and_type<'a>(name: &'a str, task_type: &'a str) -> (&'a str, &'a str
     };
     let names_type =
         is_vague && is_type_word() && (name.contains('_') || TaskPurpose::of(name) == TaskPurpose::Controls);
-    if name == task_type || names_type { ("", name) } else { (name, task_type) }
+    // FFTS+ contexts have types like `Notify Wait`.
+    let names_context = is_vague && name.contains(' ') && TaskPurpose::of(name) == TaskPurpose::Controls;
+    if name == task_type || names_type || names_context { ("", name) } else { (name, task_type) }
 }
 
 /// The kernel table's word for the core that runs a type of task.

@@ -6,7 +6,7 @@ use std::io;
 use indexmap::IndexSet;
 use rusqlite::{Connection, Result, params_from_iter};
 
-use super::launches::{Doing, Launch, launches};
+use super::launches::{Launch, TaskContent, launches};
 use crate::export::vendor::Sink;
 use crate::import::raw::records::{NONE, level, names};
 use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Profile, Sym};
@@ -119,9 +119,9 @@ impl Writer<'_> {
     }
 
     fn task(&mut self, launch: &Launch, global_id: i64) -> Result<()> {
-        let context = match launch.doing {
-            Doing::Compute(kernel) => self.kernel(&kernel, global_id).map(|()| kernel.context)?,
-            Doing::Communicate { op, part, index } => {
+        let context = match launch.content {
+            TaskContent::Compute(kernel) => self.kernel(&kernel, global_id).map(|()| kernel.context)?,
+            TaskContent::Communicate { op, part, index } => {
                 // A collective's tasks are launched together, so it takes the id of its first.
                 self.comm_task(&op, &part, global_id, global_id - i64::from(index)).map(|()| None)?
             }

@@ -8,7 +8,7 @@ use crate::simulate::record::COMPUTE_STREAM;
 /// What a device task does.
 #[derive(Clone, Copy)]
 #[expect(clippy::large_enum_variant, reason = "one exists at a time, and a box would be allocated for every task")]
-pub enum Doing {
+pub enum TaskContent {
     Compute(Kernel),
     /// `index` counts the tasks of the collective.
     Communicate {
@@ -23,7 +23,7 @@ pub struct Launch {
     pub task: Task,
     pub stream: u16,
     pub id: u16,
-    pub doing: Doing,
+    pub content: TaskContent,
     /// Set if the stream's task ids wrapped just before, to the number of times that they have.
     pub flip: Option<u16>,
     /// Whether it is the last task of a collective.
@@ -37,8 +37,8 @@ pub fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Laun
     let mut current: Option<(Collective, u32)> = None;
     let mut streams: BTreeMap<u16, (u16, u16)> = BTreeMap::new();
     detail.tasks.iter().map_while(move |task| {
-        let doing = if task.stream == Some(COMPUTE_STREAM) {
-            Doing::Compute(kernels.next()?)
+        let content = if task.stream == Some(COMPUTE_STREAM) {
+            TaskContent::Compute(kernels.next()?)
         } else {
             let part = parts.next()?;
             let (op, index) = match current {
@@ -46,14 +46,14 @@ pub fn launches(Profile { rank, detail }: &Profile) -> impl Iterator<Item = Laun
                 _ => (collectives.next()?, 0),
             };
             current = Some((op, index));
-            Doing::Communicate { op, part, index }
+            TaskContent::Communicate { op, part, index }
         };
         let (stream, id) = (task.stream? as u16, task.task? as u16);
         let (last_id, flips) = streams.entry(stream).or_default();
         let wrapped = id < std::mem::replace(last_id, id);
         *flips += u16::from(wrapped);
-        let ends_collective = matches!(doing, Doing::Communicate { op, .. }
+        let ends_collective = matches!(content, TaskContent::Communicate { op, .. }
             if parts.peek().is_none_or(|next| (op.name, op.group_id) != (next.collective, next.group_id)));
-        Some(Launch { task, stream, id, doing, flip: wrapped.then_some(*flips), ends_collective })
+        Some(Launch { task, stream, id, content, flip: wrapped.then_some(*flips), ends_collective })
     })
 }

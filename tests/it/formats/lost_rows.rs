@@ -72,6 +72,14 @@ fn tasks_of_the_type_other_are_kernels_unless_they_are_copies() {
 }
 
 #[test]
+fn without_a_type_the_name_tells_a_kernel_from_a_control_task() {
+    let names = ["MemSet", "get_mask_kernel", "MEMCPY_ASYNC", "NOP", "Notify Wait", "hcom_allReduce_"];
+    let events = names.iter().zip(1..).map(|(name, at)| task(name, "Other", &format!("1767225600000{at}00"), 9.0));
+    let session = open_files([trace(&events.collect::<Vec<_>>())]);
+    assert_eq!(kernels(&session, 0).into_iter().map(|row| row.0).collect::<Vec<_>>(), names[..2]);
+}
+
+#[test]
 fn a_simt_task_is_a_vector_kernel_and_an_unknown_one_a_kernel_with_a_notice() {
     for (task_type, core, is_unknown) in [("KERNEL_SIMT", "AI_VECTOR_CORE", false), ("PHOTONIC", "", true)] {
         let events = [task("Gather", task_type, "1767225600002200", 40.0)];

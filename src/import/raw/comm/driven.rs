@@ -9,7 +9,7 @@ use super::{Execution, Op};
 use crate::import::raw::device::{Device, IdForm, Run, TaskIds};
 use crate::import::raw::flips::{self, Entry, Side};
 use crate::import::raw::host::{Host, TaskInfo};
-use crate::import::raw::join::{self, Role};
+use crate::import::raw::join::{self, Repetition};
 use crate::import::raw::search::with_key;
 use crate::model::{GroupId, HcclOpInfo, Kernel, Ns};
 
@@ -142,7 +142,7 @@ fn find_runs(device: &Device, reported: impl Iterator<Item = (TaskIds, Ns)>) -> 
         flips::number_batches(&mut sent, &mut ran);
     }
     let mut runs = vec![None; sent.entries.len()];
-    join::matches(sent, ran, |_| Role::Once)
+    join::matches(sent, ran, |_| Repetition::Once)
         .into_iter()
         .for_each(|(run, report)| runs[report as usize] = Some(run as usize));
     runs

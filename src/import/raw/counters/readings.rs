@@ -6,7 +6,7 @@ use crate::import::raw::host::Source;
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::notices::Anomaly;
 use crate::import::raw::records::{AiCorePmu, FftsPmu, FftsPmuV6, func};
-use crate::import::raw::search::{Finger, with_key};
+use crate::import::raw::search::{SearchHint, with_key};
 use crate::model::{Kernels, Ns};
 
 pub const CUBE: usize = 0;
@@ -48,7 +48,7 @@ pub struct Readings {
     readings: Vec<Reading>,
     /// Kernel rows by ids, context and start.
     by_ids: Vec<((TaskIds, Option<u32>), u32)>,
-    finger: Finger,
+    hint: SearchHint,
     overflows: u64,
 }
 
@@ -63,7 +63,7 @@ impl Readings {
             slots: vec![[None; 2]; kernels.len()],
             readings: Vec::new(),
             by_ids,
-            finger: Finger::default(),
+            hint: SearchHint::default(),
             overflows: 0,
         };
         match source.platform.scheduler {
@@ -87,7 +87,7 @@ impl Readings {
     /// The kernel with these ids that was running at `time`.
     fn kernel_at(&self, ids: TaskIds, context: Option<u32>, time: Ns, kernels: &Kernels) -> Option<usize> {
         let running = |context| {
-            let rows = self.finger.with_key(&self.by_ids, (ids, context), |item| item.0);
+            let rows = self.hint.with_key(&self.by_ids, (ids, context), |item| item.0);
             let row = rows[..rows.partition_point(|item| kernels.start_ns[item.1 as usize] <= time)].last()?.1 as usize;
             (time <= kernels.start_ns[row] + kernels.dur_ns[row] + LATE_STAMP).then_some(row)
         };

@@ -10,7 +10,7 @@ use super::calls::Calls;
 use super::tensors::{Signature, Signatures};
 use crate::import::raw::kinds::Kind;
 use crate::import::raw::records::{ContextIdInfo, NodeBasicInfo, Tensor, TensorInfo, level, names};
-use crate::import::raw::search::{Finger, with_key};
+use crate::import::raw::search::{SearchHint, with_key};
 use crate::import::raw::texts::Texts;
 use crate::model::{Kernel, Sym};
 
@@ -58,17 +58,17 @@ pub struct Attached<T> {
 
 struct BySpan<T> {
     items: Vec<Attached<T>>,
-    finger: Finger,
+    hint: SearchHint,
 }
 
 impl<T> BySpan<T> {
     fn new<K: Ord>(mut items: Vec<Attached<T>>, within_span: impl Fn(&Attached<T>) -> K) -> BySpan<T> {
         items.sort_by_key(|item| (item.span, within_span(item)));
-        BySpan { items, finger: Finger::default() }
+        BySpan { items, hint: SearchHint::default() }
     }
 
     fn of(&self, span: u32) -> &[Attached<T>] {
-        self.finger.with_key(&self.items, span, |item| item.span)
+        self.hint.with_key(&self.items, span, |item| item.span)
     }
 }
 

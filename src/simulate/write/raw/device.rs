@@ -6,7 +6,7 @@ use super::driven::Drivers;
 use super::{Clock, Series};
 use crate::import::raw::records::*;
 use crate::model::{Counters, Kernel, Profile};
-use crate::simulate::write::launches::{Doing, Launch, launches};
+use crate::simulate::write::launches::{Launch, TaskContent, launches};
 
 /// The hardware events that each type of core counts.
 pub const CUBE_EVENTS: &str = "0x416,0x417,0x9,0x302,0xc,0x303,0x54,0x55";
@@ -61,7 +61,7 @@ pub fn records(profile: &Profile, clock: Clock, is_driven: bool, mut series: Ser
             series.add("ts_track.data", &TsFlip { head, stream: launch.stream, number, task: 0 });
         }
         add_logs(&mut logs, profile, &launch, (start, end));
-        if let (Doing::Communicate { op, index: 0, .. }, true) = (launch.doing, is_driven) {
+        if let (TaskContent::Communicate { op, index: 0, .. }, true) = (launch.content, is_driven) {
             let (driver, op_end) = (drivers.of(&op, 0), clock.cycles(op.start_ns + op.dur_ns));
             let runs =
                 [("AI_CPU", driver.stream, start.midpoint(op_end)), ("NOTIFY_WAIT_SQE", driver.stream + 1, op_end + 1)];
@@ -70,7 +70,7 @@ pub fn records(profile: &Profile, clock: Clock, is_driven: bool, mut series: Ser
                 logs.extend(edges.map(|(func, cycles)| log(sqe_name, (stream, driver.task), func, cycles)));
             }
         }
-        if let Doing::Compute(kernel @ Kernel { counter_row: Some(_), .. }) = launch.doing {
+        if let TaskContent::Compute(kernel @ Kernel { counter_row: Some(_), .. }) = launch.content {
             let cores = columns.map(|columns| core_counters(counters, columns, &kernel));
             add_counters(&mut series, &launch, cores.map(|core| core.map(|core| FftsPmu { start, end, ..core })));
         }
@@ -99,7 +99,7 @@ fn add_logs(logs: &mut Vec<StarsLog>, profile: &Profile, launch: &Launch, (start
     };
     let log = |func, cycles| log(sqe_name, (launch.stream, launch.id), func, cycles);
     logs.push(log(func::TASK_START, start));
-    if matches!(launch.doing, Doing::Compute(Kernel { context: Some(_), .. })) {
+    if matches!(launch.content, TaskContent::Compute(Kernel { context: Some(_), .. })) {
         let context = [log(func::CONTEXT_START, start), log(func::CONTEXT_END, end)];
         logs.extend(context.map(|log| StarsLog { subtask_type: MIXED_SUBTASK, ffts_bits: FFTS_PLUS, ..log }));
     }

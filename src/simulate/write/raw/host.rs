@@ -13,7 +13,7 @@ use crate::model::{Collective, CommTask, HostCall, Kernel, Layer, Ns, Profile, S
 use crate::simulate::Spec;
 use crate::simulate::layout::Teams;
 use crate::simulate::noise::TICK_NS;
-use crate::simulate::write::launches::{Doing, Launch, launches};
+use crate::simulate::write::launches::{Launch, TaskContent, launches};
 
 /// A level and a type of the type dictionary, with its name.
 type Kind = (u16, u32, &'static str);
@@ -95,9 +95,9 @@ fn value(names: Names, name: &str) -> u32 {
 
 impl<'a> Writer<'a> {
     fn launch(&mut self, launch: Launch) {
-        match launch.doing {
-            Doing::Compute(kernel) => self.kernel(launch, &kernel),
-            Doing::Communicate { op, part, index } => {
+        match launch.content {
+            TaskContent::Compute(kernel) => self.kernel(launch, &kernel),
+            TaskContent::Communicate { op, part, index } => {
                 let node = self.call(op.launch_id);
                 let call = self.call(op.launch_id.map(|node| node + 1 + index));
                 let name = self.key(self.text(call.name));
@@ -126,7 +126,7 @@ impl<'a> Writer<'a> {
 
     /// During a collective's first call the host launches the kernel, and during its second a wait for that.
     fn hand_over(&mut self, driver: Launch, call: &HostCall, info: HcclInfo) {
-        let Doing::Communicate { op, index: index @ 0..2, .. } = driver.doing else { return };
+        let TaskContent::Communicate { op, index: index @ 0..2, .. } = driver.content else { return };
         let name = self.key(self.text(call.name));
         if index == 0 {
             let kernel = self.key(&format!("{}AicpuKernel", self.text(op.op_type)));
