@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use npulens::session::share::{Linked, MOST_LINK_CHARACTERS};
+use npulens::session::share::{Linked, MAX_LINK_CHARACTERS};
 use npulens::session::views::Summary;
 use rmpv::Value;
 
@@ -98,7 +98,7 @@ impl Links {
             let deflated = URL_SAFE_NO_PAD.decode(data).unwrap();
             (version.to_owned(), miniz_oxide::inflate::decompress_to_vec_zlib(&deflated).unwrap())
         };
-        let links = sessions().into_iter().flat_map(|job| [MOST_LINK_CHARACTERS, 2_000].map(|room| job.link(room)));
+        let links = sessions().into_iter().flat_map(|job| [MAX_LINK_CHARACTERS, 2_000].map(|room| job.link(room)));
         Links { links: links.map(unpack).collect() }
     }
 }

@@ -17,11 +17,11 @@ use crate::text;
 /// Raised only by a change that an older release would misread.
 const VERSION: u32 = 1;
 /// The most that a link may unpack to.
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// `None` for a value that is too large for any link.
 pub fn encode(value: &impl Serialize) -> Option<String> {
-    let packed = Some(model::encode(value)).filter(|packed| packed.len() as u64 <= MOST_BYTES)?;
+    let packed = Some(model::encode(value)).filter(|packed| packed.len() as u64 <= MAX_BYTES)?;
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
     let deflated = encoder.write_all(&packed).and_then(|()| encoder.finish()).expect("writing to memory succeeds");
     let mut data = URL_SAFE_NO_PAD.encode(&deflated);
@@ -42,10 +42,12 @@ pub fn decode<T: DeserializeOwned>(link: &str) -> Result<T, Text> {
             "此链接由更新版本的 npulens 生成（格式版本 {version}，当前版本最高支持 {VERSION}）。请刷新页面，或在发送方的站点上打开。"
         ));
     }
-    let deflated = URL_SAFE_NO_PAD.decode(data).map_err(|_| damaged())?;
+    // Chat programs take the punctuation after a link, or the words of a sentence without spaces, for a part of it.
+    let is_after = |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '-' | '_');
+    let deflated = URL_SAFE_NO_PAD.decode(data.split(is_after).next().unwrap_or_default()).map_err(|_| damaged())?;
     let mut packed = Vec::new();
-    ZlibDecoder::new(&deflated[..]).take(MOST_BYTES + 1).read_to_end(&mut packed).map_err(|_| damaged())?;
-    if packed.len() as u64 > MOST_BYTES {
+    ZlibDecoder::new(&deflated[..]).take(MAX_BYTES + 1).read_to_end(&mut packed).map_err(|_| damaged())?;
+    if packed.len() as u64 > MAX_BYTES {
         return Err(text!(
             "This link unpacks to more than any that npulens makes, so it was not opened.",
             "此链接解压后的大小超过了 npulens 所生成链接的上限，因此未予打开。"

@@ -1,41 +1,41 @@
-//! Rewrites a rank's texts while every symbol keeps its place.
+//! Gives a rank new strings: those that its fields name, each as its field says.
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashSet;
-use serde_content::{Deserializer, Value};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::fields::{tree_of, walk};
-use crate::model::{Class, PackedColumn, Rank, Stored, Strings, Sym};
+use crate::model::{Detail, Identifying, Rank, Shareable, SharedAs, Strings, Sym, Visitor};
 
-pub(super) fn rewritten<'a>(strings: &'a Strings, mut rewrite: impl FnMut(Sym, &'a str) -> Cow<'a, str>) -> Strings {
-    let mut rewritten = Strings::default();
-    for (position, (sym, text)) in strings.iter().enumerate() {
-        let mut text = rewrite(sym, text);
-        // Two texts that became one would move every later symbol.
-        while text.is_empty() || rewritten.find(&text).is_some() {
-            text = format!("{text}#{position}").into();
-        }
-        rewritten.intern(&text);
-    }
-    rewritten
+fn visit(rank: &mut Rank, detail: &mut Option<Detail>, visitor: &mut Visitor) {
+    rank.visit(visitor);
+    detail.visit(visitor);
 }
 
-/// Blanks the texts that only the rank's detail uses, such as call stacks.
-pub(super) fn drop_texts_of_detail(rank: &mut Rank) {
-    let strings = std::mem::take(&mut rank.strings);
-    let mut used: FxHashSet<Sym> = FxHashSet::default();
-    walk("", &mut tree_of(rank), &mut |_, value| match value {
-        Value::Struct(item) if item.name == "Sym" => used.extend(Deserializer::new(value.clone()).deserialize::<Sym>()),
-        Value::Bytes(bytes) => {
-            let column = PackedColumn::parse(bytes).ok().filter(|column| column.class == Class::Symbol);
-            let note = |cell: Option<i64>| {
-                used.extend(cell.and_then(Sym::unpack));
-                true
-            };
-            column.map(|column| column.try_for_each(note)).transpose().expect("a column that was just packed reads");
+/// The symbols in use, ascending, with what each is used as.
+pub(super) fn used(rank: &mut Rank, detail: &mut Option<Detail>) -> Vec<(Sym, SharedAs)> {
+    let mut used = FxHashSet::default();
+    visit(rank, detail, &mut |shared_as, value| {
+        if let Identifying::Sym(sym) = value {
+            used.insert((*sym, shared_as));
         }
-        _ => {}
     });
-    rank.strings = rewritten(&strings, |sym, text| if used.contains(&sym) { text.into() } else { "".into() });
+    used.into_iter().sorted().collect()
+}
+
+/// Without `detail` its texts, such as call stacks, go too. Symbols keep their order, which breaks ties in analyses.
+pub(super) fn rewrite(
+    rank: &mut Rank,
+    detail: &mut Option<Detail>,
+    mut rewritten: impl FnMut(SharedAs, &str) -> Cow<str>,
+) {
+    let (old, mut new) = (std::mem::take(&mut rank.strings), Strings::default());
+    let intern = |(sym, shared_as)| ((sym, shared_as), new.intern(&rewritten(shared_as, &old[sym])));
+    let symbols: FxHashMap<(Sym, SharedAs), Sym> = used(rank, detail).into_iter().map(intern).collect();
+    visit(rank, detail, &mut |shared_as, value| {
+        if let Identifying::Sym(sym) = value {
+            *sym = symbols[&(*sym, shared_as)];
+        }
+    });
+    rank.strings = new;
 }

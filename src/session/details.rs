@@ -82,7 +82,7 @@ impl Details {
 impl DetailSource {
     fn read(&self, rank: &Rank) -> Result<Detail, Text> {
         if let Some(packed) = &self.capture.packed {
-            return packed.detail(rank);
+            return super::share::unpack_detail(packed, rank);
         }
         // A browser that is short of space drops the copy.
         self.decode_copy().or_else(|| self.read_capture(rank)).ok_or_else(|| changed(rank))

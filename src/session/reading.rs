@@ -71,7 +71,7 @@ pub(super) struct ReadCapture {
 fn summarised(capture: &Capture, pass: Pass) -> (Summaries, Vec<Option<Detail>>) {
     let mut log = Log::default();
     let (ranks, details): (_, Vec<Option<Detail>>) = match &capture.packed {
-        Some(packed) => packed.summary(&mut log).map(|rank| (rank, None)).into_iter().unzip(),
+        Some(packed) => super::share::unpack(packed, &mut log).into_iter().unzip(),
         None => capture.read(pass, &mut log).into_iter().map(split).map(|(rank, detail)| (rank, Some(detail))).unzip(),
     };
     let checksums = details.iter().map(|detail| detail.as_ref().map_or(0, checksum)).collect();

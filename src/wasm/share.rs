@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 use super::{Answer, WasmSession, failure, from_js, to_js};
 use crate::model::{decode, encode};
 use crate::session::ExportError;
-use crate::session::share::{Linked, MOST_LINK_CHARACTERS};
+use crate::session::share::{Linked, MAX_LINK_CHARACTERS};
 use crate::session::views::Summary;
 use crate::text;
 
@@ -15,7 +15,7 @@ use crate::text;
 impl WasmSession {
     /// The text that follows an address of `address_length` characters.
     pub fn link(&self, address_length: usize) -> String {
-        self.session.link(MOST_LINK_CHARACTERS.saturating_sub(address_length + 1))
+        self.session.link(MAX_LINK_CHARACTERS.saturating_sub(address_length + 1))
     }
 
     pub fn pack(&self, options: JsValue) -> Result<Vec<u8>, JsValue> {
@@ -30,6 +30,10 @@ impl WasmSession {
 
     pub fn markdown(&self, lang: JsValue) -> Result<String, JsValue> {
         Ok(self.session.markdown(from_js(lang)?))
+    }
+
+    pub fn kept_texts(&self, summary: bool) -> Answer {
+        to_js(&self.session.kept_texts(summary)?)
     }
 
     /// This run as a baseline, for [`compare`](Self::compare) in another worker.

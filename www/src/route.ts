@@ -25,6 +25,8 @@ export const route = signal(read());
 const leftWith = signal(new Map<string, Patch>());
 /** Each entry of the history is stamped with its job, since its keys mean nothing in another. */
 let jobStamp: number = history.state?.job ?? 0;
+/** The stamp of the latest job that the user chose in place of another. */
+let stampOfFiles: number | undefined;
 history.replaceState({ job: jobStamp }, '');
 
 function arrive() {
@@ -43,7 +45,10 @@ function forgetViews(stamp = Date.now()) {
 
 // Unlike `hashchange`, this comes at once, before a timer of the view that was left could write to the new entry.
 addEventListener('popstate', () => {
-  const [next, stamp] = [read(), history.state?.job as number | undefined];
+  const stamp = history.state?.job as number | undefined;
+  // Chosen files have no address, so Forward could not bring them back.
+  const wouldLoseFiles = jobStamp === stampOfFiles && stamp !== undefined;
+  const next: Route = wouldLoseFiles ? { ...read(), url: undefined, link: undefined } : read();
   const opensJob = SOURCE_KEYS.some((key) => next[key] && next[key] !== route.peek()[key]);
   const isStale = !opensJob && stamp !== undefined && stamp !== jobStamp;
   batch(() => {
@@ -76,6 +81,7 @@ export function startAfresh() {
   batch(() => {
     navigate(removing(Object.keys(route.peek())), { replace: true });
     forgetViews();
+    stampOfFiles = jobStamp;
     history.replaceState({ job: jobStamp }, '');
   });
 }

@@ -214,3 +214,53 @@ test('a report file holds the bundle and the app, and nothing else', async ({ pa
   const embedded = `<script type="text/plain" data-bundle>${bundle.toString('base64')}</script>\n`;
   expect(report.subarray(app.length).toString() === embedded).toBe(true);
 });
+
+test('a link opens with the punctuation that follows it', async ({ teammate }) => {
+  const link = readFileSync(fixture('version-1.link'), 'utf8').trim();
+  for (const after of ['.', ')', '。']) {
+    const reader = await teammate(`${site()}#link=${link}${after}`);
+    await expectState(reader, 'ready');
+    expect(await copied(reader, 'Copy link')).toBe(`${site()}#link=${link}`);
+  }
+});
+
+test('Back after opening files from a link keeps the files', async ({ page }) => {
+  await page.goto(`${site()}#link=${readFileSync(fixture('version-1.link'), 'utf8').trim()}`);
+  await expectState(page, 'ready');
+  await showView(page, 'Operators');
+  await openBundle(page);
+  await expect(page).not.toHaveURL(/link=/);
+  await page.goBack();
+  await settled(page);
+  await expect(page).not.toHaveURL(/link=/);
+  await expect(page.getByText('Shared link')).toBeHidden();
+  await showView(page, 'Operators');
+  await expect(page.getByText('This view needs the full data')).toBeHidden();
+});
+
+test('a sign-in page is not saved as the report', async ({ page }) => {
+  await openBundle(page);
+  await page.route('**/npulens-offline.html', (route) =>
+    route.fulfill({ contentType: 'text/html', body: '<!doctype html><form>Sign in</form>' }),
+  );
+  await page.getByRole('button', { name: 'Share', exact: true }).click();
+  await page.getByRole('button', { name: 'Save report' }).click();
+  await expect(page.getByRole('dialog').getByRole('alert')).toContainText('sign-in page');
+});
+
+test('the sender looks through what leaves, and no form holds the rest', async ({ page }) => {
+  await openFolder(page, corpus('torch-dp-text-level1', 'input'));
+  await settled(page);
+  const report = (await saved(page, 'Save report')).toString();
+  const embedded = Buffer.from(/<script type="text\/plain" data-bundle>([\w+/=]+)<\/script>\n$/.exec(report)?.[1] ?? '', 'base64');
+  // The tests of the library search the bundle.
+  expect(embedded.equals(await saved(page, 'Save bundle'))).toBe(true);
+  expect(report).not.toContain('user00001');
+
+  await page.getByRole('button', { name: 'Share', exact: true }).click();
+  await page.getByRole('button', { name: 'Look through' }).click();
+  const names = page.getByRole('textbox', { name: 'Names that leave' });
+  await expect(names).toHaveValue(/^main\.py\(366\): train$/m);
+  await page.getByRole('searchbox', { name: 'Search the names that leave' }).fill('imagenet_script');
+  await expect(names).toHaveValue('');
+});

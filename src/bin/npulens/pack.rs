@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use npulens::Session;
+use npulens::export::choose::{Agreement, Launch};
 use npulens::import::bundle::layout::EXTENSION;
 use npulens::model::{Lang, format_bytes};
 use npulens::session::ExportError;
@@ -20,7 +21,7 @@ use crate::{Outcome, input};
 const KEY_VARIABLE: &str = "NPULENS_KEY";
 const USAGE_ERROR: u8 = 2;
 const MORE_HELP: &str = "Under srun or mpirun, each task packs its share of the captures into FILE.<task>.npulens.
-With a secret in NPULENS_KEY, nobody can test a guess at a host name against its replacement.";
+Bundles that are packed apart agree on hosts and groups if NPULENS_KEY holds the same secret for each.";
 
 #[derive(clap::Args)]
 #[command(after_help = MORE_HELP)]
@@ -34,7 +35,7 @@ pub struct Args {
     /// Leave out single kernels, tasks, host calls and memory samples
     #[arg(long)]
     summary: bool,
-    /// Keep IP and MAC addresses, host names, user names in paths and environment values
+    /// Keep folder and file names, whole stack paths, hosts, groups and the environment
     #[arg(long)]
     keep_identifiers: bool,
     /// Under a launcher, which tasks see the same captures; needed if the tasks run on several nodes
@@ -56,7 +57,8 @@ enum Storage {
 
 pub fn run(args: &Args) -> Outcome {
     let key = std::env::var(KEY_VARIABLE).unwrap_or_default();
-    let options = PackOptions { summary: args.summary, keep_identifiers: args.keep_identifiers, key, part: None };
+    let agreement = Agreement { key, launch: None };
+    let mut options = PackOptions { summary: args.summary, keep_identifiers: args.keep_identifiers, agreement, part: None };
     let Some(task) = launcher::task() else {
         let output = Output::create(&args.output, &args.paths)?;
         return output.write(&input::open_tables(&args.paths, &args.job)?, &options);
@@ -71,12 +73,13 @@ pub fn run(args: &Args) -> Outcome {
     let number = task.in_job.index;
     // A task that fails makes the launcher end the others, so only what affects them all is an error.
     match input::plan(&args.paths, &args.job, Lang::En)?.open_share(place.index, place.count) {
-        Share::Opened(mut session, part) => {
+        Share::Opened(mut session, part, launch) => {
             input::narrow(&mut session, &args.job)?;
             input::print_notices(session.import_notices(), Lang::En);
             let path = numbered(&args.output, task.in_job);
             let output = Output::create(&path, &args.paths)?;
-            return output.write(&session, &PackOptions { part: Some(part), ..options });
+            (options.part, options.agreement.launch) = (Some(part), Some(in_common(launch, &task, place)));
+            return output.write(&session, &options);
         }
         Share::Nothing => eprintln!("Task {number} has nothing to pack: there are more tasks than captures."),
         Share::Unreadable(error) => eprintln!("Task {number} wrote no bundle. {}", input::explain(&error, Lang::En)),
@@ -92,6 +95,19 @@ fn place_among_sharers(task: &Task, storage: Option<Storage>) -> Option<Place> {
         Some(Storage::PerTask) => Some(Place { index: 0, count: 1 }),
         None => task.on_node.filter(|on_node| on_node.count == task.in_job.count),
     }
+}
+
+/// What this task found, cut down to what the other tasks know too.
+fn in_common(mut launch: Launch, task: &Task, among_sharers: Place) -> Launch {
+    if among_sharers.count < task.in_job.count {
+        launch.secret.clear();
+    }
+    // Other tasks may have captures of the same host.
+    if among_sharers.count < task.on_node.map_or(2, |on_node| on_node.count) {
+        launch.lowest_ranks.clear();
+    }
+    launch.secret += &task.secret;
+    launch
 }
 
 /// `job.07.npulens` for `job.npulens`; the zeros keep the bundles in order.

@@ -14,8 +14,8 @@ const TIMES: Range<i64> = -(1 << 61)..1 << 62;
 /// A table that SQL never shows gives no units, so its amounts are known by name.
 const AMOUNT_ENDINGS: [&str; 4] = ["dur_ns", "total_ns", "time_ns", "bytes"];
 /// JavaScript's largest exact integer.
-const MOST_COUNT: i64 = 1 << 53;
-const MOST_DEPTH: usize = 32;
+const MAX_COUNT: i64 = 1 << 53;
+const MAX_DEPTH: usize = 32;
 /// Roughly what a value, or a column's cell, takes in memory.
 const VALUE_BYTES: u64 = 24;
 const STRUCT_BYTES: u64 = 128;
@@ -34,7 +34,7 @@ pub struct Audit {
 pub fn audit(bytes: &[u8]) -> Result<Audit, DecodeError> {
     let mut audit = Audit::default();
     let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
-    deserializer.set_max_depth(MOST_DEPTH);
+    deserializer.set_max_depth(MAX_DEPTH);
     let walked = Named { name: "", audit: &mut audit }.deserialize(&mut deserializer);
     walked.map(|_| audit).map_err(|error| DecodeError(error.to_string()))
 }
@@ -50,7 +50,7 @@ impl Named<'_> {
         if self.name.ends_with("_ns") || self.name == "extent" {
             Some(TIMES)
         } else {
-            (self.name.ends_with("bytes") || self.name.ends_with("count")).then_some(-MOST_COUNT..MOST_COUNT)
+            (self.name.ends_with("bytes") || self.name.ends_with("count")).then_some(-MAX_COUNT..MAX_COUNT)
         }
     }
 

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::checks::{check_detail, check_summary};
-use super::layout::{Account, JobEntry, SummaryEntry};
+use super::layout::{Account, DIGEST_VERSION, JobEntry, SummaryEntry};
 use super::{Bundle, audit, damage};
 use crate::files::File;
-use crate::import::Log;
-use crate::model::{Detail, Hints, Rank, Text, decode, format_bytes};
+use crate::import::{Log, bounds};
+use crate::model::{Detail, Hints, Profile, Rank, Text, decode, format_bytes};
 use crate::text;
 
 /// The most that an entry may unpack to, and then take in memory.
-const MOST_SUMMARY_BYTES: u64 = 1 << 29;
-const MOST_DETAIL_BYTES: u64 = 1 << 31;
+const MAX_SUMMARY_BYTES: u64 = 1 << 29;
+const MAX_DETAIL_BYTES: u64 = 1 << 31;
 
 /// One rank of a bundle. Nothing of it is read until it is asked for.
 #[derive(Clone)]
@@ -24,19 +24,35 @@ pub struct PackedRank {
     pub(super) bundle: Arc<Bundle>,
     pub(super) summary: File,
     pub(super) detail: Option<File>,
+    /// Whether its host's stand-in can be compared with those in the job's other bundles.
+    pub(super) has_comparable_host: bool,
 }
 
 impl PackedRank {
     /// The rank, already summarised. `log` gets the notices and files of its original import, or the damage.
     pub fn summary(&self, log: &mut Log) -> Option<Rank> {
         let entry =
-            read_entry::<SummaryEntry>(&self.summary, MOST_SUMMARY_BYTES).and_then(|(entry, highest_symbol)| {
+            read_entry::<SummaryEntry>(&self.summary, MAX_SUMMARY_BYTES).and_then(|(entry, highest_symbol)| {
                 check_summary(&entry.rank, highest_symbol)?;
                 Ok(entry)
             });
         let entry = entry.inspect_err(|cause| log.damaged(&self.summary, damage(&cause.to_string()))).ok()?;
         restore(entry.account, log);
-        Some(entry.rank)
+        let mut rank = entry.rank;
+        rank.meta.host = rank.meta.host.filter(|_| self.has_comparable_host);
+        Some(rank)
+    }
+
+    /// Whether its digest is another release's, and can be made again.
+    pub fn is_outdated(&self) -> bool {
+        self.has_detail() && self.bundle.manifest.digest_version != DIGEST_VERSION
+    }
+
+    /// `rank` with its detail, fit to be summarised like one that an importer gave.
+    pub fn profile(&self, rank: &Rank, log: &mut Log) -> Result<Profile, Text> {
+        let mut profile = Profile { detail: self.detail(rank)?, rank: rank.clone() };
+        bounds::enforce(&mut profile, log);
+        Ok(profile)
     }
 
     /// Whether the rank was packed with its detail.
@@ -56,7 +72,7 @@ impl PackedRank {
         }
         let read = || -> Result<Detail, Box<dyn Error>> {
             let file = self.detail.as_ref().ok_or("it is missing")?;
-            let (detail, highest_symbol) = read_entry(file, MOST_DETAIL_BYTES)?;
+            let (detail, highest_symbol) = read_entry(file, MAX_DETAIL_BYTES)?;
             check_detail(rank, &detail, highest_symbol)?;
             Ok(detail)
         };
@@ -68,7 +84,7 @@ impl Bundle {
     /// Adds the notices and files that belong to no single rank to `log`, and returns the sender's hints.
     pub(super) fn read_job(&self, log: &mut Log) -> Hints {
         let file = self.job.as_ref().ok_or_else(|| "its account of the import is missing".into());
-        match file.and_then(|file| read_entry::<JobEntry>(file, MOST_SUMMARY_BYTES)) {
+        match file.and_then(|file| read_entry::<JobEntry>(file, MAX_SUMMARY_BYTES)) {
             Ok((job, _)) => {
                 restore(job.account, log);
                 job.hints

@@ -6,6 +6,8 @@ use crate::model::{FileStatus, Hints, Notice, Ns, Rank};
 
 /// Raised only by a change that an older release would misread. Added fields and columns need none.
 pub const VERSION: u32 = 1;
+/// Raised when `analysis::summarise` derives more or otherwise. A full bundle with another is summarised again.
+pub const DIGEST_VERSION: u32 = 2;
 pub const EXTENSION: &str = "npulens";
 pub const MANIFEST: &str = "npulens-bundle.json";
 /// The entry that holds a [`JobEntry`].
@@ -32,6 +34,21 @@ pub struct Manifest {
     pub detail: bool,
     pub identifiers_replaced: bool,
     pub part: Option<Part>,
+    #[serde(default)]
+    pub digest_version: u32,
+    /// `None` where hosts and groups go by their own names, or as in the first release by hashes of them.
+    #[serde(default)]
+    pub numbering: Option<Numbering>,
+}
+
+/// Where the stand-ins for a bundle's hosts and groups come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Numbering {
+    /// From its own ranks alone.
+    Own,
+    /// From a secret, of whose hash this is one byte: enough to tell two secrets apart, and too little to find one.
+    Secret(u8),
 }
 
 /// What tells a rank from those of other bundles, without reading it.

@@ -23,9 +23,9 @@ use crate::text;
 use entries::{read_bounded, too_large};
 use layout::Manifest;
 
-const MOST_MANIFEST_BYTES: u64 = 1 << 24;
+const MAX_MANIFEST_BYTES: u64 = 1 << 24;
 /// The most that the summaries of one bundle may unpack to together, since they all stay in memory.
-const MOST_SUMMARIES_BYTES: u64 = 1 << 32;
+const MAX_SUMMARIES_BYTES: u64 = 1 << 32;
 
 struct Bundle {
     /// The manifest.
@@ -91,12 +91,12 @@ impl Folder<'_> {
         let rank = |index| {
             let (summary, detail) =
                 (self.entry(&layout::summary_name(index))?, self.entry(&layout::detail_name(index)));
-            Some((PackedRank { bundle: bundle.clone(), summary, detail }, bundle.manifest.ranks[index].rank))
+            Some((PackedRank { bundle: bundle.clone(), summary, detail, has_comparable_host: true }, bundle.manifest.ranks[index].rank))
         };
         let listed = bundle.manifest.ranks.len();
         let ranks: Vec<_> = (0..listed).filter_map(rank).collect();
-        if ranks.iter().fold(0_u64, |sum, (rank, _)| sum.saturating_add(rank.summary.size)) > MOST_SUMMARIES_BYTES {
-            return Err(damage(&too_large(MOST_SUMMARIES_BYTES)).into());
+        if ranks.iter().fold(0_u64, |sum, (rank, _)| sum.saturating_add(rank.summary.size)) > MAX_SUMMARIES_BYTES {
+            return Err(damage(&too_large(MAX_SUMMARIES_BYTES)).into());
         }
         let lost = listed - ranks.len();
         if lost > 0 {
@@ -113,7 +113,7 @@ fn read_manifest(file: &File) -> Result<Manifest, Box<Notice>> {
         version: u64,
     }
     let damaged = |cause: &dyn ToString| Box::new(damage(&cause.to_string()));
-    let bytes = read_bounded(file, MOST_MANIFEST_BYTES).map_err(|cause| damaged(&cause))?;
+    let bytes = read_bounded(file, MAX_MANIFEST_BYTES).map_err(|cause| damaged(&cause))?;
     let Versioned { version } = serde_json::from_slice(&bytes).map_err(|cause| damaged(&cause))?;
     if version > u64::from(layout::VERSION) {
         let known = layout::VERSION;
@@ -138,7 +138,7 @@ fn describe(manifest: &Manifest) -> Text {
         text!("A summary bundle", "摘要数据包")
     };
     let identifiers = if manifest.identifiers_replaced {
-        text!("Addresses, host names and user names were replaced.", "地址、主机名和用户名已替换。")
+        text!("Hosts, groups, folders and users go by stand-ins.", "主机、通信域、文件夹和用户均以代号表示。")
     } else {
         text!("Addresses, host names and user names were kept.", "地址、主机名和用户名已保留。")
     };

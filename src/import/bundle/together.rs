@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use itertools::Itertools;
 
 use super::Bundle;
-use super::layout::Listed;
+use super::layout::{Listed, Numbering};
 use crate::import::{Capture, Log, Run};
 use crate::model::{Hints, Notice, Ns, format_duration};
 use crate::text;
 
 /// The ranks of one job begin their captures closer together than this, even with clocks that differ.
-const MOST_APART_NS: u64 = 600_000_000_000;
+const MAX_APART_NS: u64 = 600_000_000_000;
 
 impl Bundle {
     fn start_ns(&self) -> Option<Ns> {
@@ -71,7 +71,37 @@ fn describe(job: Job, by_bundle: &HashMap<&str, Vec<&Capture>>) -> (Run, Vec<Cap
         ranks: job.seats.iter().filter_map(|seat| seat.rank).sorted().collect(),
         start_ms: job.start_ns.map(|ns| (ns / 1_000_000) as f64),
     };
-    (run, captures.map(|&capture| capture.clone()).collect())
+    let mut captures: Vec<Capture> = captures.map(|&capture| capture.clone()).collect();
+    let has_comparable_host = !is_packed_apart(&job.bundles) || is_one_for_each_host(&job.bundles);
+    for packed in captures.iter_mut().filter_map(|capture| capture.packed.as_mut()) {
+        packed.has_comparable_host = has_comparable_host;
+    }
+    (run, captures)
+}
+
+/// Whether the same host or group may have different stand-ins in these bundles.
+fn is_packed_apart(bundles: &[&Bundle]) -> bool {
+    let mut numberings = bundles.iter().map(|bundle| bundle.manifest.numbering);
+    bundles.len() > 1 && numberings.all_equal_value().ok().is_none_or(|all| all == Some(Numbering::Own))
+}
+
+/// Bundles that all have a device of the same number come from different hosts, whose lowest ranks differ too.
+fn is_one_for_each_host(bundles: &[&Bundle]) -> bool {
+    let devices = |bundle: &&Bundle| -> BTreeSet<u32> {
+        bundle.manifest.ranks.iter().filter_map(|listed| listed.rank.and(listed.device)).collect()
+    };
+    bundles.iter().map(devices).reduce(|common, own| &common & &own).is_some_and(|common| !common.is_empty())
+}
+
+fn packed_apart(bundles: &[&Bundle]) -> Option<Notice> {
+    let message = text!(
+        "These bundles were packed apart, so each has its own stand-ins, and hosts and groups may not match up. Pack \
+         the job in one launch, or give every `npulens pack` the same secret in NPULENS_KEY.",
+        "这些数据包是分别打包的，各有各的代号，主机和通信域可能无法对应。请在一次启动中打包整个作业，\
+         或为每次 `npulens pack` 在 NPULENS_KEY 中设置相同的密钥。"
+    );
+    let communicates = bundles.iter().flat_map(|bundle| &bundle.manifest.ranks).any(|listed| listed.rank.is_some());
+    (communicates && is_packed_apart(bundles)).then(|| Notice::new("packed-apart", message))
 }
 
 /// Adds to `log` what the bundles among one run's `captures` say of the job as a whole, and returns what their sender
@@ -79,7 +109,7 @@ fn describe(job: Job, by_bundle: &HashMap<&str, Vec<&Capture>>) -> (Run, Vec<Cap
 pub fn open_job(captures: &[Capture], log: &mut Log) -> Hints {
     let bundles = bundles_of(captures);
     let hints: Vec<Hints> = bundles.iter().map(|bundle| bundle.read_job(log)).collect();
-    log.notices.extend(missing_parts(&bundles).into_iter().chain(far_apart(&bundles)));
+    log.notices.extend(missing_parts(&bundles).into_iter().chain(far_apart(&bundles)).chain(packed_apart(&bundles)));
     hints.into_iter().find(|hints| *hints != Hints::default()).unwrap_or_default()
 }
 
@@ -106,5 +136,5 @@ fn far_apart(bundles: &[&Bundle]) -> Option<Notice> {
          one and use Compare.",
         "这些数据包被当作同一个作业打开，但它们的采集开始时间相差 {apart}。如果它们是不同的运行，请打开其中一个并使用“对比”。"
     );
-    (first.abs_diff(last) > MOST_APART_NS).then(|| Notice::new("bundles-far-apart", message))
+    (first.abs_diff(last) > MAX_APART_NS).then(|| Notice::new("bundles-far-apart", message))
 }

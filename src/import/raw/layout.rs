@@ -90,6 +90,18 @@ pub fn recognises(path: &str) -> bool {
     classify(path.rsplit('/').next().unwrap_or(path)).is_some()
 }
 
+/// Whether `name` is that of a kind of file which is read, and so holds nothing that a user wrote.
+pub fn is_known(name: &str) -> bool {
+    match classify(name) {
+        Some(Name::Slice { series, .. }) => {
+            let name = split_device(series).0;
+            Kind::named(name.strip_prefix("unaging.").or(name.strip_prefix("aging.")).unwrap_or(name)).is_some()
+        }
+        Some(Name::Framework(_) | Name::Metadata(_)) => true,
+        Some(Name::Marker) | None => false,
+    }
+}
+
 /// Whether the file at `path` holds raw records. Metadata alone is no capture.
 pub fn is_data(path: &str) -> bool {
     matches!(classify(path.rsplit('/').next().unwrap_or(path)), Some(Name::Slice { .. } | Name::Framework(_)))

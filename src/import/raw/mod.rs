@@ -28,7 +28,7 @@ mod steps;
 mod texts;
 mod work;
 
-pub use layout::{is_data, recognises};
+pub use layout::{is_data, is_known, recognises};
 
 use super::Log;
 use super::formats::{Format, Grouping, Pass, Reader, Recognition};

@@ -14,7 +14,7 @@ use super::reading::{Parts, Reading};
 use super::{host, json, metadata};
 use crate::files::File;
 use crate::model::{Layer, Meta, Profile, Rank, StepMark};
-use database::Database;
+pub(super) use database::Database;
 use host::HostStep;
 use names::Names;
 

@@ -30,8 +30,8 @@ const DELTA: u8 = 2;
 const DECIMAL: u8 = 4;
 
 const POWERS_OF_TEN: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
-const MOST_WORDS: usize = 256;
-const MOST_VARINT_BYTES: usize = 10;
+const MAX_WORDS: usize = 256;
+const MAX_VARINT_BYTES: usize = 10;
 
 /// `cells` as the bytes of a column of `class`.
 pub(super) fn pack<T: Stored>(cells: &[T], class: Class) -> Vec<u8> {
@@ -111,7 +111,7 @@ fn write_varint(bytes: &mut Vec<u8>, mut number: u64) {
 #[inline]
 fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
-    for position in 0..MOST_VARINT_BYTES {
+    for position in 0..MAX_VARINT_BYTES {
         let byte = *bytes.get(position)?;
         number |= u64::from(byte & 0x7f) << (7 * position);
         if byte < 0x80 {
@@ -145,7 +145,7 @@ impl<'a> PackedColumn<'a> {
     fn read_head(bytes: &'a [u8]) -> Option<Self> {
         let (&[class, flags, places], mut rest) = bytes.split_first_chunk()?;
         let rows = read_count(&mut rest)?;
-        let word_count = read_count(&mut rest).filter(|&count| count <= MOST_WORDS)?;
+        let word_count = read_count(&mut rest).filter(|&count| count <= MAX_WORDS)?;
         let words = (0..word_count).map(|_| read_count(&mut rest).and_then(|length| rest.split_off(..length)));
         let words = words.collect::<Option<_>>()?;
         let known = if flags & SPARSE != 0 { Some(rest.split_off(..rows.div_ceil(8))?) } else { None };

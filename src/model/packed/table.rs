@@ -7,7 +7,7 @@ use serde_bytes::ByteBuf;
 use super::{Class, DecodeError, PackedColumn, Stored, column};
 
 /// The most memory that one table may unpack to.
-const MOST_TABLE_BYTES: usize = 1 << 30;
+const MAX_TABLE_BYTES: usize = 1 << 30;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -35,7 +35,7 @@ impl PackedTable {
             }
         }
         match shared.unwrap_or(0) {
-            rows if rows.saturating_mul(row_bytes) <= MOST_TABLE_BYTES => Ok(rows),
+            rows if rows.saturating_mul(row_bytes) <= MAX_TABLE_BYTES => Ok(rows),
             rows => Err(DecodeError(format!("a table of {rows} rows is too large"))),
         }
     }

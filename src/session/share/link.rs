@@ -13,10 +13,10 @@ use crate::session::views::{Overview, RankTime};
 use crate::{Session, text};
 
 /// A whole address stays below this, which chat programs and proxies pass.
-pub const MOST_LINK_CHARACTERS: usize = 8_000;
-const MOST_STEPS: usize = 1 << 20;
+pub const MAX_LINK_CHARACTERS: usize = 8_000;
+const MAX_STEPS: usize = 1 << 20;
 /// A finding that names more ranks than this does not single any out.
-const MOST_BLAMED_RANKS: usize = 8;
+const MAX_BLAMED_RANKS: usize = 8;
 
 /// What a link shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,13 +58,14 @@ const CUTS: &[fn(&mut Linked)] = &[
 impl Session {
     /// The text for a link's fragment, without identifiers, in at most `room` characters.
     pub fn link(&self, room: usize) -> String {
-        let mut linked = Linked { overview: self.overview(None), report: self.report.clone(), ..Linked::default() };
+        let shared = self.as_shared();
+        let mut linked = Linked { overview: shared.overview(None), report: shared.report, ..Linked::default() };
         linked.steps = std::mem::take(&mut linked.overview.steps).len();
         // These lead into the data, which a link does not have.
         for finding in &mut linked.report.findings {
             (finding.evidence, finding.focus) = (String::new(), None);
         }
-        self.identifiers("").replace_in(&linked).fit(room)
+        linked.fit(room)
     }
 }
 
@@ -72,7 +73,7 @@ impl Linked {
     /// Opens the text that [`Session::link`] made. If anything was left out, a notice says so.
     pub fn open(link: &str) -> Result<Linked, Text> {
         let mut linked: Linked = link::decode(link)?;
-        linked.overview.steps = (0..linked.steps.min(MOST_STEPS) as i32).collect();
+        linked.overview.steps = (0..linked.steps.min(MAX_STEPS) as i32).collect();
         linked.report.notices.extend(linked.shortening());
         Ok(linked)
     }
@@ -110,7 +111,7 @@ impl Linked {
     /// Keeps the ranks that findings single out, a typical one to compare with, and those furthest from the typical.
     fn halve_ranks(&mut self, least: usize) {
         let times = &mut self.overview.times;
-        let blamed = self.report.findings.iter().filter(|finding| finding.ranks.len() <= MOST_BLAMED_RANKS);
+        let blamed = self.report.findings.iter().filter(|finding| finding.ranks.len() <= MAX_BLAMED_RANKS);
         let blamed: BTreeSet<u32> = blamed.flat_map(|finding| finding.ranks.iter().copied()).collect();
         let distances = distances_from_typical(times);
         let typical = distances.iter().min_by(|left, right| left.1.total_cmp(right.1)).map(|(&rank, _)| rank);

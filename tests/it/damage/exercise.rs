@@ -6,7 +6,7 @@ use npulens::Session;
 use npulens::analysis::compare::compare;
 use npulens::model::Lang;
 use npulens::session::ExportError;
-use npulens::session::share::{Linked, MOST_LINK_CHARACTERS, PackOptions};
+use npulens::session::share::{Linked, MAX_LINK_CHARACTERS, PackOptions};
 use npulens::session::views::{LinkMapRequest, Summary};
 
 use super::jobs::InMemory;
@@ -38,7 +38,7 @@ pub fn look_at(session: &Session) {
 /// Takes the job out in every form. What opened can be shared, unless its detail is not there.
 pub fn hand_on(session: &Session) {
     session.markdown(Lang::En);
-    Linked::open(&session.link(MOST_LINK_CHARACTERS)).unwrap();
+    Linked::open(&session.link(MAX_LINK_CHARACTERS)).unwrap();
     _ = session.export(&mut InMemory::default());
     if let Err(ExportError::Write(cause)) = session.pack(Cursor::new(Vec::new()), &PackOptions::default(), |_| {}) {
         panic!("it cannot be packed: {cause}");

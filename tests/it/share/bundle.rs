@@ -125,7 +125,7 @@ fn every_corpus_folder_keeps_its_tables_and_findings() {
         let bundle = pack(&session, &PackOptions::default());
         println!("{}: {} bytes", folder.display(), bundle.len());
         let copy = open(&[&bundle]);
-        assert_same_tables(&session, &copy, is_replaced);
+        assert_same_but_for_stand_ins(&session, &copy);
         assert_eq!(copy.report().findings, session.report().findings);
         assert_eq!(copy.report().checks, session.report().checks);
         opened += 1;

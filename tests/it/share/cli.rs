@@ -11,9 +11,13 @@ use crate::support::{NPULENS, assert_close, names_in, open_path, stderr};
 
 /// Writes these ranks of a simulated job into `folder`.
 pub fn write_ranks(spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Path) {
+    write_ranks_as(Format::Tables, spec, ranks, folder);
+}
+
+pub fn write_ranks_as(format: Format, spec: Spec, ranks: impl IntoIterator<Item = u32>, folder: &Path) {
     let job = Simulation::run(spec).unwrap();
     let mut sink = Folder::create(folder, &[] as &[&Path]).unwrap();
-    ranks.into_iter().for_each(|rank| job.write_rank(rank, Format::Tables, &mut sink).unwrap());
+    ranks.into_iter().for_each(|rank| job.write_rank(rank, format, &mut sink).unwrap());
     sink.finish().unwrap();
 }
 
@@ -34,7 +38,7 @@ fn pack_writes_a_bundle_with_the_same_report() {
     let packed = npulens(&folder, &["pack", "job", "-o", "out/job.npulens"]);
     assert!(packed.status.success() && packed.stdout.is_empty(), "{}", stderr(&packed));
     assert_eq!(names_in(&folder.join("out")), ["job.npulens"]);
-    assert_same_tables(&open_path(&folder.join("job")), &open_path(&folder.join("out/job.npulens")), is_replaced);
+    assert_same_but_for_stand_ins(&open_path(&folder.join("job")), &open_path(&folder.join("out/job.npulens")));
 
     assert!(npulens(&folder, &["pack", "job", "-o", "s.npulens", "--summary", "--keep-identifiers"]).status.success());
     let [from_bundle, from_folder] =

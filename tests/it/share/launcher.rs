@@ -4,11 +4,13 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use super::cli::write_ranks;
+use npulens::simulate::Format;
+
+use super::cli::write_ranks_as;
 use super::*;
 use crate::support::{NPULENS, names_in, notice, open_path, stderr};
 
-const PACK: [&str; 5] = [NPULENS, "pack", "--keep-identifiers", "-o", "out/job.npulens"];
+const PACK: [&str; 4] = [NPULENS, "pack", "-o", "out/job.npulens"];
 
 /// Runs `programs` on this machine, with the launcher's own traffic on loopback only.
 fn mpirun(folder: &Path, programs: &[&[&str]]) {
@@ -40,7 +42,8 @@ fn slurm_task(folder: &Path, task: usize, arguments: &[&str]) -> Output {
 fn cluster() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, ranks) in [("all", 0..4), ("node0", 0..2), ("node1", 2..4)] {
-        write_ranks(small_job(), ranks, &folder.path().join(name));
+        // Raw captures record their hosts.
+        write_ranks_as(Format::Raw, small_job(), ranks, &folder.path().join(name));
     }
     folder
 }
@@ -48,8 +51,12 @@ fn cluster() -> tempfile::TempDir {
 #[track_caller]
 fn assert_whole_job(folder: &Path) {
     let (whole, joined) = (open_path(&folder.join("all")), open_path(&folder.join("out")));
-    assert_same_tables(&whole, &joined, |before, after| before.strip_prefix("all") == after.get("node0".len()..));
+    assert_same_but_for_stand_ins(&whole, &joined);
     assert_eq!(joined.report(), whole.report());
+}
+
+fn hosts(folder: &Path) -> Vec<String> {
+    open_path(&folder.join("out")).job().ranks.iter().map(|rank| rank.meta.host.clone().unwrap()).collect()
 }
 
 #[test]
@@ -57,10 +64,21 @@ fn mpirun_tasks_divide_shared_storage() {
     let folder = cluster();
     mpirun(folder.path(), &[&["-n", "3"], &PACK, &["all"]]);
     assert_eq!(names_in(&folder.path().join("out")), ["job.0.npulens", "job.1.npulens", "job.2.npulens"]);
+    assert_eq!(hosts(folder.path()), ["host-0", "host-0", "host-2", "host-2"]);
     assert_whole_job(folder.path());
 
     std::fs::remove_file(folder.path().join("out/job.1.npulens")).unwrap();
     assert_eq!(notice(&open_path(&folder.path().join("out")), "missing-bundles").unwrap().count, 1);
+}
+
+#[test]
+fn each_launch_has_its_own_stand_ins_for_groups() {
+    let folder = cluster();
+    let ids = [0, 1].map(|_| {
+        mpirun(folder.path(), &[&["-n", "2"], &PACK, &["all"]]);
+        open_path(&folder.path().join("out")).job().ranks[0].groups[0].id
+    });
+    assert_ne!(ids[0], ids[1]);
 }
 
 #[test]
@@ -87,6 +105,7 @@ fn slurm_tasks_divide_the_disk_of_their_node() {
         assert!(slurm_task(folder.path(), task, &["--storage", "node-local", disk]).status.success());
     }
     assert_eq!(names_in(&folder.path().join("out")).len(), 3);
+    assert_eq!(hosts(folder.path()), ["host-0", "host-0", "host-2", "host-2"]);
     assert_whole_job(folder.path());
 }
 

@@ -9,10 +9,11 @@ mod launcher;
 mod link;
 mod markdown;
 mod packed;
+mod planted;
 mod released;
 mod untrusted;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Write};
 
 use npulens::Session;
@@ -32,7 +33,6 @@ fn small_job() -> Spec {
     Spec { data: 4, ranks_per_host: 2, kernels_per_step: 52, faults, ..Spec::default() }
 }
 
-/// Replacing identifiers is slow on purpose, so tests that are not about it keep them.
 fn keeping() -> PackOptions {
     PackOptions { keep_identifiers: true, ..PackOptions::default() }
 }
@@ -106,10 +106,41 @@ fn never(_: &str, _: &str) -> bool {
     false
 }
 
-/// Whether `copy` is `original` with some stretches replaced by stand-ins.
-fn is_replaced(original: &str, copy: &str) -> bool {
-    let stand_in = regex::Regex::new("host-[0-9a-f]{10}|group-[0-9a-f]{8}|(user|addr)-[0-9a-f]{3}").unwrap();
-    let mut kept = stand_in.split(copy);
-    let rest = original.strip_prefix(kept.next().unwrap());
-    stand_in.is_match(copy) && kept.fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
+/// As [`assert_same_tables`], but hosts and groups may go by any stand-ins that keep equal ones equal and others apart.
+/// Paths and the import's messages are not compared.
+#[track_caller]
+fn assert_same_but_for_stand_ins(original: &Session, copy: &Session) {
+    let mut stand_ins: BTreeSet<(&str, String, String)> = BTreeSet::new();
+    for table in original.schema() {
+        let names: Vec<String> = table.columns.iter().map(|column| column.name.to_string()).collect();
+        let kind = |column: usize| match (table.name, names[column].as_str()) {
+            (_, "host") => Some("host"),
+            (_, "group_id") => Some("id"),
+            (_, "group_name") | ("comm_groups", "name") => Some("name"),
+            (_, "folder" | "stack" | "ccl_tag") | ("notices", "file" | "message" | "message_zh") => Some("text"),
+            _ => None,
+        };
+        let file_name = |text: &str| if text.contains("): ") { text.rsplit('/').next().unwrap() } else { text }.to_owned();
+        let split = |row: &Vec<Cell>| {
+            let shown = row.iter().map(|cell| if let Cell::Text(text) = cell { file_name(text) } else { format!("{cell:?}") });
+            shown.enumerate().partition::<Vec<_>, _>(|(column, _)| kind(*column).is_none())
+        };
+        let [before, after] = [original, copy].map(|session| {
+            let view = session.view_table(table.name, &Default::default(), &|| false).unwrap();
+            let mut rows: Vec<_> = session.window(&view, 0, view.len()).unwrap().rows.iter().map(split).collect();
+            rows.sort_by(|left, right| left.0.cmp(&right.0));
+            rows
+        });
+        assert_eq!(before.len(), after.len(), "rows of {}", table.name);
+        for (at, (old, new)) in before.iter().zip(&after).enumerate() {
+            assert_eq!(old.0, new.0, "{}", table.name);
+            // Rows that differ only in their stand-ins cannot be paired.
+            let is_alone = |other: usize| before.get(other).is_none_or(|other| other.0 != old.0);
+            let pairs = old.1.iter().zip(&new.1).filter(|_| is_alone(at.wrapping_sub(1)) && is_alone(at + 1));
+            stand_ins.extend(pairs.map(|((column, old), (_, new))| (kind(*column).unwrap(), old.clone(), new.clone())));
+        }
+    }
+    stand_ins.retain(|(kind, ..)| *kind != "text");
+    let (old, new): (BTreeSet<_>, BTreeSet<_>) = stand_ins.iter().map(|(kind, old, new)| ((kind, old), (kind, new))).unzip();
+    assert!(old.len() == stand_ins.len() && new.len() == stand_ins.len(), "{stand_ins:?}");
 }

@@ -7,10 +7,13 @@ import { route } from '../route';
 import { type Failure, toFailure } from '../worker/failure';
 import { copyAddress, copyLink, copyMarkdown, type Done, isOnDisk, saveApp, saveBundle, saveReport } from './actions';
 import type { PackOptions } from './calls';
+import { WhatLeaves } from './KeptTexts';
 import './share.css';
 
 export function ShareDialog({ onClose }: { onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const [options, setOptions] = useState<PackOptions>({ summary: false, keep_identifiers: false });
+  const { reportOnly } = openJob();
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} class="share" aria-labelledby="share-title" onClose={onClose} {...{ closedby: 'any' }}>
@@ -18,10 +21,7 @@ export function ShareDialog({ onClose }: { onClose(): void }) {
         <div>
           <h2 id="share-title">{t('Share', '分享')}</h2>
           <p class="muted">
-            {t(
-              'Nothing is uploaded. IP and MAC addresses, host names, user names in paths and environment values are replaced.',
-              '不会上传任何内容。IP 和 MAC 地址、主机名、路径中的用户名以及环境变量的值都会被替换。',
-            )}
+            {t('Nothing is uploaded.', '不会上传任何内容。')}
           </p>
         </div>
         <div class="actions">
@@ -30,8 +30,9 @@ export function ShareDialog({ onClose }: { onClose(): void }) {
           </button>
         </div>
       </div>
+      {!reportOnly && <WhatLeaves summary={options.summary} />}
       <TextWays />
-      {openJob().reportOnly ? <FilesNeedData /> : <FileWays />}
+      {reportOnly ? <FilesNeedData /> : <FileWays options={options} setOptions={setOptions} />}
       <Way title={t('Offline app', '离线应用')} button={t('Save app', '保存应用')} action={saveApp}>
         {t('npulens itself as one HTML file, without data.', 'npulens 本身，单个 HTML 文件，不含数据。')}
       </Way>
@@ -68,8 +69,7 @@ function TextWays() {
   );
 }
 
-function FileWays() {
-  const [options, setOptions] = useState<PackOptions>({ summary: false, keep_identifiers: false });
+function FileWays({ options, setOptions }: { options: PackOptions; setOptions(options: PackOptions): void }) {
   const toggle = (name: keyof PackOptions, label: string) => (
     <label>
       <input
@@ -109,7 +109,7 @@ function FileWays() {
         )}
         {toggle(
           'keep_identifiers',
-          t('Keep addresses, host and user names and environment values', '保留地址、主机名、用户名和环境变量的值'),
+          t('Keep addresses, host and user names, folders and the whole environment', '保留地址、主机名、用户名、文件夹和全部环境变量'),
         )}
       </fieldset>
     </>

@@ -8,6 +8,8 @@ const BUNDLE_NAME = 'report.npulens';
 
 /** A bundle is embedded in pieces, since a string cannot be of any length. */
 const PIECE_BYTES = 12 << 20;
+/** A proxy may add a script of its own at either end. */
+const MARK_BYTES = 1 << 16;
 
 export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   const characters = atob(text);
@@ -47,11 +49,24 @@ export async function offlineApp(): Promise<Blob> {
   if (own.length > 0)
     return new Blob(['<!doctype html>\n<html lang="en">\n', own.join('\n'), '\n<body data-state="empty">\n']);
   const response = await fetch(OFFLINE_APP).catch(() => null);
-  if (response?.ok) return response.blob();
+  const app = response?.ok ? await response.blob().catch(() => null) : null;
+  if (app && (await isApp(app))) return app;
+  if (app) {
+    throw failure(
+      `This site sent another page in place of ${OFFLINE_APP}, perhaps a sign-in page, so nothing was saved. Sign in again in another tab, or save a bundle instead.`,
+      `本站点返回的不是 ${OFFLINE_APP}，而是其他页面（可能是登录页），因此未保存任何内容。请在另一个标签页重新登录，或改为保存数据包。`,
+    );
+  }
   throw failure(
     `${OFFLINE_APP} could not be fetched from this site. Check the connection, or save a bundle instead.`,
     `无法从本站点获取 ${OFFLINE_APP}。请检查网络连接，或改为保存数据包。`,
   );
+}
+
+/** Whether `page` begins and ends as the single-file app does. */
+async function isApp(page: Blob): Promise<boolean> {
+  const [head, tail] = await Promise.all([page.slice(0, MARK_BYTES).text(), page.slice(-MARK_BYTES).text()]);
+  return head.includes('<meta data-app ') && tail.includes('<body data-state="empty">');
 }
 
 export async function reportFile(bundle: Blob): Promise<Blob> {

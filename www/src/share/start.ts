@@ -9,6 +9,8 @@ import './calls';
 import { takeEmbeddedBundle } from './embedded';
 import { fetchFile } from './remote';
 
+/** Chat programs take the punctuation after a link for a part of it. */
+const AFTER_LINK = /^(\d+\.[\w-]+).*$/s;
 const BARE_ADDRESS = /^#url=(https?:\/\/.*)$/i;
 
 /** The link that the open job came from, if it did. */
@@ -18,7 +20,7 @@ export function openSharedData() {
   const embedded = takeEmbeddedBundle();
   if (embedded) load(async (loader) => readFiles(loader, [await embedded]));
 
-  const link = computed(() => route.value.link);
+  const link = computed(() => route.value.link?.replace(AFTER_LINK, '$1'));
   const address = computed(() => addressOf(route.value.url));
   effect(() => {
     const [text, url] = [link.value, address.value];
