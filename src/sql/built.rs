@@ -72,6 +72,7 @@ pub(super) const CHECKS: Table = built! {
     "figures" Text "What was measured, as JSON." => json(&check.figures),
     "reason" Text "Why it ended so." => text(&check.reason.en),
     "reason_zh" Text "The reason in Chinese." => text(&check.reason.zh),
+    "explained_by" Text "For a fired check without a finding, the rule whose finding claims the same time." => optional(&check.explained_by),
 };
 
 pub(super) const NOTICES: Table = built! {

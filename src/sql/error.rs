@@ -33,8 +33,8 @@ pub(super) use refusal;
 
 /// The refusal of syntax that is not on the allow-list.
 pub(super) fn unsupported(syntax: impl ToString) -> QueryError {
-    const MOST_CHARACTERS: usize = 80;
-    let syntax: String = syntax.to_string().trim().chars().take(MOST_CHARACTERS).collect();
+    const MAX_CHARACTERS: usize = 80;
+    let syntax: String = syntax.to_string().trim().chars().take(MAX_CHARACTERS).collect();
     refusal!(
         "`{syntax}` is not supported. Write it with plain SELECT, JOIN, WHERE, GROUP BY, CASE and subqueries.",
         "不支持 `{syntax}`。请改用普通的 SELECT、JOIN、WHERE、GROUP BY、CASE 和子查询。"

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Cancel;
-use super::error::{QueryError, Result, refusal};
-use super::limits::MOST_PATTERN_BYTES;
+use super::error::{QueryError, Result};
 use super::order::compare;
+use super::pattern::Pattern;
 use super::relation::Part;
 use crate::model::Cell;
 
@@ -146,73 +146,4 @@ pub(crate) fn matching_rows<'t>(
         rows = kept;
     }
     Ok(rows)
-}
-
-/// A `LIKE` pattern. ASCII letters match in either case.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Pattern(Vec<Piece>);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Piece {
-    AnyRun,
-    AnyOne,
-    Exactly(char),
-}
-
-impl Pattern {
-    pub fn new(pattern: &str, escape: Option<char>) -> Result<Pattern> {
-        if pattern.len() > MOST_PATTERN_BYTES {
-            return Err(refusal!(
-                "A LIKE pattern may have {MOST_PATTERN_BYTES} bytes at most.",
-                "LIKE 模式最多 {MOST_PATTERN_BYTES} 字节。"
-            ));
-        }
-        let (mut characters, mut pieces) = (pattern.chars(), Vec::new());
-        while let Some(character) = characters.next() {
-            pieces.push(match character {
-                _ if Some(character) == escape => Piece::Exactly(characters.next().ok_or_else(|| {
-                    refusal!("The LIKE pattern ends in its ESCAPE character.", "LIKE 模式不能以 ESCAPE 字符结尾。")
-                })?),
-                '%' => Piece::AnyRun,
-                '_' => Piece::AnyOne,
-                _ => Piece::Exactly(character),
-            });
-        }
-        Ok(Pattern(pieces))
-    }
-
-    pub fn exactly(text: &str) -> Pattern {
-        Pattern(text.chars().map(Piece::Exactly).collect())
-    }
-
-    pub fn containing(text: &str) -> Pattern {
-        Pattern([Piece::AnyRun].into_iter().chain(text.chars().map(Piece::Exactly)).chain([Piece::AnyRun]).collect())
-    }
-
-    /// On a mismatch only the last `%` takes one more character, so the time is at most pattern × text.
-    pub fn matches(&self, text: &str) -> bool {
-        let (mut pieces, mut rest) = (self.0.as_slice(), text.chars());
-        let mut last_run = None;
-        loop {
-            if let [Piece::AnyRun, after @ ..] = pieces {
-                pieces = after;
-                last_run = Some((after, rest.clone()));
-                continue;
-            }
-            match (pieces, rest.next()) {
-                ([], None) => return true,
-                ([Piece::AnyOne, after @ ..], Some(_)) => pieces = after,
-                ([Piece::Exactly(wanted), after @ ..], Some(found)) if wanted.eq_ignore_ascii_case(&found) => {
-                    pieces = after;
-                }
-                _ => {
-                    let Some((after, resume)) = &mut last_run else { return false };
-                    if resume.next().is_none() {
-                        return false;
-                    }
-                    (pieces, rest) = (*after, resume.clone());
-                }
-            }
-        }
-    }
 }

@@ -1,9 +1,9 @@
 //! The scalar functions. gluesql's own cut text at bytes, lack digits in `ROUND` or panic, so these stand in for them.
 
 use super::error::{Result, overflow, refusal};
-use super::filter::Pattern;
-use super::limits::MOST_TEXT_BYTES;
+use super::limits::MAX_TEXT_BYTES;
 use super::order::compare;
+use super::pattern::Pattern;
 use super::rows::owned;
 use crate::model::Cell;
 use crate::model::Kind::{self, Bool, Float, Int, Text};
@@ -98,6 +98,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     form("like", &[Text, Text, Text], Bool, |a| {
         Ok(Cell::Bool(Pattern::new(a.text(1), a.text(2).chars().next())?.matches(a.text(0))))
     }),
+    form("glob", &[Text, Text], Bool, |a| Ok(Cell::Bool(Pattern::glob(a.text(1))?.matches(a.text(0))))),
     form("to_text", &[Int], Text, |a| text(a.int(0).to_string())),
     form("to_text", &[Float], Text, |a| float_as_text(a.float(0))),
     form("to_int", &[Float], Int, |a| Ok(Cell::Int(a.float(0) as i64))),
@@ -122,12 +123,12 @@ pub(super) fn text(value: impl Into<String>) -> Result<Cell<'static>> {
 }
 
 fn check_length(bytes: usize) -> Result<()> {
-    if bytes <= MOST_TEXT_BYTES {
+    if bytes <= MAX_TEXT_BYTES {
         return Ok(());
     }
     Err(refusal!(
-        "A computed text is longer than {MOST_TEXT_BYTES} bytes.",
-        "计算得到的文本超过 {MOST_TEXT_BYTES} 字节。"
+        "A computed text is longer than {MAX_TEXT_BYTES} bytes.",
+        "计算得到的文本超过 {MAX_TEXT_BYTES} 字节。"
     ))
 }
 
@@ -145,14 +146,14 @@ fn logarithm(value: f64, of: fn(f64) -> f64) -> Result<Cell<'static>> {
 
 /// Rounds the exact decimal value; a half goes away from zero.
 fn round(value: f64, digits: i64) -> Result<Cell<'static>> {
-    const MOST_DIGITS: i64 = 30;
+    const MAX_DIGITS: i64 = 30;
     if digits < 0 {
         return Err(refusal!(
             "ROUND takes no negative digits. Write ROUND(x / 100.0) * 100.",
             "ROUND 的位数不能为负。请写成 ROUND(x / 100.0) * 100。"
         ));
     }
-    let digits = digits.min(MOST_DIGITS) as usize;
+    let digits = digits.min(MAX_DIGITS) as usize;
     // Formatting takes a half to the even digit. Only odd multiples of 2^-(digits + 1) are exact halves.
     let is_half = (value.abs() * 2f64.powi(digits as i32 + 1)) % 2.0 == 1.0;
     let size = if is_half { value.abs().next_up() } else { value.abs() };
@@ -205,9 +206,9 @@ fn escaped_character(escape: &str) -> Option<(char, &str)> {
 
 /// Databases agree on a float's text only while it is short and needs no exponent.
 fn float_as_text(value: f64) -> Result<Cell<'static>> {
-    const MOST_DIGITS: usize = 15;
+    const MAX_DIGITS: usize = 15;
     let written = format!("{:?}", value + 0.0);
-    if written.contains('e') || written.bytes().filter(u8::is_ascii_digit).count() > MOST_DIGITS {
+    if written.contains('e') || written.bytes().filter(u8::is_ascii_digit).count() > MAX_DIGITS {
         return Err(refusal!(
             "{written} has too many digits to become text. Write ROUND(x, 3) first.",
             "{written} 位数过多，无法转为文本。请先用 ROUND(x, 3)。"

@@ -14,11 +14,15 @@ mod functions;
 pub mod limits;
 mod order;
 mod parse;
+mod pattern;
+mod printf;
 mod reference;
 mod relation;
 mod rows;
+mod sliding;
 mod statistics;
 mod tree;
+mod window;
 
 use std::sync::Arc;
 
@@ -30,7 +34,8 @@ pub use rows::{Heading, Rows};
 
 /// Reading and testing a table's rows without a query, for [`paging`](crate::paging).
 pub(crate) mod scan {
-    pub(crate) use super::filter::{ColumnTest, Comparison, Pattern, Test, matching_rows, number, poll};
+    pub(crate) use super::filter::{ColumnTest, Comparison, Test, matching_rows, number, poll};
+    pub(crate) use super::pattern::Pattern;
     pub(crate) use super::relation::Relation;
     pub(crate) use super::rows::{owned, write_csv_rows};
 }

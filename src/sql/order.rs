@@ -35,6 +35,8 @@ pub(super) struct Direction {
 }
 
 impl Direction {
+    pub const ASCENDING: Direction = Direction { descending: false, nulls_first: true };
+
     pub fn compare(self, left: &Cell, right: &Cell) -> Ordering {
         let any_null = matches!(left, Cell::Null) || matches!(right, Cell::Null);
         let reversed = if any_null { !self.nulls_first } else { self.descending };
@@ -45,6 +47,11 @@ impl Direction {
 /// The first difference among several keys.
 pub(super) fn first_difference(mut orderings: impl Iterator<Item = Ordering>) -> Ordering {
     orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+/// Two rows by some of their columns.
+pub(super) fn by_columns(keys: &[(usize, Direction)], left: &[Cell], right: &[Cell]) -> Ordering {
+    first_difference(keys.iter().map(|&(column, direction)| direction.compare(&left[column], &right[column])))
 }
 
 /// A row as the key of a set or map.

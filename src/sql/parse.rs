@@ -3,15 +3,15 @@
 use std::any::TypeId;
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, Query, Visit, Visitor};
-use sqlparser::dialect::{Dialect, GenericDialect};
+use sqlparser::ast::{BinaryOperator, Expr, Query, Visit, Visitor};
+use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithLocation, Tokenizer};
 
 use super::error::{QueryError, Result, overflow, refusal, unsupported};
 use super::limits::{
-    MOST_CHAINED, MOST_DEPTH, MOST_PARENTHESES, MOST_QUERY_BYTES, MOST_SELECTS, MOST_WORDS, too_complex,
+    MAX_CHAINED, MAX_DEPTH, MAX_PARENTHESES, MAX_QUERY_BYTES, MAX_SELECTS, MAX_WORDS, too_complex,
 };
 
 const WRITES: [Keyword; 8] = [
@@ -27,7 +27,10 @@ const WRITES: [Keyword; 8] = [
 /// The parser recurses on these without counting.
 const SELF_NESTING: [Keyword; 3] = [Keyword::INTERVAL, Keyword::ARRAY, Keyword::STRUCT];
 
-/// The generic dialect with SQLite's `FILTER (WHERE …)` and `LIMIT offset, count`.
+/// The parser lacks this operator. It becomes a custom one of this name, or with `NOT ` before it.
+pub(super) const GLOB: &str = "GLOB";
+
+/// The generic dialect with SQLite's `GLOB`, `FILTER (WHERE …)` and `LIMIT offset, count`.
 #[derive(Debug)]
 struct Analyst;
 
@@ -51,16 +54,41 @@ impl Dialect for Analyst {
     fn supports_limit_comma(&self) -> bool {
         true
     }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<std::result::Result<u8, ParserError>> {
+        is_glob_next(parser).then(|| Ok(self.prec_value(Precedence::Like)))
+    }
+
+    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<std::result::Result<Expr, ParserError>> {
+        is_glob_next(parser).then(|| {
+            let name = if parser.parse_keyword(Keyword::NOT) { format!("NOT {GLOB}") } else { GLOB.to_owned() };
+            parser.next_token();
+            let right = Box::new(parser.parse_subexpr(precedence)?);
+            // Copying is recursive, and the depth of the whole query is checked only once it is parsed.
+            if left.visit(&mut Depth(0)).is_break() {
+                return Err(ParserError::RecursionLimitExceeded);
+            }
+            Ok(Expr::BinaryOp { left: Box::new(left.clone()), op: BinaryOperator::Custom(name), right })
+        })
+    }
+}
+
+fn is_glob_next(parser: &Parser) -> bool {
+    let is = |token: &Token, name: &str| {
+        matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name))
+    };
+    let [first, second] = parser.peek_tokens();
+    is(&first, GLOB) || (is(&first, "NOT") && is(&second, GLOB))
 }
 
 pub(super) fn parse(sql: &str) -> Result<Box<Query>> {
-    if sql.len() > MOST_QUERY_BYTES {
+    if sql.len() > MAX_QUERY_BYTES {
         return Err(too_complex());
     }
     let mut tokens = Tokenizer::new(&Analyst, sql).tokenize_with_location().map_err(|error| misread(error.into()))?;
     check_tokens(&tokens)?;
     tokens.iter_mut().try_for_each(|token| keep_float(&mut token.token))?;
-    let mut parser = Parser::new(&Analyst).with_recursion_limit(MOST_DEPTH).with_tokens_with_locations(tokens);
+    let mut parser = Parser::new(&Analyst).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens);
     match parser.peek_token().token {
         Token::Word(word) if WRITES.contains(&word.keyword) => return Err(read_only()),
         Token::EOF => return Err(refusal!("The query is empty. Write a SELECT.", "查询为空。请输入 SELECT 语句。")),
@@ -109,7 +137,7 @@ fn check_tokens(tokens: &[TokenWithLocation]) -> Result<()> {
             Token::Word(word) if word.keyword == Keyword::SELECT => selects += 1,
             _ => words += 1,
         }
-        if words > MOST_WORDS || selects > MOST_SELECTS || open > MOST_PARENTHESES {
+        if words > MAX_WORDS || selects > MAX_SELECTS || open > MAX_PARENTHESES {
             return Err(too_complex());
         }
     }
@@ -134,7 +162,7 @@ impl Visitor for Depth {
 
     fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
         self.0 += 1;
-        if self.0 > MOST_CHAINED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.0 > MAX_CHAINED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {

@@ -38,7 +38,7 @@ impl Relation {
     }
 
     /// An upper bound on the distinct values of a column, NULL included, where the summaries give one.
-    pub fn most_values(&self, database: &dyn Database, column: usize) -> Option<usize> {
+    pub fn max_values(&self, database: &dyn Database, column: usize) -> Option<usize> {
         let (Relation::Table(table, _), ranks) = (self, database.ranks()) else { return None };
         match column.checked_sub(1).filter(|_| table.is_per_rank()) {
             Some(own) if table.columns.get(own)?.is_interned => {

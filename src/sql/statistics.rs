@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::error::Result;
 use super::functions::{float, text};
-use super::limits::MOST_TEXT_BYTES;
+use super::limits::MAX_TEXT_BYTES;
 use crate::analysis::stats::quantile;
 use crate::model::Cell;
 
@@ -36,7 +36,7 @@ impl Statistic {
             (Statistic::Concatenation, Cell::Text(separator)) => {
                 let texts = values.iter().filter_map(|value| if let Cell::Text(it) = value { Some(it) } else { None });
                 let joined = Itertools::intersperse(texts, separator).flat_map(|piece| piece.chars());
-                text(joined.take(MOST_TEXT_BYTES + 1).collect::<String>())
+                text(joined.take(MAX_TEXT_BYTES + 1).collect::<String>())
             }
             _ => Ok(Cell::Null),
         }

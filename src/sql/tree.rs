@@ -5,11 +5,13 @@ use std::rc::Rc;
 use super::error::Result;
 use super::filter::{Comparison, Test};
 use super::functions::Function;
-use super::limits::{MOST_DEPTH, MOST_NODES, too_complex};
+use super::limits::{MAX_DEPTH, MAX_NODES, too_complex};
 use super::order::Direction;
+use super::printf::Template;
 use super::relation::Relation;
 use super::rows::Heading;
 use super::statistics::Statistic;
+use super::window::Window;
 use crate::model::{Cell, Kind};
 
 /// A column of a [`Source`] or a [`Grouping`], whose ids are unique in the whole query.
@@ -57,6 +59,8 @@ pub(super) enum Op {
     /// A sum of integers, back from 128 bits.
     Narrow,
     Call(&'static Function),
+    Printf(Rc<Template>),
+    Window(Rc<Window>),
     Aggregate {
         function: Aggregate,
         distinct: bool,
@@ -102,7 +106,7 @@ impl Expr {
         let inner = if let Op::Correlated(subquery) = &op { subquery.select.expressions().collect() } else { vec![] };
         let depth = 1 + args.iter().chain(inner).map(|arg| arg.depth).max().unwrap_or(0);
         let nodes = 1 + args.iter().map(|arg| arg.nodes).sum::<usize>();
-        if depth > MOST_DEPTH || nodes > MOST_NODES {
+        if depth > MAX_DEPTH || nodes > MAX_NODES {
             return Err(too_complex());
         }
         Ok(Expr { op, args, kind, integers: Integers::Never, depth, nodes })
@@ -153,6 +157,10 @@ impl Expr {
         self.walk().any(|expr| matches!(expr.op, Op::Aggregate { .. }))
     }
 
+    pub fn has_window(&self) -> bool {
+        self.walk().any(|expr| matches!(expr.op, Op::Window(_)))
+    }
+
     /// The conditions that must all hold for this one to.
     pub fn conjuncts(self) -> Vec<Expr> {
         if self.op == Op::And { self.args.into_iter().flat_map(Expr::conjuncts).collect() } else { vec![self] }
@@ -166,7 +174,7 @@ pub(super) struct Select {
     pub grouping: Option<Grouping>,
     /// With a grouping, this and `order` read only its keys and aggregates.
     pub outputs: Vec<Output>,
-    /// Whether grouped rows are to be made distinct as well. A plain `DISTINCT` is a grouping.
+    /// Whether rows are to be made distinct after a grouping or windows. A plain `DISTINCT` is a grouping.
     pub distinct: bool,
     pub order: Vec<(Expr, Direction)>,
     pub offset: usize,
@@ -191,7 +199,25 @@ pub(super) enum Origin {
 pub(super) struct Grouping {
     pub keys: Vec<(ColumnId, Expr)>,
     pub aggregates: Vec<(ColumnId, Expr)>,
+    pub bare: Option<BareColumns>,
     pub having: Vec<Expr>,
+}
+
+/// Columns that are neither grouped nor aggregated. They come from the row with the query's only `MIN` or `MAX`.
+#[derive(Clone)]
+pub(super) struct BareColumns {
+    pub columns: Vec<Expr>,
+    /// The argument of that aggregate.
+    pub extreme: Expr,
+    pub is_max: bool,
+}
+
+impl Grouping {
+    /// What is computed of each row before it joins its group.
+    pub fn inputs(&self) -> impl Iterator<Item = &Expr> {
+        let bare = self.bare.iter().flat_map(|bare| &bare.columns);
+        self.keys.iter().chain(&self.aggregates).map(|(_, expr)| expr).chain(bare)
+    }
 }
 
 #[derive(Clone)]
@@ -208,14 +234,16 @@ impl Output {
 
 impl Select {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let grouped = self.grouping.iter().flat_map(|grouping| {
-            grouping.keys.iter().chain(&grouping.aggregates).map(|(_, expr)| expr).chain(&grouping.having)
-        });
+        let grouped = self.grouping.iter().flat_map(|grouping| grouping.inputs().chain(&grouping.having));
         (self.sources.iter().flat_map(|source| &source.on))
             .chain(&self.filter)
             .chain(grouped)
             .chain(self.outputs.iter().map(|output| &output.expr))
             .chain(self.order.iter().map(|(expr, _)| expr))
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.outputs.iter().map(|output| &output.expr).chain(self.order.iter().map(|(key, _)| key)).any(Expr::has_window)
     }
 
     /// How many rows, the skipped ones included, decide the answer.

@@ -1,14 +1,18 @@
 //! Calls of functions and aggregates.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use sqlparser::ast::{self, CeilFloorKind, DateTimeField, Expr as Ast, FunctionArg, FunctionArgExpr, TrimWhereField};
 
 use super::scope::Scope;
+use super::window::{WINDOW_FUNCTIONS, misplaced_window};
 use super::{Binder, types};
 use crate::model::{Cell, Kind};
 use crate::sql::error::{QueryError, Result, refusal, unsupported};
 use crate::sql::filter::Comparison;
 use crate::sql::functions::FUNCTIONS;
+use crate::sql::printf::Template;
 use crate::sql::statistics::Statistic;
 use crate::sql::tree::{Aggregate, Expr, Op};
 
@@ -29,8 +33,9 @@ const AGGREGATES: [&str; 14] = [
     "STRING_AGG",
 ];
 /// Functions that are written out as other expressions.
-const REWRITTEN: [&str; 4] = ["COALESCE", "NULLIF", "IIF", "CONCAT"];
-const SYNONYMS: [(&str, &str); 8] = [
+const REWRITTEN: [&str; 5] = ["COALESCE", "NULLIF", "IIF", "CONCAT", "PRINTF"];
+const SYNONYMS: [(&str, &str); 9] = [
+    ("FORMAT", "PRINTF"),
     ("IFNULL", "COALESCE"),
     ("IF", "IIF"),
     ("CEILING", "CEIL"),
@@ -55,16 +60,21 @@ impl Binder<'_> {
         };
         let mut args: Vec<Expr> = list.args.iter().map(argument).try_collect()?;
         let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
-        let compares_arguments = matches!(&*name, "MIN" | "MAX") && args.len() > 1;
-        if !AGGREGATES.contains(&&*name) || compares_arguments {
-            return if distinct || function.filter.is_some() {
-                Err(unsupported(function))
-            } else {
-                scalar(&name, args)
-            };
+        let is_aggregate = is_aggregate(&name, &args);
+        if (distinct && function.over.is_some()) || (!is_aggregate && (distinct || function.filter.is_some())) {
+            return Err(unsupported(function));
         }
         if let (Some(filter), Some(value)) = (&function.filter, args.first_mut()) {
             *value = types::case(vec![self.expr(filter, scope)?], vec![value.clone()], None)?;
+        }
+        if let Some(over) = &function.over {
+            return self.window(&name, args, over, scope);
+        }
+        if !is_aggregate {
+            return scalar(&name, args);
+        }
+        if args.iter().any(Expr::has_window) {
+            return Err(misplaced_window());
         }
         let columns = args.iter().flat_map(Expr::columns).collect_vec();
         let only_outer = !columns.is_empty() && columns.iter().all(|&id| scope.name_of(id).is_none());
@@ -74,7 +84,7 @@ impl Binder<'_> {
                 "{name} 的参数不能是聚合函数，也不能只含外层的列。请先在 WITH 表中聚合。"
             ));
         }
-        aggregate(&name, args, distinct)
+        aggregate(&name, args, &|function, args, kind| Expr::new(Op::Aggregate { function, distinct }, args, kind))
     }
 
     /// The functions that have a syntax of their own.
@@ -104,19 +114,15 @@ impl Binder<'_> {
     }
 }
 
-/// The standard name and the arguments of a call that has no clause but `FILTER`.
+/// The standard name and the arguments of a call that has no clause but `FILTER` and `OVER`.
 fn plain_call(function: &ast::Function) -> Result<(String, &ast::FunctionArgumentList)> {
     match function {
-        ast::Function { over: Some(_), .. } => Err(refusal!(
-            "Window functions (OVER) are not supported. Aggregate in a WITH table and JOIN it, or use ORDER BY with LIMIT.",
-            "不支持窗口函数（OVER）。请先在 WITH 表中聚合再 JOIN，或使用 ORDER BY 加 LIMIT。"
-        )),
         ast::Function {
             name,
             args: ast::FunctionArguments::List(list),
             parameters: ast::FunctionArguments::None,
             null_treatment: None,
-            over: None,
+            over: _,
             within_group,
             filter: _,
         } if within_group.is_empty() && list.clauses.is_empty() => {
@@ -128,7 +134,12 @@ fn plain_call(function: &ast::Function) -> Result<(String, &ast::FunctionArgumen
     }
 }
 
-fn wrong_count(name: &str) -> QueryError {
+/// With several arguments, `MIN` and `MAX` compare those.
+pub(super) fn is_aggregate(name: &str, args: &[Expr]) -> bool {
+    AGGREGATES.contains(&name) && !(matches!(name, "MIN" | "MAX") && args.len() > 1)
+}
+
+pub(super) fn wrong_count(name: &str) -> QueryError {
     refusal!("{name} has the wrong number of arguments.", "{name} 的参数个数不正确。")
 }
 
@@ -153,13 +164,18 @@ fn scalar(name: &str, args: Vec<Expr>) -> Result<Expr> {
                 |arg| types::coalesce(vec![types::convert(arg, Kind::Text)?, Expr::constant(Cell::Text("".into()))]);
             fold("concatenate", args.into_iter().map(or_empty).try_collect()?)
         }
+        ("PRINTF", [format, values @ ..]) => printf(format, values),
         ("MIN" | "LEAST", _) => types::common_kind(&args).and_then(|_| fold("LEAST", args)),
         ("MAX" | "GREATEST", _) => types::common_kind(&args).and_then(|_| fold("GREATEST", args)),
         _ if REWRITTEN.contains(&name) => Err(wrong_count(name)),
+        _ if WINDOW_FUNCTIONS.contains(&name) => Err(refusal!(
+            "{name} needs a window: {name}(…) OVER (PARTITION BY … ORDER BY …).",
+            "{name} 需要指定窗口：{name}(…) OVER (PARTITION BY … ORDER BY …)。"
+        )),
         _ if FUNCTIONS.iter().any(|function| function.name == name) => types::call(name, args),
         _ => {
             let public = FUNCTIONS.iter().map(|function| function.name).filter(|name| *name == name.to_uppercase());
-            let known = public.chain(REWRITTEN).chain(AGGREGATES).sorted().dedup().join(", ");
+            let known = public.chain(REWRITTEN).chain(AGGREGATES).chain(WINDOW_FUNCTIONS).sorted().dedup().join(", ");
             Err(refusal!(
                 "There is no function {name}. The functions are {known}.",
                 "没有函数 {name}。可用的函数：{known}。"
@@ -168,8 +184,23 @@ fn scalar(name: &str, args: Vec<Expr>) -> Result<Expr> {
     }
 }
 
-fn aggregate(name: &str, args: Vec<Expr>, distinct: bool) -> Result<Expr> {
-    let of = |function, args, kind| Expr::new(Op::Aggregate { function, distinct }, args, kind);
+fn printf(format: &Expr, values: &[Expr]) -> Result<Expr> {
+    let template = match format.as_constant() {
+        // SQLite makes NULL of an empty format.
+        Some(Cell::Text(format)) if !format.is_empty() => Template::parse(format)?,
+        _ => return Err(refusal!("printf takes its format in single quotes.", "printf 的格式必须是单引号文本。")),
+    };
+    if template.parameters().len() != values.len() {
+        return Err(wrong_count("printf"));
+    }
+    let args = values.iter().zip(template.parameters()).map(|(value, kind)| types::cast(value.clone(), kind)).try_collect()?;
+    Expr::new(Op::Printf(Rc::new(template)), args, Some(Kind::Text))
+}
+
+/// Makes the call itself, for a group or for a window, from its function, arguments and type.
+type MakeCall<'a> = &'a dyn Fn(Aggregate, Vec<Expr>, Option<Kind>) -> Result<Expr>;
+
+pub(super) fn aggregate(name: &str, args: Vec<Expr>, of: MakeCall) -> Result<Expr> {
     let statistic = |statistic, value: &Expr, kind, parameter| {
         let args = vec![types::convert(value.clone(), kind)?, Expr::constant(parameter)];
         of(Aggregate::Statistic(statistic), args, Some(kind))

@@ -8,13 +8,15 @@ use super::types::{self, negated_if};
 use super::{Binder, unparenthesised};
 use crate::model::{Cell, Kind};
 use crate::sql::error::{Result, overflow, refusal, unsupported};
-use crate::sql::filter::{Comparison, Pattern, Test, number};
-use crate::sql::limits::{MOST_DEPTH, too_complex};
+use crate::sql::filter::{Comparison, Test, number};
+use crate::sql::limits::{MAX_DEPTH, too_complex};
+use crate::sql::parse::GLOB;
+use crate::sql::pattern::Pattern;
 use crate::sql::tree::{Arithmetic, Expr, Op};
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, written: &Ast, scope: &Scope) -> Result<Expr> {
-        if self.depth > MOST_DEPTH {
+        if self.depth > MAX_DEPTH {
             return Err(too_complex());
         }
         self.depth += 1;
@@ -25,6 +27,9 @@ impl Binder<'_> {
             Ast::UnaryOp { op, expr } => self.unary(op, expr, scope),
             chain @ Ast::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
                 self.chain(op, chain, scope)
+            }
+            Ast::BinaryOp { left, op: BinaryOperator::Custom(glob), right } if is_predicate(unparenthesised(written)) => {
+                self.glob(left, right, scope).and_then(|matches| negated_if(glob != GLOB, matches))
             }
             Ast::BinaryOp { left, op, right } => self.binary(op, left, right, scope),
             Ast::Case { operand, conditions, results, else_result } => {
@@ -226,9 +231,20 @@ impl Binder<'_> {
             _ => types::call("like", vec![value, pattern, Expr::constant(Cell::Text(escape.to_owned().into()))]),
         }
     }
+
+    fn glob(&mut self, value: &Ast, pattern: &Ast, scope: &Scope) -> Result<Expr> {
+        let (value, pattern) = (types::convert(self.side(value, scope)?, Kind::Text)?, self.side(pattern, scope)?);
+        match pattern.as_constant() {
+            Some(Cell::Text(pattern)) => types::test(Test::Like(Pattern::glob(pattern)?), value),
+            _ => types::call("glob", vec![value, pattern]),
+        }
+    }
 }
 
 fn is_predicate(written: &Ast) -> bool {
+    if let Ast::BinaryOp { op: BinaryOperator::Custom(name), .. } = written {
+        return name.ends_with(GLOB);
+    }
     matches!(
         written,
         Ast::IsNull(_)

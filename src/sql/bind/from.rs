@@ -8,7 +8,7 @@ use super::scope::{Scope, Visible, find};
 use super::{Binder, absent, types};
 use crate::sql::error::{Result, refusal, unsupported};
 use crate::sql::filter::Comparison;
-use crate::sql::limits::{MOST_JOINED, too_complex};
+use crate::sql::limits::{MAX_JOINED, too_complex};
 use crate::sql::relation::Relation;
 use crate::sql::tree::{ColumnId, Expr, Origin, Select, Source};
 
@@ -21,7 +21,7 @@ impl Binder<'_> {
                 sources.push(self.join(join, scope)?);
             }
         }
-        if sources.len() > MOST_JOINED { Err(too_complex()) } else { Ok(sources) }
+        if sources.len() > MAX_JOINED { Err(too_complex()) } else { Ok(sources) }
     }
 
     fn join(&mut self, join: &ast::Join, scope: &mut Scope) -> Result<Source> {

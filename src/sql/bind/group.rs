@@ -1,9 +1,12 @@
 //! `GROUP BY`, `HAVING` and `DISTINCT`: splits a query into what is computed per row and what per group.
 
+use itertools::Itertools;
+
 use super::scope::Scope;
+use super::window::misplaced_window;
 use crate::sql::error::{Result, refusal};
 use crate::sql::order::Direction;
-use crate::sql::tree::{ColumnId, Expr, Grouping, Op, Select};
+use crate::sql::tree::{Aggregate, BareColumns, ColumnId, Expr, Grouping, Op, Select};
 
 /// Gives `select` a grouping, if it needs one, whose columns belong to the source `id`.
 pub(super) fn apply(
@@ -13,6 +16,9 @@ pub(super) fn apply(
     id: usize,
     scope: &Scope,
 ) -> Result<Select> {
+    if keys.iter().chain(&having).any(Expr::has_window) {
+        return Err(misplaced_window());
+    }
     if keys.iter().any(Expr::has_aggregate) {
         return Err(refusal!(
             "GROUP BY cannot use an aggregate. Aggregate in a subquery and group its result.",
@@ -33,16 +39,16 @@ pub(super) fn apply(
                 "HAVING 或 ORDER BY 中的聚合函数需要 GROUP BY。过滤行请用 WHERE。"
             ));
         }
-        if !std::mem::take(&mut select.distinct) {
+        if select.has_window() || !std::mem::take(&mut select.distinct) {
             return Ok(select);
         }
         keys = outputs;
-    } else if !select.distinct {
+    } else if !select.distinct && !select.has_window() {
         // As in SQLite, groups come in the order of their keys where nothing else decides.
-        select.order.extend(keys.iter().map(|key| (key.clone(), Direction { descending: false, nulls_first: true })));
+        select.order.extend(keys.iter().map(|key| (key.clone(), Direction::ASCENDING)));
     }
 
-    let mut grouper = Grouper { id, scope, grouping: Grouping::default() };
+    let mut grouper = Grouper { id, scope, grouping: Grouping::default(), bare: Vec::new() };
     keys.into_iter().for_each(|key| grouper.add_key(key));
     let outputs = select.outputs.iter_mut().map(|output| &mut output.expr);
     for expr in outputs.chain(select.order.iter_mut().map(|(key, _)| key)) {
@@ -52,13 +58,15 @@ pub(super) fn apply(
         grouper.lift(&mut having)?;
         grouper.grouping.having = having.conjuncts();
     }
-    Ok(Select { grouping: Some(grouper.grouping), ..select })
+    Ok(Select { grouping: Some(grouper.finish()?), ..select })
 }
 
 struct Grouper<'a> {
     id: usize,
     scope: &'a Scope<'a>,
     grouping: Grouping,
+    /// The columns that are neither keys nor within an aggregate.
+    bare: Vec<Expr>,
 }
 
 impl Grouper<'_> {
@@ -87,15 +95,31 @@ impl Grouper<'_> {
                 self.grouping.aggregates.push((id, std::mem::replace(expr, column(id))));
             }
             (None, Op::Column(id)) => {
-                if let Some(name) = self.scope.name_of(*id) {
-                    return Err(refusal!(
-                        "`{name}` has many values in a group. Add it to GROUP BY, or write an aggregate such as MAX({name}).",
-                        "`{name}` 在一个分组内有多个值。请把它加入 GROUP BY，或使用 MAX({name}) 等聚合函数。"
-                    ));
+                if self.scope.name_of(*id).is_some() && !self.bare.iter().any(|bare| bare.as_column() == Some(*id)) {
+                    self.bare.push(expr.clone());
                 }
             }
             (None, _) => expr.args.iter_mut().try_for_each(|arg| self.lift(arg))?,
         }
         Ok(())
+    }
+
+    fn finish(self) -> Result<Grouping> {
+        let Some(name) = self.bare.first().and_then(|first| self.scope.name_of(first.as_column()?)) else {
+            return Ok(self.grouping);
+        };
+        let extremes = self.grouping.aggregates.iter().filter_map(|(_, aggregate)| match aggregate.op {
+            Op::Aggregate { function: Aggregate::Min, distinct } => Some((aggregate, false, distinct)),
+            Op::Aggregate { function: Aggregate::Max, distinct } => Some((aggregate, true, distinct)),
+            _ => None,
+        });
+        let Ok((aggregate, is_max, false)) = extremes.exactly_one() else {
+            return Err(refusal!(
+                "`{name}` has many values in a group. Add it to GROUP BY, or select exactly one MIN or MAX, whose row it then comes from.",
+                "`{name}` 在一个分组内有多个值。请把它加入 GROUP BY，或只选择一个 MIN 或 MAX，它将取自该最值所在的行。"
+            ));
+        };
+        let bare = BareColumns { columns: self.bare, extreme: aggregate.args[0].clone(), is_max };
+        Ok(Grouping { bare: Some(bare), ..self.grouping })
     }
 }

@@ -11,6 +11,7 @@ mod scope;
 mod sets;
 mod subquery;
 mod types;
+mod window;
 
 use std::rc::Rc;
 
@@ -126,6 +127,7 @@ impl Binder<'_> {
         let group_by = allowed_clauses(written)?;
         let mut scope = Scope::within(outer);
         let sources = self.from(&written.from, &mut scope)?;
+        window::name_windows(&written.named_window, &mut scope)?;
         let mut select = Select { sources, distinct: written.distinct.is_some(), ..Select::default() };
         let mut aliases = Vec::new();
         for item in &written.projection {
@@ -173,6 +175,9 @@ impl Binder<'_> {
     fn row_conditions(&mut self, written: Option<&ast::Expr>, scope: &Scope) -> Result<Vec<Expr>> {
         let Some(written) = written else { return Ok(Vec::new()) };
         let condition = self.condition(written, scope)?;
+        if condition.has_window() {
+            return Err(window::misplaced_window());
+        }
         if condition.has_aggregate() {
             return Err(refusal!(
                 "WHERE and ON cannot use an aggregate. Put the condition in HAVING.",
@@ -188,15 +193,18 @@ impl Binder<'_> {
         outputs: &[Output],
         scope: &Scope,
     ) -> Result<Vec<(Expr, Direction)>> {
-        let bind = |ast::OrderByExpr { expr, asc, nulls_first, with_fill }: &ast::OrderByExpr| {
-            absent([(with_fill.is_some(), "WITH FILL")])?;
-            let chosen = named_output(expr, outputs).or_else(|| ordinal(expr, outputs));
-            let descending = *asc == Some(false);
-            let direction = Direction { descending, nulls_first: nulls_first.unwrap_or(!descending) };
-            Ok((chosen.unwrap_or_else(|| self.expr(expr, scope))?, direction))
+        let bind = |key: &ast::OrderByExpr| {
+            let chosen = named_output(&key.expr, outputs).or_else(|| ordinal(&key.expr, outputs));
+            Ok((chosen.unwrap_or_else(|| self.expr(&key.expr, scope))?, direction(key)?))
         };
         keys.iter().map(bind).collect()
     }
+}
+
+fn direction(ast::OrderByExpr { expr: _, asc, nulls_first, with_fill }: &ast::OrderByExpr) -> Result<Direction> {
+    absent([(with_fill.is_some(), "WITH FILL")])?;
+    let descending = *asc == Some(false);
+    Ok(Direction { descending, nulls_first: nulls_first.unwrap_or(!descending) })
 }
 
 /// Refuses the clauses of other dialects, and returns the `GROUP BY` keys.
@@ -211,7 +219,7 @@ fn allowed_clauses(select: &ast::Select) -> Result<&[ast::Expr]> {
         cluster_by,
         distribute_by,
         sort_by,
-        named_window,
+        named_window: _,
         qualify,
         value_table_mode,
         connect_by,
@@ -225,6 +233,9 @@ fn allowed_clauses(select: &ast::Select) -> Result<&[ast::Expr]> {
     if into.is_some() {
         return Err(read_only());
     }
+    if qualify.is_some() {
+        return Err(window::misplaced_window());
+    }
     absent([
         (matches!(distinct, Some(ast::Distinct::On(_))), "DISTINCT ON"),
         (top.is_some(), "TOP"),
@@ -233,8 +244,6 @@ fn allowed_clauses(select: &ast::Select) -> Result<&[ast::Expr]> {
         (!cluster_by.is_empty(), "CLUSTER BY"),
         (!distribute_by.is_empty(), "DISTRIBUTE BY"),
         (!sort_by.is_empty(), "SORT BY"),
-        (!named_window.is_empty(), "WINDOW"),
-        (qualify.is_some(), "QUALIFY"),
         (value_table_mode.is_some(), "SELECT AS"),
         (connect_by.is_some(), "CONNECT BY"),
     ])?;

@@ -1,6 +1,7 @@
 //! The names that an expression can use.
 
 use itertools::Itertools;
+use sqlparser::ast::WindowSpec;
 
 use crate::sql::error::{QueryError, Result, refusal};
 use crate::sql::tree::{ColumnId, Expr, Output};
@@ -10,6 +11,8 @@ pub(super) struct Scope<'a> {
     pub columns: Vec<Visible>,
     /// Outputs named with `AS`. A column of the same name goes first.
     pub aliases: Vec<Output>,
+    /// Those of the `WINDOW` clause.
+    pub windows: Vec<(String, WindowSpec)>,
     outer: Option<&'a Scope<'a>>,
 }
 

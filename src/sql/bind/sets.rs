@@ -11,7 +11,7 @@ use super::{Binder, mixed, types};
 use crate::model::Kind;
 use crate::sql::engine::distinct;
 use crate::sql::error::{Result, refusal, unsupported};
-use crate::sql::limits::{most_rows, too_many_rows};
+use crate::sql::limits::{max_rows, too_many_rows};
 use crate::sql::order::RowKey;
 use crate::sql::relation::Relation;
 use crate::sql::rows::{Row, Rows};
@@ -39,8 +39,8 @@ impl Binder<'_> {
         let mut rows = self.engine.run(arms.remove(0))?.rows;
         for ((op, quantifier, _), arm) in steps.into_iter().zip(arms) {
             rows = combine(op, quantifier, rows, self.engine.run(arm)?.rows)?;
-            if rows.len() > most_rows(columns.len()) {
-                return Err(too_many_rows(most_rows(columns.len())));
+            if rows.len() > max_rows(columns.len()) {
+                return Err(too_many_rows(max_rows(columns.len())));
             }
         }
         let mut select = self.all_of(Origin::Stored(Relation::Rows(Arc::new(Rows { columns, rows }))), order)?;

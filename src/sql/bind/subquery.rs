@@ -80,8 +80,9 @@ fn only_output(select: &Select) -> Result<&Expr> {
 fn correlated(select: Select, outer: Vec<Expr>, exists: bool, kind: Option<Kind>) -> Result<Expr> {
     let is_statistic = |expr: &Expr| matches!(expr.op, Op::Aggregate { function: Aggregate::Statistic(_), .. });
     let sorts_a_join = select.sources.len() > 1 && !select.order.is_empty() && select.grouping.is_none();
+    let has_stage = select.has_window() || select.grouping.as_ref().is_some_and(|grouping| grouping.bare.is_some());
     // gluesql's OFFSET skips a failed row like any other.
-    if select.offset > 0 || select.distinct || sorts_a_join || select.expressions().any(is_statistic) {
+    if has_stage || select.offset > 0 || select.distinct || sorts_a_join || select.expressions().any(is_statistic) {
         return Err(refusal!(
             "This subquery is too complex to read outer columns. Group it in a WITH table and JOIN that.",
             "该子查询过于复杂，不能引用外层的列。请先在 WITH 表中分组，再 JOIN。"

@@ -73,7 +73,7 @@ pub(super) fn merge(value: Expr, to: Kind, integers: Integers) -> Result<Expr> {
     }
 }
 
-fn unify(values: Vec<Expr>, integers: Integers) -> Result<(Vec<Expr>, Option<Kind>)> {
+pub(super) fn unify(values: Vec<Expr>, integers: Integers) -> Result<(Vec<Expr>, Option<Kind>)> {
     let Some(kind) = common_kind(&values)? else { return Ok((values, None)) };
     Ok((values.into_iter().map(|value| merge(value, kind, integers)).try_collect()?, Some(kind)))
 }

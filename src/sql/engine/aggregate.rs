@@ -11,12 +11,13 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::expr::{case, cast, column_name, truth};
+use super::leading::Extremes;
 use super::plan::{Joined, filtered};
 use super::store::{Store, cross_join, project};
 use super::to_value;
 use crate::model::{Cell, Kind};
 use crate::sql::error::{Result, unsupported};
-use crate::sql::limits::{MOST_CELLS, most_groups, too_many_rows};
+use crate::sql::limits::{MAX_CELLS, max_groups, too_many_rows};
 use crate::sql::order::{RowKey, compare};
 use crate::sql::statistics::Statistic;
 use crate::sql::tree::{Aggregate, Expr, Grouping, Op};
@@ -39,9 +40,13 @@ impl Store<'_> {
         bound: Option<usize>,
     ) -> Result<ProjectInputPlan> {
         let keys = grouping.keys.iter().map(|(_, key)| key).collect_vec();
-        let most = most_groups(keys.len() + grouping.aggregates.len());
+        let most = max_groups(grouping.inputs().count());
         if !keys.is_empty() && bound.is_none_or(|groups| groups > most) {
             conditions.push(self.group_limit(&keys, most)?);
+        }
+        let extremes = Extremes::default();
+        if let Some(bare) = &grouping.bare {
+            conditions.push(self.note_extremes(bare, &keys, &extremes)?);
         }
         let group_by: Vec<_> = keys.iter().map(|key| self.key(key)).try_collect()?;
         let names = grouping.keys.iter().chain(&grouping.aggregates).map(|(id, _)| column_name(*id)).collect_vec();
@@ -57,7 +62,12 @@ impl Store<'_> {
             if conditions.is_empty() { rows.into() } else { AggregationInputPlan::Filter(filtered(rows, conditions)) };
         let groups = ProjectInputPlan::Aggregation(AggregationPlan { input, group_by, aggregate_slots });
         let groups = self.derived(project(groups, names.iter().cloned().zip(values)));
-        let groups = self.derived(project(groups.into(), names.into_iter().zip(finished)));
+        let mut finished = names.into_iter().zip(finished).collect_vec();
+        let grouped_keys = grouping.keys.iter().map(|(id, key)| Expr::column(*id, key.kind)).collect_vec();
+        for (column, id) in grouping.bare.iter().flat_map(|bare| &bare.columns).filter_map(Expr::as_column).enumerate() {
+            finished.push((column_name(id), self.bare_column(column, &grouped_keys, &extremes)?));
+        }
+        let groups = self.derived(project(groups.into(), finished));
         Ok(ProjectInputPlan::Filter(filtered(groups, self.conditions(&grouping.having)?)))
     }
 
@@ -131,8 +141,8 @@ impl Collected {
             return Ok(Cell::Null);
         }
         self.count += 1;
-        if self.count > MOST_CELLS {
-            return Err(too_many_rows(MOST_CELLS));
+        if self.count > MAX_CELLS {
+            return Err(too_many_rows(MAX_CELLS));
         }
         let position = *self.positions.entry(RowKey(key.to_vec())).or_insert(self.groups.len());
         self.groups.resize_with(self.positions.len(), Vec::new);

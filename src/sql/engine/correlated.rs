@@ -14,7 +14,7 @@ use super::pushdown::join_key;
 use super::store::Store;
 use crate::model::{Cell, Kind};
 use crate::sql::error::Result;
-use crate::sql::limits::MOST_GROUPS;
+use crate::sql::limits::MAX_GROUPS;
 use crate::sql::order::RowKey;
 use crate::sql::relation::Relation;
 use crate::sql::tree::{ColumnId, Expr, Subquery};
@@ -69,7 +69,7 @@ impl OuterRow {
 
     fn remember(&self, answer: &Cell<'static>) {
         let mut answers = self.answers.borrow_mut();
-        if answers.len() < MOST_GROUPS {
+        if answers.len() < MAX_GROUPS {
             answers.insert(self.values.borrow().clone(), answer.clone());
         }
     }

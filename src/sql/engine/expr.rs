@@ -10,7 +10,7 @@ use super::to_value;
 use crate::model::{Cell, Kind};
 use crate::sql::error::{Result, unsupported};
 use crate::sql::filter::{Comparison, Test};
-use crate::sql::limits::{MOST_NODES, too_complex};
+use crate::sql::limits::{MAX_NODES, too_complex};
 use crate::sql::order::compare;
 use crate::sql::tree::{Arithmetic, ColumnId, Expr, Op};
 
@@ -56,7 +56,7 @@ pub(super) fn all(conditions: Vec<ExprPlan>) -> ExprPlan {
 impl Store<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Result<ExprPlan> {
         self.nodes += 1;
-        if self.nodes > MOST_NODES {
+        if self.nodes > MAX_NODES {
             return Err(too_complex());
         }
         match (&expr.op, expr.args.as_slice()) {
@@ -79,6 +79,10 @@ impl Store<'_> {
                 self.call_with(values, move |values| Ok(test.answer(&values[0]).map_or(Cell::Null, Cell::Bool)))
             }
             (&Op::Call(function), values) => self.call_with(values, move |values| function.call(values)),
+            (Op::Printf(template), values) => {
+                let template = template.clone();
+                self.call_with(values, move |values| template.apply(values))
+            }
             (Op::Correlated(subquery), reads) => self.correlated(subquery, reads, expr.kind),
             _ => Err(unsupported("an aggregate here")),
         }

@@ -4,10 +4,12 @@
 mod aggregate;
 mod correlated;
 mod expr;
+mod leading;
 mod plan;
 mod pushdown;
 mod scan;
 mod store;
+mod windowed;
 
 use std::cell::Cell as Counter;
 use std::collections::BTreeSet;
@@ -17,8 +19,8 @@ use itertools::Itertools;
 
 use super::error::{QueryError, Result, overflow, refusal};
 use super::filter::{ROWS_PER_POLL, poll};
-use super::limits::{MOST_RUNS, most_rows, too_complex, too_many_rows};
-use super::order::{RowKey, first_difference};
+use super::limits::{MAX_RUNS, max_rows, too_complex, too_many_rows};
+use super::order::{RowKey, by_columns};
 use super::rows::{Row, Rows};
 use super::tree::{Op, Origin, Output, Select};
 use super::{Cancel, Database, functions};
@@ -61,7 +63,7 @@ impl<'a> Engine<'a> {
 
     /// The rows that a query computes before it sorts, if that is plain without running it.
     fn known_rows(&self, select: &Select) -> Option<usize> {
-        if select.grouping.is_some() || !select.filter.is_empty() || plan::top(select).is_some() {
+        if select.grouping.is_some() || !select.filter.is_empty() || plan::top(select).is_some() || plan::first_count(select).is_some() {
             return None;
         }
         select.sources.iter().try_fold(1usize, |rows, source| match &source.origin {
@@ -73,16 +75,17 @@ impl<'a> Engine<'a> {
     }
 
     pub fn run(&self, select: Select) -> Result<Rows> {
-        if self.runs.replace(self.runs.get() + 1) == MOST_RUNS {
+        if self.runs.replace(self.runs.get() + 1) == MAX_RUNS {
             return Err(too_complex());
         }
+        let select = if select.has_window() { self.windowed(select)? } else { select };
         let mut computed = select.outputs.iter().map(|output| output.expr.clone()).collect_vec();
         let mut sort_keys = Vec::new();
         for (key, direction) in &select.order {
             sort_keys.push((computed.iter().position(|expr| expr == key).unwrap_or(computed.len()), *direction));
             computed.extend((!computed.contains(key)).then(|| key.clone()));
         }
-        let most = most_rows(computed.len());
+        let most = max_rows(computed.len());
         let enough = select.rows_needed().filter(|_| sort_keys.is_empty() && !select.distinct);
         let wanted = enough.unwrap_or(usize::MAX);
         if wanted > most && self.known_rows(&select).is_some_and(|rows| rows > most) {
@@ -90,21 +93,21 @@ impl<'a> Engine<'a> {
         }
 
         let mut store = Store::new(self);
-        let plan = store.outermost(&select, &computed, wanted.min(most + 1))?;
-        let values = store.execute(plan)?;
-        if values.len() > most {
-            return Err(too_many_rows(most));
-        }
-        let mut rows: Vec<Row> = values.into_iter().map(|row| row.into_iter().map(to_cell).collect()).try_collect()?;
+        let mut rows: Vec<Row> = if let Some(count) = plan::first_count(&select) {
+            store.first_rows(&select, &computed, &sort_keys, count)?
+        } else {
+            let plan = store.outermost(&select, &computed, wanted.min(most + 1))?;
+            let values = store.execute(plan)?;
+            if values.len() > most {
+                return Err(too_many_rows(most));
+            }
+            values.into_iter().map(|row| row.into_iter().map(to_cell).collect()).try_collect()?
+        };
         if select.distinct {
             rows = distinct(rows);
         }
         poll(self.cancel)?;
-        rows.sort_by(|left, right| {
-            first_difference(
-                sort_keys.iter().map(|&(column, direction)| direction.compare(&left[column], &right[column])),
-            )
-        });
+        rows.sort_by(|left, right| by_columns(&sort_keys, left, right));
         let mut rows = rows.into_iter().skip(select.offset).take(select.limit.unwrap_or(usize::MAX)).collect_vec();
         rows.iter_mut().for_each(|row| row.truncate(select.outputs.len()));
         Ok(Rows { columns: select.outputs.iter().map(Output::heading).collect(), rows })

@@ -15,9 +15,10 @@ use super::pushdown::{Placed, place};
 use super::scan::{Scan, Top};
 use super::store::{Store, project};
 use crate::sql::error::Result;
+use crate::sql::limits::max_rows;
 use crate::sql::order::Direction;
 use crate::sql::relation::Relation;
-use crate::sql::tree::{ColumnId, Expr, Op, Origin, Select, Source};
+use crate::sql::tree::{ColumnId, Expr, Grouping, Op, Origin, Select, Source};
 
 /// Rows of one source or of several.
 pub(super) enum Joined {
@@ -67,26 +68,27 @@ impl Store<'_> {
     ) -> Result<ProjectPlan> {
         let (placed, filter) = place(select);
         let tested = placed.iter().flat_map(|placed| &placed.conditions).chain(&filter);
-        let grouped = select.grouping.iter().flat_map(|grouping| grouping.keys.iter().chain(&grouping.aggregates));
+        let grouped = select.grouping.iter().flat_map(Grouping::inputs);
         let sorted = select.order.iter().map(|(key, _)| key);
-        let read = tested.chain(grouped.map(|(_, expr)| expr)).chain(computed).chain(sorted);
+        let read = tested.chain(grouped).chain(computed).chain(sorted);
         let needed: BTreeSet<ColumnId> = read.flat_map(Expr::columns).collect();
 
         let mut top = if filter.is_empty() { top(select) } else { None };
-        let (mut rows, mut most_groups) = (None, None);
+        let (mut rows, mut max_groups) = (None, None);
         for (source, placed) in select.sources.iter().zip(&placed) {
             let columns = needed.iter().filter(|id| id.source == source.id).copied().collect_vec();
             let mut scan = self.scan(source, columns.iter().map(|id| id.column).collect(), placed)?;
-            scan.held = rows.is_some() || (select.sources.len() == 1 && select.grouping.is_none() && filter.is_empty());
+            let is_result = select.sources.len() == 1 && select.grouping.is_none() && filter.is_empty();
+            scan.held = rows.is_some() || (is_result && first_count(select).is_none());
             if let Some((keys, count)) = top.take() {
                 let scanned = |id| scan.columns[columns.partition_point(|&earlier| earlier < id)];
                 let keys = keys.into_iter().map(|(id, direction)| (scanned(id), direction)).collect();
                 scan.top = Some(Top { keys, count });
             }
-            most_groups = select.grouping.as_ref().filter(|_| rows.is_none()).and_then(|grouping| {
+            max_groups = select.grouping.as_ref().filter(|_| rows.is_none()).and_then(|grouping| {
                 let (relation, database) = (&scan.relation, self.engine.database);
                 let values = |(_, key): &(ColumnId, Expr)| match key.op {
-                    Op::Column(id) if id.source == source.id => relation.most_values(database, id.column),
+                    Op::Column(id) if id.source == source.id => relation.max_values(database, id.column),
                     _ => None,
                 };
                 let by_keys = grouping.keys.iter().map(values).try_fold(1, |all: usize, own| all.checked_mul(own?));
@@ -106,7 +108,7 @@ impl Store<'_> {
         let rows = rows.unwrap_or_else(|| Joined::Source(self.one_row()));
         let conditions = self.conditions(&filter)?;
         let input = match &select.grouping {
-            Some(grouping) => self.grouped(rows, conditions, grouping, most_groups)?,
+            Some(grouping) => self.grouped(rows, conditions, grouping, max_groups)?,
             None if conditions.is_empty() => rows.into(),
             None => ProjectInputPlan::Filter(filtered(rows, conditions)),
         };
@@ -163,8 +165,8 @@ impl Store<'_> {
 
     /// gluesql hashes one key, so several become one text. The join's conditions weed out chance matches.
     fn hash_key<'e>(&mut self, keys: impl Iterator<Item = &'e Expr>) -> Result<ExprPlan> {
-        const MOST_KEYS: usize = 8;
-        let parts: Vec<_> = keys.take(MOST_KEYS).map(|key| self.key(key)).try_collect()?;
+        const MAX_KEYS: usize = 8;
+        let parts: Vec<_> = keys.take(MAX_KEYS).map(|key| self.key(key)).try_collect()?;
         let concatenate = |left, right| binary(left, BinaryOperator::StringConcat, right);
         let separated =
             |left, right| concatenate(concatenate(left, ExprPlan::Value(Value::Str(",".to_owned()))), right);
@@ -176,7 +178,9 @@ impl Store<'_> {
 fn passed_through(select: &Select, output: usize) -> Option<Expr> {
     let expr = &select.outputs[output].expr;
     let is_own = expr.as_column().is_some_and(|id| select.sources.iter().any(|source| source.id == id.source));
-    (is_own && select.limit.is_none() && select.offset == 0).then(|| expr.clone())
+    // Windows and bare columns depend on the other rows.
+    let needs_all = select.has_window() || select.grouping.as_ref().is_some_and(|grouping| grouping.bare.is_some());
+    (is_own && !needs_all && select.limit.is_none() && select.offset == 0).then(|| expr.clone())
 }
 
 /// The sort keys and the number of rows, if the query only takes the first rows of one source by its columns.
@@ -186,5 +190,12 @@ pub(super) fn top(select: &Select) -> Option<(Vec<(ColumnId, Direction)>, usize)
     };
     let column = |key: &Expr| key.as_column().filter(|id| id.source == source.id);
     let keys = select.order.iter().map(|(key, direction)| Some((column(key)?, *direction))).collect::<Option<_>>()?;
-    Some((keys, select.rows_needed()?))
+    Some((keys, select.rows_needed().filter(|_| !select.distinct)?))
+}
+
+/// The number of rows, if the query only takes its first ones in an order that no scan can apply.
+pub(super) fn first_count(select: &Select) -> Option<usize> {
+    let is_sorted = select.grouping.is_none() && !select.distinct && !select.order.is_empty();
+    let fits = |count: &usize| *count <= max_rows(select.outputs.len() + select.order.len()) / 2;
+    select.rows_needed().filter(|count| is_sorted && fits(count) && (top(select).is_none() || !place(select).1.is_empty()))
 }

@@ -9,7 +9,7 @@ use super::correlated::Index;
 use crate::model::Cell;
 use crate::sql::error::Result;
 use crate::sql::filter::{ColumnTest, matching_rows, poll};
-use crate::sql::limits::{MOST_HELD_TEXT_BYTES, most_rows, too_many_rows};
+use crate::sql::limits::{MAX_HELD_TEXT_BYTES, max_rows, too_many_rows};
 use crate::sql::order::{Direction, first_difference};
 use crate::sql::relation::{Part, Relation};
 use crate::sql::rows::{Rows, owned};
@@ -52,11 +52,11 @@ impl Scan {
             Err(error) => Either::Right(std::iter::once(Err(error))),
         };
         let rows = self.relation.parts(engine.database, &self.tests).into_iter().flat_map(rows_of);
-        let (most, mut held_bytes) = (most_rows(self.columns.len()), 0usize);
+        let (most, mut held_bytes) = (max_rows(self.columns.len()), 0usize);
         rows.enumerate().map(move |(count, row)| {
             let (values, text_bytes) = row?;
             held_bytes = held_bytes.saturating_add(text_bytes);
-            let too_much = self.held && (count >= most || held_bytes > MOST_HELD_TEXT_BYTES);
+            let too_much = self.held && (count >= most || held_bytes > MAX_HELD_TEXT_BYTES);
             if too_much { Err(too_many_rows(count)) } else { Ok(values) }
         })
     }

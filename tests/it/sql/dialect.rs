@@ -10,7 +10,7 @@ use crate::support::{EPOCH, assert_close};
 
 /// Each line is a query that must be answered as SQLite answers it; in order, if it ends in `-- ordered`.
 #[track_caller]
-fn assert_as_sqlite(queries: &str) {
+pub fn assert_as_sqlite(queries: &str) {
     let job = Job::new(7, 12);
     let oracle = Oracle::of(&job);
     let fault = |sql: &str| match job.query(sql) {
@@ -70,6 +70,20 @@ fn text_is_counted_in_characters() {
         SELECT SUBSTR(name, 2, 2), SUBSTR(name, -2), SUBSTR(name, 0, 2), INSTR(name, 'Mul'), LENGTH(name) FROM kernels
         SELECT TRIM(name), LTRIM(name, ' 1'), UPPER(name), REPLACE(name, 'd', ''), name || ':' || blocks FROM kernels
         SELECT REPLACE(name, '', NULL), CONCAT(name, '/', step), ROUND(dur_us, 1) || '%' FROM kernels",
+    );
+}
+
+#[test]
+fn printf_and_glob_are_sqlites() {
+    assert_as_sqlite(
+        "SELECT printf('%.2f %.2f %.0f %.0f %.1f %.1f %.3f', 0.125, 2.675, 0.5, -2.5, -0.01, 99.96, 0.0004), printf('%.20f', 0.1)
+        SELECT printf('%g %g %g %g %.3g %g %G', 100000.0, 1e6, 0.0001, 0.00001234, 999.9, 0, 1e-10), printf('%e %.0E', 0, 95.0)
+        SELECT printf('%,d %,010d %,.2f %08.2f %-8.2f| %+d % d %.4d %lld', 1234567, 1234, -1234567.891, -1.5, 1.5, 3, 3, -7, 9)
+        SELECT printf('%d %d %f [%s] %x %X %s', 2.9, '12x', '1.5', NULL, -1, 255, 2.5), format('100%%'), printf('%d', NULL)
+        SELECT printf('[%12s] [%-12s] [%.2s]', name, name, 'Add'), printf('%05d|%-05d', blocks, blocks) FROM kernels
+        SELECT name GLOB 'Add', name GLOB '*Mul', name NOT GLOB '??d', name GLOB '[a-z]*', name GLOB op_type FROM kernels
+        SELECT name GLOB '[^A-Z ]*', name GLOB '[-5]*', name GLOB '[5-]*', name GLOB '[]a]*', name GLOB '[a*', task GLOB '1?' FROM kernels
+        SELECT task FROM kernels WHERE name GLOB '矩?乘*' OR NOT name GLOB '*[a-c-e]*' AND rank = 1",
     );
 }
 
@@ -180,8 +194,20 @@ fn refusals_say_what_to_write() {
         ("SELECT duration FROM kernels", "dur_us"),
         ("SELECT 1 FROM kernels WHERE name = \"Add\"", "single quotes"),
         ("SELECT name FROM kernels, collectives", "alias.name"),
-        ("SELECT SUM(dur_us) OVER (PARTITION BY rank) FROM kernels", "WITH table"),
-        ("SELECT name, MAX(dur_us) FROM kernels", "Add it to GROUP BY"),
+        ("SELECT task, RANK() OVER (ORDER BY dur_us) AS place FROM kernels WHERE place = 1", "WITH table"),
+        ("SELECT SUM(LAG(task) OVER ()) FROM kernels", "WITH table"),
+        ("SELECT task FROM kernels QUALIFY RANK() OVER (ORDER BY dur_us) = 1", "WITH table"),
+        ("SELECT LAG(task) FROM kernels", "OVER"),
+        ("SELECT LAG(task, stream) OVER () FROM kernels", "whole number"),
+        ("SELECT COUNT(DISTINCT task) OVER () FROM kernels", "not supported"),
+        ("SELECT SUM(task) OVER (ORDER BY task GROUPS 1 PRECEDING) FROM kernels", "ROWS or RANGE"),
+        ("SELECT SUM(task) OVER (ROWS BETWEEN 1 FOLLOWING AND CURRENT ROW) FROM kernels", "after its end"),
+        ("SELECT SUM(start_ns) OVER () FROM kernels", "too large"),
+        ("SELECT (SELECT LAG(task) OVER () FROM kernels WHERE rank = r.rank LIMIT 1) FROM ranks r", "WITH table"),
+        ("SELECT printf('%q', name) FROM kernels", "%d"),
+        ("SELECT printf('%d %d', task) FROM kernels", "number of arguments"),
+        ("SELECT name, SUM(dur_us) FROM kernels", "Add it to GROUP BY"),
+        ("SELECT name, MIN(dur_us), MAX(dur_us) FROM kernels", "exactly one MIN or MAX"),
         ("SELECT name FROM kernels WHERE COUNT(*) > 1", "HAVING"),
         ("SELECT name FROM kernels ORDER BY 2", "1 to 1"),
         ("SELECT 1 FROM kernels WHERE 1 < dur_us < 5", "AND"),

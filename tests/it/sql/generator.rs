@@ -95,6 +95,10 @@ const TEXT_FORMS: &[&str] = &[
     "CONCAT({T}, {B})",
     "NULLIF({T}, {T})",
     "MIN({T}, {T})",
+    "PRINTF('%d:%5d|%-4d|%+03d', {N}, {I}, {B}, {I})",
+    "PRINTF('%.1f%% %8.3f %f %,.0f', {N}, {F}, {F}, {F})",
+    "FORMAT('%g %.2e %.3G', {F}, {N}, {F})",
+    "PRINTF('%s [%6s] %,d %x', {T}, {I}, {E}, {I})",
 ];
 const BOOL_FORMS: &[&str] = &[
     "({N} {<} {N})",
@@ -122,6 +126,9 @@ const BOOL_FORMS: &[&str] = &[
     "({T} NOT LIKE '_d%')",
     "({T} LIKE {T})",
     "({I} LIKE '%1')",
+    "({T} GLOB '*[Mm]ul*')",
+    "({T} NOT GLOB '[^a-z]?d*')",
+    "({T} GLOB {T})",
     "({I} + {I} {<} {F} * 2)",
 ];
 const TIME_FORMS: &[&str] = &["({E} + {I})", "MAX({E}, {E})"];
@@ -154,6 +161,24 @@ const AGGREGATES: &[(&str, Type)] = &[
     ("MAX({B})", Bool),
     ("MIN({E})", Time),
 ];
+
+/// These give the same whatever the order of a row's peers.
+const RANKINGS: &[(&str, Type)] = &[("RANK()", Int), ("DENSE_RANK()", Int), ("PERCENT_RANK()", Float), ("CUME_DIST()", Float)];
+/// These need a complete order.
+const BY_POSITION: &[&str] = &["LAG({S})", "LEAD({S})", "LAG({S}, 2, {S})", "LEAD({S}, 0)", "FIRST_VALUE({S})", "LAST_VALUE({S})", "NTH_VALUE({S}, 2)"];
+const NUMBERINGS: &[&str] = &["ROW_NUMBER()", "NTILE(2)", "NTILE(7)"];
+const PEER_FRAMES: &[&str] = &["", "", " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING", " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"];
+const DISTANCE_FRAMES: &[&str] = &[" RANGE 1 PRECEDING", " RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING", " RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING"];
+const ROW_FRAMES: &[&str] = &[
+    "",
+    " ROWS UNBOUNDED PRECEDING",
+    " ROWS 2 PRECEDING",
+    " ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING",
+    " ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING",
+    " ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING",
+    " ROWS BETWEEN CURRENT ROW AND 0 FOLLOWING",
+];
+const DIRECTIONS: [&str; 4] = ["", " DESC", " ASC NULLS LAST", " DESC NULLS FIRST"];
 
 pub struct Query {
     pub sql: String,
@@ -217,8 +242,7 @@ impl Generator {
     fn order(&mut self, width: usize) -> String {
         let mut positions = (1..=width).collect_vec();
         self.rng.shuffle(&mut positions);
-        let directions = ["", " DESC", " ASC NULLS LAST", " DESC NULLS FIRST"];
-        let keys = positions.iter().map(|position| format!("{position}{}", self.pick(&directions))).join(", ");
+        let keys = positions.iter().map(|position| format!("{position}{}", self.pick(&DIRECTIONS))).join(", ");
         format!(" ORDER BY {keys}{}", self.pick(&["", "", " LIMIT 5", " LIMIT 3 OFFSET 2", " LIMIT 1"]))
     }
 
@@ -297,7 +321,10 @@ impl Generator {
     fn select(&mut self, types: &[Type], outer: &[Column]) -> (String, Vec<Column>) {
         let (mut rest, mut columns) = self.rows(outer);
         let names = types.iter().map(|&kind| (self.name("c"), kind)).collect_vec();
-        let mut fixed = Vec::new();
+        let (mut fixed, mut identity) = (Vec::new(), identity(&columns));
+        if outer.is_empty() && !identity.is_empty() && self.one_in(8) {
+            return self.beside_extreme(&names, &rest, &columns);
+        }
         if self.one_in(3) {
             let key_types = &types[..self.rng.usize(..types.len()).min(2)];
             let keys = key_types.iter().map(|&kind| (self.key(kind, &columns), kind)).collect_vec();
@@ -305,6 +332,7 @@ impl Generator {
             let aggregates = aggregates.into_iter().map(|(form, kind)| (self.fill(form, kind, 1, &columns), kind));
             columns = aggregates.collect_vec().into_iter().chain(keys.clone()).collect();
             fixed = keys.into_iter().map(|(key, _)| key).collect();
+            identity = fixed.clone();
             let spellings = fixed.iter().zip(&names).zip(1..);
             let group_by =
                 spellings.map(|((key, (alias, _)), at)| self.pick(&[key, alias, &at.to_string()]).clone()).join(", ");
@@ -320,10 +348,57 @@ impl Generator {
         }
         for &kind in &types[fixed.len()..] {
             let depth = self.rng.usize(..4);
-            fixed.push(self.expr(kind, depth, &columns));
+            let is_window = outer.is_empty() && self.one_in(3);
+            fixed.push(if is_window { self.window(kind, &columns, &identity) } else { self.expr(kind, depth, &columns) });
         }
         let outputs = fixed.iter().zip(&names).map(|(value, (name, _))| format!("{value} AS {name}")).join(", ");
         (format!("SELECT {}{outputs} {rest}", if self.one_in(6) { "DISTINCT " } else { "" }), names)
+    }
+
+    /// Bare columns beside the one extreme, which no two rows of a group share.
+    fn beside_extreme(&mut self, names: &[Column], rest: &str, columns: &[Column]) -> (String, Vec<Column>) {
+        let [rank, start] = &identity(columns)[..] else { unreachable!() };
+        let value = self.leaf(Int, columns);
+        let extreme = format!("{}(COALESCE({value}, 0) * 100000 + {start} % 10000 * 4 + {rank})", self.pick(&["MIN", "MAX"]));
+        let kind = self.pick(&[Int, Text, Bool]);
+        let group_by = if self.one_in(4) { String::new() } else { format!(" GROUP BY {}", self.key(kind, columns)) };
+        let mut outputs = names.iter().map(|(_, kind)| self.expr(*kind, 1, columns)).collect_vec();
+        outputs[0] = format!("CASE WHEN {extreme} IS NOT NULL THEN {} END", outputs[0]);
+        let outputs = outputs.iter().zip(names).map(|(value, (name, _))| format!("{value} AS {name}")).join(", ");
+        (format!("SELECT {outputs} {rest}{group_by}"), names.to_vec())
+    }
+
+    /// A window function, alone or within an expression. `identity` tells all rows apart, unless it is empty.
+    fn window(&mut self, kind: Type, columns: &[Column], identity: &[String]) -> String {
+        let mut keys = |most: usize, directions: &[&str]| {
+            let key = |_| {
+                let kind = self.pick(&[Int, Int, Float, Text, Bool]);
+                self.key(kind, columns) + self.pick(directions)
+            };
+            (0..most).map(key).collect_vec()
+        };
+        let (mut partition, mut order) = (keys(2, &[""]), keys(2, &DIRECTIONS));
+        partition.truncate(self.rng.usize(..3));
+        order.truncate(self.rng.usize(..3));
+        let of_kind = |forms: &[(&'static str, Type)]| {
+            forms.iter().filter(|form| form.1 == kind && !form.0.contains("DISTINCT")).map(|form| form.0).collect_vec()
+        };
+        let (mut forms, mut frames) = ([of_kind(AGGREGATES), of_kind(RANKINGS)].concat(), PEER_FRAMES);
+        if !identity.is_empty() && !self.one_in(3) {
+            order.extend_from_slice(identity);
+            forms.extend(BY_POSITION.iter().chain(NUMBERINGS.iter().filter(|_| kind == Int)));
+            frames = ROW_FRAMES;
+        } else if self.one_in(3) {
+            let kind = self.pick(&[Int, Float]);
+            let cast = if kind == Int { "INTEGER" } else { "REAL" };
+            order = vec![format!("CAST({} AS {cast}){}", self.key(kind, columns), self.pick(&DIRECTIONS))];
+            frames = DISTANCE_FRAMES;
+        }
+        let clause = |name: &str, keys: &[String]| if keys.is_empty() { String::new() } else { format!(" {name} BY {}", keys.join(", ")) };
+        let (form, frame) = (self.pick(&forms), self.pick(frames));
+        let call = self.fill(form, kind, 1, columns);
+        let call = format!("{call} OVER ({}{}{frame})", clause("PARTITION", &partition), clause("ORDER", &order));
+        if self.one_in(3) { format!("COALESCE({call}, {})", self.expr(kind, 1, columns)) } else { call }
     }
 
     /// A bare number would be taken for a position.
@@ -405,4 +480,11 @@ impl Generator {
         }
         format!("({} {negation}IN ({}))", self.leaf(kind, columns), self.select(&[kind], &[]).0)
     }
+}
+
+/// What tells the rows of a single stored table apart; nothing for joins and derived tables.
+fn identity(columns: &[Column]) -> Vec<String> {
+    let is_one_table = columns.iter().map(|(name, _)| name.split('.').next()).all_equal();
+    let keys = columns.iter().map(|(name, _)| name).filter(|name| name.ends_with(".rank") || name.ends_with(".start_ns"));
+    Some(keys.cloned().collect_vec()).filter(|keys| is_one_table && keys.len() == 2).unwrap_or_default()
 }

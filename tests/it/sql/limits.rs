@@ -7,7 +7,7 @@ use npulens::Session;
 use npulens::model::{Cell, HostCall, Profile};
 use npulens::sql::QueryError;
 use npulens::sql::limits::{
-    MOST_DEPTH, MOST_HELD_TEXT_BYTES, MOST_JOINED, MOST_PARENTHESES, MOST_QUERY_BYTES, most_groups,
+    MAX_DEPTH, MAX_HELD_TEXT_BYTES, MAX_JOINED, MAX_PARENTHESES, MAX_QUERY_BYTES, max_groups,
 };
 
 use super::fixture::{Job, session};
@@ -51,21 +51,21 @@ fn deep_or_long_queries_are_refused_without_overflowing_the_stack() {
             assert_refused(&job, &format!("SELECT {expr}"), "too long or too deeply nested");
         }
     }
-    assert_refused(&job, &format!("SELECT '{}'", "x".repeat(MOST_QUERY_BYTES)), "too long");
+    assert_refused(&job, &format!("SELECT '{}'", "x".repeat(MAX_QUERY_BYTES)), "too long");
 }
 
 #[test]
 fn queries_just_within_the_limits_run() {
     let job = Job::new(1, 2);
-    let joined = (1..MOST_JOINED).map(|index| format!("JOIN ranks r{index} USING (rank)")).join(" ");
+    let joined = (1..MAX_JOINED).map(|index| format!("JOIN ranks r{index} USING (rank)")).join(" ");
     let correlated = nested("(SELECT MAX(ABS(rank)) FROM ranks WHERE rank >= r.rank AND rank >= ", "0", ")", 6);
     for sql in [
-        format!("SELECT {} FROM ranks", nested("ABS(", "rank", ")", MOST_PARENTHESES)),
-        format!("SELECT {} FROM ranks", nested("", "rank", " / 1", MOST_DEPTH - 1)),
-        format!("SELECT {} FROM ranks", nested("", "rank", " || rank", MOST_DEPTH - 2)),
+        format!("SELECT {} FROM ranks", nested("ABS(", "rank", ")", MAX_PARENTHESES)),
+        format!("SELECT {} FROM ranks", nested("", "rank", " / 1", MAX_DEPTH - 1)),
+        format!("SELECT {} FROM ranks", nested("", "rank", " || rank", MAX_DEPTH - 2)),
         format!("SELECT 1 FROM ranks WHERE {}", (0..150).map(|value| format!("rank + 0 = {value}")).join(" OR ")),
         format!("SELECT 1 FROM ranks WHERE rank IN ({})", (0..10_000).join(",")),
-        format!("SELECT * FROM {}", nested("(SELECT * FROM ", "ranks", ")", MOST_PARENTHESES)),
+        format!("SELECT * FROM {}", nested("(SELECT * FROM ", "ranks", ")", MAX_PARENTHESES)),
         format!("SELECT rank FROM ranks {joined}"),
         format!("SELECT {correlated} FROM ranks r"),
         chained_tables("SELECT rank FROM ranks", "SELECT rank FROM previous", 60),
@@ -86,7 +86,7 @@ fn short_queries_cannot_multiply_their_own_size() {
 fn oversized_results_and_sorts_are_refused_at_once() {
     let job = Job::new(1, 1_000);
     assert_refused(&job, "SELECT * FROM kernels a, kernels b", "more than");
-    assert_refused(&job, "SELECT a.name FROM kernels a, kernels b ORDER BY a.dur_us + b.dur_us LIMIT 1", "more than");
+    assert_refused(&job, "SELECT a.name FROM kernels a, kernels b ORDER BY a.dur_us + b.dur_us", "more than");
     assert_eq!(job.fetched.take(), [0; 0], "both are plain before anything is read");
     assert_eq!(job.query("SELECT * FROM kernels a, kernels b LIMIT 7").unwrap().len(), 7);
 }
@@ -100,13 +100,13 @@ fn results_and_groups_stop_growing_at_their_limits() {
     let columns = 240;
     let counts = (2..columns).map(|value| format!("MIN({value})")).join(",");
     let grouped = format!("SELECT {counts} FROM kernels a, kernels b GROUP BY a.task, b.task");
-    assert_refused(&job, &grouped, &format!("more than {}", most_groups(columns)));
+    assert_refused(&job, &grouped, &format!("more than {}", max_groups(columns)));
 }
 
 #[test]
 fn long_texts_count_towards_the_limit_of_a_result() {
     let mut profile = Profile::default();
-    let stack = profile.rank.strings.intern(&"x".repeat(MOST_HELD_TEXT_BYTES / 100));
+    let stack = profile.rank.strings.intern(&"x".repeat(MAX_HELD_TEXT_BYTES / 100));
     profile.detail.host_calls = (0..200).map(|id| HostCall { id, stack, ..HostCall::default() }).collect();
     let session = Session::from_profiles(vec![profile]);
     let refusal = session.query("SELECT stack FROM host_calls").map(|rows| rows.len()).unwrap_err();

@@ -1,5 +1,6 @@
 //! The database: answers against SQLite's, refusals, limits, paging and the manual.
 
+mod analyst;
 mod dialect;
 mod fixture;
 mod generator;
@@ -9,3 +10,4 @@ mod oracle;
 mod paging;
 mod property;
 mod tables;
+mod windows;

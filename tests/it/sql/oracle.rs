@@ -15,9 +15,13 @@ pub struct Oracle(Connection);
 
 impl Oracle {
     pub fn of(job: &Job) -> Oracle {
+        let rows = |table| job.view(table, &Arrangement::default()).unwrap().window(job, 0, usize::MAX).unwrap();
+        Oracle::with(["kernels", "collectives", "ranks", "tasks"].map(|table| (table, rows(table))))
+    }
+
+    pub fn with<'a>(tables: impl IntoIterator<Item = (&'a str, Rows)>) -> Oracle {
         let connection = Connection::open_in_memory().unwrap();
-        for table in ["kernels", "collectives", "ranks", "tasks"] {
-            let rows = job.view(table, &Arrangement::default()).unwrap().window(job, 0, usize::MAX).unwrap();
+        for (table, rows) in tables {
             let columns =
                 rows.columns.iter().map(|column| format!("{} {}", column.name, affinity(column.kind))).join(", ");
             connection.execute(&format!("CREATE TABLE {table} ({columns})"), []).unwrap();

@@ -14,6 +14,10 @@ const SLOW_RANK_SHARE: f64 = 0.2;
 const TENSOR_SIZE: u32 = 8;
 /// With this many Python frames around each operator, 350,000 kernels give a trace of 2.5 GB.
 const STACK_DEPTH: u32 = 19;
+/// Both sort a million kernels by the same keys, and give one row.
+const SORT_QUERY: &str = "SELECT MAX(start_ns) FROM (SELECT start_ns FROM kernels ORDER BY stream, dur_us)";
+const LAG_QUERY: &str =
+    "SELECT MAX(previous) FROM (SELECT LAG(start_ns) OVER (PARTITION BY stream ORDER BY dur_us) AS previous FROM kernels)";
 const QUERIES: [(&str, &str); 3] = [
     ("filter", "SELECT COUNT(*) FROM kernels WHERE dur_us > 1000.0 AND core = 'AI_CORE'"),
     ("GROUP BY", "SELECT op_type, COUNT(*), SUM(dur_us) FROM kernels GROUP BY op_type"),
@@ -208,7 +212,10 @@ fn sql(bench: &Bench) -> Result<Vec<Line>> {
     let times = QUERIES.into_iter().zip(ours.query_seconds).zip(theirs.query_seconds);
     let times = times.map(|(((name, _), ours), theirs)| figure(name, Seconds, ours).beats(PEER, Some(theirs), 1.0));
     let memory = figure(format!("{}: wasm memory", job.describe(&table)), Bytes, ours.wasm_bytes);
-    Ok([memory.beats(PEER, Some(theirs.wasm_bytes), 5.0)].into_iter().chain(times).collect())
+    // The peer has no window functions, and these queries are not to count towards the memory.
+    let sorts = bench.open(&table, &[SORT_QUERY, LAG_QUERY])?.query_seconds;
+    let lag = figure("LAG", Seconds, sorts[1]).within("ORDER BY", sorts[0], 3.0);
+    Ok([memory.beats(PEER, Some(theirs.wasm_bytes), 5.0)].into_iter().chain(times).chain([lag]).collect())
 }
 
 fn timeline(bench: &Bench) -> Result<Vec<Line>> {
