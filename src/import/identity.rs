@@ -3,7 +3,7 @@
 use super::find::origin::Origin;
 use super::formats::Input;
 use super::sqlite::Database;
-use super::{Capture, Log, raw};
+use super::{Capture, Log, op_results, raw};
 use crate::files::File;
 
 /// The profiler's own name for the file called `name`: `op_summary.csv` for `op_summary_20260101120000.csv`. `None` for
@@ -11,6 +11,9 @@ use crate::files::File;
 pub fn profiler_file_name(name: &str) -> Option<String> {
     if raw::recognises(name) {
         return raw::is_known(name).then(|| name.to_owned());
+    }
+    if let Some(table) = op_results::table_of(name) {
+        return Some(format!("{table}.csv"));
     }
     let input = Input::named(&File::in_memory(name, &[][..]))?;
     Some(format!("{}.{}", input.word, name.rsplit('.').next()?.to_lowercase()))

@@ -41,7 +41,7 @@ pub static OP_RESULTS: Format = Format {
 };
 
 /// The table in `<Table>.csv` or `<Table>_<time>.csv`.
-fn table_of(path: &str) -> Option<&'static str> {
+pub(super) fn table_of(path: &str) -> Option<&'static str> {
     let stem = layout::split(path).1.strip_suffix(".csv")?;
     let word = stem.split_once('_').filter(|(_, time)| time.parse::<u64>().is_ok()).map_or(stem, |(word, _)| word);
     CORE_TABLES.iter().copied().chain([BASIC_INFO]).find(|&table| table == word)

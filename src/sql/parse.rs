@@ -10,9 +10,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithLocation, Tokenizer};
 
 use super::error::{QueryError, Result, overflow, refusal, unsupported};
-use super::limits::{
-    MAX_CHAINED, MAX_DEPTH, MAX_PARENTHESES, MAX_QUERY_BYTES, MAX_SELECTS, MAX_WORDS, too_complex,
-};
+use super::limits::{MAX_CHAINED, MAX_DEPTH, MAX_PARENTHESES, MAX_QUERY_BYTES, MAX_SELECTS, MAX_WORDS, too_complex};
 
 const WRITES: [Keyword; 8] = [
     Keyword::INSERT,
@@ -59,7 +57,12 @@ impl Dialect for Analyst {
         is_glob_next(parser).then(|| Ok(self.prec_value(Precedence::Like)))
     }
 
-    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<std::result::Result<Expr, ParserError>> {
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<std::result::Result<Expr, ParserError>> {
         is_glob_next(parser).then(|| {
             let name = if parser.parse_keyword(Keyword::NOT) { format!("NOT {GLOB}") } else { GLOB.to_owned() };
             parser.next_token();
@@ -74,9 +77,7 @@ impl Dialect for Analyst {
 }
 
 fn is_glob_next(parser: &Parser) -> bool {
-    let is = |token: &Token, name: &str| {
-        matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name))
-    };
+    let is = |token: &Token, name: &str| matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name));
     let [first, second] = parser.peek_tokens();
     is(&first, GLOB) || (is(&first, "NOT") && is(&second, GLOB))
 }

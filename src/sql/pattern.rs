@@ -17,7 +17,10 @@ enum Piece {
     /// An ASCII letter matches in either case.
     Exactly(char),
     /// A character that is in one of the ranges, or if `negated` in none.
-    Among { ranges: Vec<RangeInclusive<char>>, negated: bool },
+    Among {
+        ranges: Vec<RangeInclusive<char>>,
+        negated: bool,
+    },
 }
 
 fn check_length(pattern: &str) -> Result<()> {

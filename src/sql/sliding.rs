@@ -145,11 +145,7 @@ impl Moments {
     }
 }
 
-fn quantiles(
-    values: &[Value],
-    frames: &[Range<usize>],
-    fraction: f64,
-) -> impl Iterator<Item = Result<Cell<'static>>> {
+fn quantiles(values: &[Value], frames: &[Range<usize>], fraction: f64) -> impl Iterator<Item = Result<Cell<'static>>> {
     let known = (0..values.len()).filter(|&row| *values[row] != Cell::Null);
     let ascending = known.sorted_by(|&left, &right| compare(values[left], values[right])).collect_vec();
     let mut places = vec![None; values.len()];
@@ -163,7 +159,8 @@ fn quantiles(
             return Ok(Cell::Null);
         }
         let position = f64::from(present.count - 1) * fraction;
-        let [low, high] = [position.floor(), position.ceil()].map(|nth| as_float(values[ascending[present.nth(nth as i32)]]));
+        let [low, high] =
+            [position.floor(), position.ceil()].map(|nth| as_float(values[ascending[present.nth(nth as i32)]]));
         float(low + (high - low) * position.fract())
     })
 }

@@ -243,7 +243,11 @@ impl Select {
     }
 
     pub fn has_window(&self) -> bool {
-        self.outputs.iter().map(|output| &output.expr).chain(self.order.iter().map(|(key, _)| key)).any(Expr::has_window)
+        self.outputs
+            .iter()
+            .map(|output| &output.expr)
+            .chain(self.order.iter().map(|(key, _)| key))
+            .any(Expr::has_window)
     }
 
     /// How many rows, the skipped ones included, decide the answer.

@@ -107,7 +107,13 @@ impl Pass<'_> {
         if let WindowFunction::Aggregate(aggregate) = self.window.function {
             let frames = places.map(|place| self.frame(order, &place)).collect_vec();
             let parameter = arguments.get(1).zip(self.rows.first()).map_or(&Cell::Null, |(&column, row)| &row[column]);
-            return sliding::aggregate(aggregate, &(0..order.len()).map(value).collect_vec(), parameter, &frames, self.tick);
+            return sliding::aggregate(
+                aggregate,
+                &(0..order.len()).map(value).collect_vec(),
+                parameter,
+                &frames,
+                self.tick,
+            );
         }
         let of = |place: Place| {
             (self.tick)()?;
@@ -124,10 +130,12 @@ impl Pass<'_> {
                 }
                 WindowFunction::CumeDist => Cell::Float((peers.end - partition.start) as f64 / size as f64),
                 WindowFunction::Ntile(tiles) => number(tile(before, size, tiles)),
-                WindowFunction::Shifted(by) => match at.checked_add_signed(by).filter(|other| partition.contains(other)) {
-                    Some(other) => value(other).clone(),
-                    None => self.rows[order[at]][arguments[1]].clone(),
-                },
+                WindowFunction::Shifted(by) => {
+                    match at.checked_add_signed(by).filter(|other| partition.contains(other)) {
+                        Some(other) => value(other).clone(),
+                        None => self.rows[order[at]][arguments[1]].clone(),
+                    }
+                }
                 WindowFunction::NthValue(nth) => or_null(self.frame(order, &place).nth(nth)),
                 WindowFunction::LastValue => or_null(self.frame(order, &place).next_back()),
                 WindowFunction::Aggregate(_) => Cell::Null,
@@ -159,7 +167,9 @@ impl Pass<'_> {
             let side = |range: &Range<usize>| if is_end { range.end } else { range.start };
             match bound {
                 Bound::Unbounded => side(partition),
-                Bound::Rows(by) => (at + usize::from(is_end)).saturating_add_signed(by).clamp(partition.start, partition.end),
+                Bound::Rows(by) => {
+                    (at + usize::from(is_end)).saturating_add_signed(by).clamp(partition.start, partition.end)
+                }
                 Bound::Peers => side(peers),
                 Bound::Distance(distance) => {
                     let (key, direction) = (self.split_columns().2[0], self.window.directions[0]);
@@ -187,10 +197,11 @@ fn tile(row: usize, rows: usize, tiles: usize) -> usize {
 /// NULL stays where it is, among its peers.
 fn moved(key: &Cell, distance: Distance, descending: bool) -> Cell<'static> {
     let sign = if descending { -1 } else { 1 };
-    let by = f64::from(sign) * match distance {
-        Distance::Int(by) => by as f64,
-        Distance::Float(by) => by,
-    };
+    let by = f64::from(sign)
+        * match distance {
+            Distance::Int(by) => by as f64,
+            Distance::Float(by) => by,
+        };
     match (key, distance) {
         (Cell::Int(key), Distance::Int(by)) => Cell::Int(key.saturating_add(by * i64::from(sign))),
         (Cell::Float(key), _) => Cell::Float(key + by),

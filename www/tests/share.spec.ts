@@ -252,7 +252,10 @@ test('the sender looks through what leaves, and no form holds the rest', async (
   await openFolder(page, corpus('torch-dp-text-level1', 'input'));
   await settled(page);
   const report = (await saved(page, 'Save report')).toString();
-  const embedded = Buffer.from(/<script type="text\/plain" data-bundle>([\w+/=]+)<\/script>\n$/.exec(report)?.[1] ?? '', 'base64');
+  const embedded = Buffer.from(
+    /<script type="text\/plain" data-bundle>([\w+/=]+)<\/script>\n$/.exec(report)?.[1] ?? '',
+    'base64',
+  );
   // The tests of the library search the bundle.
   expect(embedded.equals(await saved(page, 'Save bundle'))).toBe(true);
   expect(report).not.toContain('user00001');

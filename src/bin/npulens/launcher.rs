@@ -20,14 +20,24 @@ pub struct Task {
 const OPEN_MPI_SECRETS: &[&str] =
     &["OMPI_MCA_orte_precondition_transports", "OMPI_MCA_opa_precondition_transports", "PMIX_NAMESPACE"];
 const HYDRA_SECRETS: &[&str] = &["I_MPI_HYDRA_UUID", "SLURM_JOB_ID", "SLURM_SUBMIT_DIR", "PBS_JOBID"];
-const SLURM_SECRETS: &[&str] =
-    &["SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_UID", "SLURM_SRUN_COMM_PORT", "SLURM_STEP_NODELIST", "SLURM_SUBMIT_DIR"];
+const SLURM_SECRETS: &[&str] = &[
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "SLURM_JOB_UID",
+    "SLURM_SRUN_COMM_PORT",
+    "SLURM_STEP_NODELIST",
+    "SLURM_SUBMIT_DIR",
+];
 
 /// `None` for a process that runs alone.
 pub fn task() -> Option<Task> {
     let open_mpi = || {
         let on_node = place("OMPI_COMM_WORLD_LOCAL_RANK", number("OMPI_COMM_WORLD_LOCAL_SIZE"));
-        Some(Task { in_job: place("OMPI_COMM_WORLD_RANK", number("OMPI_COMM_WORLD_SIZE"))?, on_node, secret: joined(OPEN_MPI_SECRETS) })
+        Some(Task {
+            in_job: place("OMPI_COMM_WORLD_RANK", number("OMPI_COMM_WORLD_SIZE"))?,
+            on_node,
+            secret: joined(OPEN_MPI_SECRETS),
+        })
     };
     let hydra = || {
         let on_node = Some(place("MPI_LOCALRANKID", number("MPI_LOCALNRANKS"))?);
@@ -36,7 +46,11 @@ pub fn task() -> Option<Task> {
     // The step's variables, since a batch script has SLURM_NTASKS too and yet runs once.
     let slurm = || {
         let on_node = place("SLURM_LOCALID", slurm_tasks_on_node());
-        Some(Task { in_job: place("SLURM_PROCID", number("SLURM_STEP_NUM_TASKS"))?, on_node, secret: joined(SLURM_SECRETS) })
+        Some(Task {
+            in_job: place("SLURM_PROCID", number("SLURM_STEP_NUM_TASKS"))?,
+            on_node,
+            secret: joined(SLURM_SECRETS),
+        })
     };
     // An `mpirun` inside an allocation inherits Slurm's variables, so Slurm comes last.
     open_mpi().or_else(hydra).or_else(slurm).filter(|task| task.in_job.count > 1)

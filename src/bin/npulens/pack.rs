@@ -58,7 +58,8 @@ enum Storage {
 pub fn run(args: &Args) -> Outcome {
     let key = std::env::var(KEY_VARIABLE).unwrap_or_default();
     let agreement = Agreement { key, launch: None };
-    let mut options = PackOptions { summary: args.summary, keep_identifiers: args.keep_identifiers, agreement, part: None };
+    let mut options =
+        PackOptions { summary: args.summary, keep_identifiers: args.keep_identifiers, agreement, part: None };
     let Some(task) = launcher::task() else {
         let output = Output::create(&args.output, &args.paths)?;
         return output.write(&input::open_tables(&args.paths, &args.job)?, &options);

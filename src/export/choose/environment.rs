@@ -26,7 +26,8 @@ const SWITCHES: [&str; 18] = [
     "TASK_QUEUE_ENABLE",
     SIMULATED_VARIABLE,
 ];
-const SETTINGS: [&str; 6] = ["expandable_segments:True", "expandable_segments:False", "AIV", "AI_CPU", "HOST", "HOST_TS"];
+const SETTINGS: [&str; 6] =
+    ["expandable_segments:True", "expandable_segments:False", "AIV", "AI_CPU", "HOST", "HOST_TS"];
 /// Stands for any other value but the empty one, which means unset.
 const SET: &str = "(set)";
 const MAX_DIGITS: usize = 8;

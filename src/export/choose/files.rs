@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::free_text::PrivatePaths;
 use super::notices::{self, SharedFile};
 use crate::import::bundle::layout::Account;
 use crate::import::profiler_file_name;
@@ -47,7 +48,8 @@ impl SharedPaths {
 
     pub fn of(&mut self, path: &str) -> String {
         let shared = self.by_original.entry(path.to_owned()).or_insert_with(|| {
-            let extension = EXTENSIONS.into_iter().find(|known| path.rsplit_once('.').is_some_and(|end| end.1 == *known));
+            let extension =
+                EXTENSIONS.into_iter().find(|known| path.rsplit_once('.').is_some_and(|end| end.1 == *known));
             let renamed = || extension.map_or(RENAMED.to_owned(), |extension| format!("{RENAMED}.{extension}"));
             let name = own_name(path).unwrap_or_else(renamed);
             let folder = path.rmatch_indices('/').find_map(|(end, _)| self.ranks.get(&path[..end]));
@@ -59,16 +61,17 @@ impl SharedPaths {
         shared.clone()
     }
 
-    pub fn account(&mut self, Account { notices, files }: Account) -> Account {
+    pub fn account(&mut self, Account { notices, files }: Account, private: &PrivatePaths) -> Account {
         let is_of_rank = self.folder != JOB;
-        let (listed, others): (Vec<FileStatus>, Vec<FileStatus>) = files.into_iter().partition(|file| match file.state {
-            FileState::Damaged => true,
-            FileState::Read => is_of_rank || own_name(&file.path).is_some(),
-            _ => is_of_rank && own_name(&file.path).is_some(),
-        });
+        let (listed, others): (Vec<FileStatus>, Vec<FileStatus>) =
+            files.into_iter().partition(|file| match file.state {
+                FileState::Damaged => true,
+                FileState::Read => is_of_rank || own_name(&file.path).is_some(),
+                _ => is_of_rank && own_name(&file.path).is_some(),
+            });
         let mut files: Vec<FileStatus> =
             listed.into_iter().map(|file| FileStatus { path: self.of(&file.path), ..file }).collect();
-        let notices: Vec<Notice> = notices.into_iter().map(|notice| self.notice(notice)).collect();
+        let notices: Vec<Notice> = notices.into_iter().map(|notice| self.notice(notice, private)).collect();
         let damage: FxHashMap<&str, &Notice> =
             notices.iter().rev().filter_map(|notice| Some((notice.file.as_deref()?, notice))).collect();
         // Only what a file gave is told in npulens's words alone.
@@ -83,7 +86,7 @@ impl SharedPaths {
         Account { notices, files }
     }
 
-    fn notice(&mut self, notice: Notice) -> Notice {
+    fn notice(&mut self, notice: Notice, private: &PrivatePaths) -> Notice {
         let original = notice.file.as_deref().filter(|_| notices::names_its_file(&notice));
         let path = original.map(|path| self.of(path));
         let file = original.zip(path.as_deref()).map(|(original, path)| SharedFile {
@@ -91,7 +94,7 @@ impl SharedPaths {
             name: name_of(path),
             is_renamed: own_name(original).is_none(),
         });
-        let message = notices::message(&notice, file);
+        let message = notices::message(&notice, file, private);
         Notice { file: path, message, ..notice }
     }
 

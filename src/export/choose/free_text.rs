@@ -11,12 +11,13 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::{Captures, Regex};
 
 use super::stand_ins::StandIns;
+use crate::import::profiler_file_name;
 
 const USER: &str = "user";
 /// Accounts and machines are called so, but these words tell nobody anything and fill every profile.
 const COMMON_WORDS: &str = "admin ascend backward cache cann code compute cuda data dataset datasets default device \
-    forward group host infer inference layer link linear localhost main master matmul model models module node npu \
-    optimizer profile profiler python rank root run server stage step tensor test torch train trainer training user \
+    file files forward group host infer inference input layer link linear localhost main master matmul model models module node npu \
+    optimizer output profile profiler python rank root run server stage step tensor test torch train trainer training user \
     weight weights work worker workspace world";
 /// The beginnings of names that the frameworks and CANN give.
 const LIBRARY_NAMES: [&str; 9] =
@@ -36,7 +37,9 @@ static HOME: LazyLock<Regex> =
 
 /// An absolute path, in three parts: what precedes it, its folders and its last name.
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(^|[[:space:]"'=:(,;\[<@#])((?:[A-Za-z]:|~|\.\.?)?[/\\][^[:space:]"',;()\[\]<>]*[/\\])([^/\\[:space:]"',;()\[\]<>]*)"#)
+    regex(
+        r#"(^|[[:space:]"'=:(,;\[<@#])((?:[A-Za-z]:|~|\.\.?)?[/\\][^[:space:]"',;()\[\]<>]*[/\\])([^/\\[:space:]"',;()\[\]<>]*)"#,
+    )
 });
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"\.[a-z][a-z0-9]{0,10}(?::[0-9]+)*$"));
 /// The nodes of ONNX graphs look like paths too, but begin with none of these.
@@ -106,6 +109,28 @@ fn is_word(text: &str, span: &Range<usize>) -> bool {
     is_border(span.start) && is_border(span.end)
 }
 
+fn is_telling(name: &str) -> bool {
+    let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+    name.len() >= if is_number { MIN_NUMBER_LENGTH } else { 2 }
+        && !COMMON_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(name))
+}
+
+/// The names of the job's folders and files that are not the profiler's. A message that holds one does not leave.
+pub(super) struct PrivatePaths(AhoCorasick);
+
+impl PrivatePaths {
+    pub fn new(paths: &[&str]) -> PrivatePaths {
+        let names: BTreeSet<&str> = paths.iter().flat_map(|path| path.split('/')).collect();
+        let private =
+            names.into_iter().filter(|name| name.len() > 2 && is_telling(name) && profiler_file_name(name).is_none());
+        PrivatePaths(AhoCorasick::new(private).expect("the names fit"))
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.0.find_overlapping_iter(text).any(|found| is_word(text, &found.range()))
+    }
+}
+
 /// The job's users, hosts and groups, each with its stand-in.
 pub(super) struct PrivateNames {
     finder: AhoCorasick,
@@ -114,11 +139,6 @@ pub(super) struct PrivateNames {
 
 impl PrivateNames {
     pub fn new(users: &BTreeSet<&str>, others: impl Iterator<Item = (String, String)>) -> PrivateNames {
-        let is_telling = |name: &str| {
-            let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
-            name.len() >= if is_number { MIN_NUMBER_LENGTH } else { 2 }
-                && !COMMON_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(name))
-        };
         let users = users.iter().map(|&user| (user.to_owned(), USER.to_owned()));
         let names: Vec<(String, String)> = others.chain(users).filter(|(name, _)| is_telling(name)).collect();
         let mut builder = AhoCorasick::builder();

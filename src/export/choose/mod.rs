@@ -22,7 +22,7 @@ use super::texts;
 use crate::import::bundle::layout::{Account, Numbering};
 use crate::model::{Detail, Hints, Identifying, Rank, Shareable, SharedAs};
 use files::SharedPaths;
-use free_text::PrivateNames;
+use free_text::{PrivateNames, PrivatePaths};
 use roles::Roles;
 use stand_ins::StandIns;
 
@@ -64,6 +64,7 @@ impl KeptTexts {
 pub struct Chooser {
     stand_ins: StandIns,
     private: PrivateNames,
+    private_paths: PrivatePaths,
     roles: Roles,
     /// What the folders that hold a single rank leave as.
     folders: FxHashMap<String, String>,
@@ -71,17 +72,23 @@ pub struct Chooser {
 
 impl Chooser {
     /// `paths` are those of the job's files.
-    pub fn new<'a>(ranks: &'a [Rank], paths: impl Iterator<Item = &'a str>, agreement: &Agreement) -> Chooser {
+    pub fn new(ranks: &[Rank], paths: &[&str], agreement: &Agreement) -> Chooser {
         let stand_ins = StandIns::new(ranks, agreement);
         let texts = ranks.iter().flat_map(|rank| {
             let recorded = rank.meta.environment.values().chain([&rank.meta.folder]).map(String::as_str);
             recorded.chain(rank.strings.iter().map(|(_, text)| text))
         });
-        let users: BTreeSet<&str> = texts.chain(paths).flat_map(free_text::users_at_home).collect();
+        let users: BTreeSet<&str> = texts.chain(paths.iter().copied()).flat_map(free_text::users_at_home).collect();
         let by_folder = ranks.iter().into_group_map_by(|rank| &rank.meta.folder).into_iter();
         let alone = by_folder.filter(|(_, ranks)| ranks.len() == 1);
         let folders = alone.map(|(folder, ranks)| (folder.clone(), stand_ins.folder(ranks[0]))).collect();
-        Chooser { folders, private: PrivateNames::new(&users, stand_ins.by_name()), roles: Roles::new(ranks, &users), stand_ins }
+        Chooser {
+            folders,
+            private_paths: PrivatePaths::new(paths),
+            private: PrivateNames::new(&users, stand_ins.by_name()),
+            roles: Roles::new(ranks, &users),
+            stand_ins,
+        }
     }
 
     /// What a reader needs to tell whether two bundles' stand-ins agree.
@@ -96,7 +103,7 @@ impl Chooser {
         texts::rewrite(&mut rank, &mut detail, |shared_as, text| self.text(shared_as, text));
         let folder = self.stand_ins.folder(&rank);
         let mut paths = SharedPaths::of_rank(&folder, &rank.meta.folder);
-        let account = paths.account(account);
+        let account = paths.account(account, &self.private_paths);
         let mut choose = |shared_as: SharedAs, value: Identifying| match value {
             Identifying::Sym(_) => {}
             Identifying::Text(text) if matches!(shared_as, SharedAs::Folder) => text.clone_from(&folder),
@@ -113,7 +120,7 @@ impl Chooser {
 
     /// Of the files that belong to no single rank.
     pub fn job_account(&self, account: Account) -> Account {
-        SharedPaths::of_job(self.folders.clone()).account(account)
+        SharedPaths::of_job(self.folders.clone()).account(account, &self.private_paths)
     }
 
     pub fn hints(&mut self, hints: &Hints) -> Hints {

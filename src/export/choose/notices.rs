@@ -1,5 +1,6 @@
 //! The import's notices cannot be made again from the data, so each kind says what leaves of its message.
 
+use super::free_text::PrivatePaths;
 use crate::model::{Notice, Text};
 use crate::text;
 
@@ -10,6 +11,7 @@ const PLAIN: &[&str] = &[
     "counter-overflow",
     "empty-file",
     "empty-table",
+    "failed-run",
     "impossible-value",
     "incomplete-table",
     "lost-records",
@@ -19,16 +21,22 @@ const PLAIN: &[&str] = &[
     "missing-metadata",
     "missing-slices",
     "newer-version",
+    "no-device-data",
+    "other-clock",
+    "other-device",
     "over-limit",
     "packed-apart",
     "rounded-times",
     "truncated-file",
     "unfinished-capture",
+    "unknown-event",
+    "unknown-table",
     "unknown-task",
     "unmatched-task",
     "unpaired-event",
     "unpaired-task",
     "unsupported-chip",
+    "unsupported-file",
     "untimed-call",
 ];
 /// In a `bad-record`, a quotation from the file may follow these.
@@ -49,7 +57,7 @@ pub(super) fn names_its_file(notice: &Notice) -> bool {
     notice.kind != UNKNOWN_FILE
 }
 
-pub(super) fn message(notice: &Notice, file: Option<SharedFile>) -> Text {
+pub(super) fn message(notice: &Notice, file: Option<SharedFile>, private: &PrivatePaths) -> Text {
     let (en, zh) = (notice.message.en.as_str(), notice.message.zh.as_str());
     let before = |text: &str, mark: &str| text.split(mark).next().unwrap_or_default().to_owned();
     let plain = match notice.kind.as_str() {
@@ -66,7 +74,9 @@ pub(super) fn message(notice: &Notice, file: Option<SharedFile>) -> Text {
         }
         _ => Some(text),
     });
-    renamed.unwrap_or_else(|| made_again(notice, file))
+    renamed
+        .filter(|text| !private.is_in(&text.en) && !private.is_in(&text.zh))
+        .unwrap_or_else(|| made_again(notice, file))
 }
 
 fn made_again(Notice { kind, count, .. }: &Notice, file: Option<SharedFile>) -> Text {
@@ -83,7 +93,13 @@ fn made_again(Notice { kind, count, .. }: &Notice, file: Option<SharedFile>) -> 
         "unreadable-file" | "damaged-bundle" => {
             text!("{file} could not be read, or only in part.", "{file} 无法读取，或只读取了一部分。", file = file)
         }
-        "over-limit" => text!("A part of the files was past a limit, and was not read.", "部分文件超过上限，未被读取。"),
+        "over-limit" => {
+            text!("A part of the files was past a limit, and was not read.", "部分文件超过上限，未被读取。")
+        }
+        "other-export" => text!(
+            "No kernel ran in the newest export, so an older one was opened.",
+            "最新的导出结果中没有算子运行，因此打开了较早的一份。"
+        ),
         "unreadable-capture" => {
             text!("A capture could not be read, or only in part.", "有一份采集数据无法读取，或只读取了一部分。")
         }

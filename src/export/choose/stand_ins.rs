@@ -161,8 +161,10 @@ impl StandIns {
         let hosts = self.hosts.iter().flat_map(|(name, stand_in)| {
             [name, name.split('.').next().unwrap_or(name)].map(|name| (name.to_owned(), stand_in.clone()))
         });
-        let names =
-            self.group_names.iter().filter_map(|(name, id)| Some((name.clone(), format!("group-{}", self.group_ids.get(id)?))));
+        let names = self
+            .group_names
+            .iter()
+            .filter_map(|(name, id)| Some((name.clone(), format!("group-{}", self.group_ids.get(id)?))));
         hosts.chain(names).chain(self.group_ids.iter().map(|(id, stand_in)| (id.to_string(), stand_in.to_string())))
     }
 }
@@ -173,7 +175,8 @@ fn group_names(ranks: &[Rank]) -> BTreeMap<String, GroupId> {
         let (calls, tasks) = (&rank.hccl_op_info, &rank.dpu_hccl_tasks);
         let in_rows = calls.group_name.iter().zip(&calls.group_id).chain(tasks.group_name.iter().zip(&tasks.group_id));
         let in_rows = in_rows.filter_map(|(&name, &id)| Some((rank.strings.get(name)?, id)));
-        for (name, id) in rank.groups.iter().filter_map(|group| Some((group.name.as_deref()?, group.id))).chain(in_rows) {
+        for (name, id) in rank.groups.iter().filter_map(|group| Some((group.name.as_deref()?, group.id))).chain(in_rows)
+        {
             if !names.contains_key(name) {
                 names.insert(name.to_owned(), id);
             }

@@ -31,11 +31,10 @@ pub struct PackedRank {
 impl PackedRank {
     /// The rank, already summarised. `log` gets the notices and files of its original import, or the damage.
     pub fn summary(&self, log: &mut Log) -> Option<Rank> {
-        let entry =
-            read_entry::<SummaryEntry>(&self.summary, MAX_SUMMARY_BYTES).and_then(|(entry, highest_symbol)| {
-                check_summary(&entry.rank, highest_symbol)?;
-                Ok(entry)
-            });
+        let entry = read_entry::<SummaryEntry>(&self.summary, MAX_SUMMARY_BYTES).and_then(|(entry, highest_symbol)| {
+            check_summary(&entry.rank, highest_symbol)?;
+            Ok(entry)
+        });
         let entry = entry.inspect_err(|cause| log.damaged(&self.summary, damage(&cause.to_string()))).ok()?;
         restore(entry.account, log);
         let mut rank = entry.rank;

@@ -91,7 +91,10 @@ impl Folder<'_> {
         let rank = |index| {
             let (summary, detail) =
                 (self.entry(&layout::summary_name(index))?, self.entry(&layout::detail_name(index)));
-            Some((PackedRank { bundle: bundle.clone(), summary, detail, has_comparable_host: true }, bundle.manifest.ranks[index].rank))
+            Some((
+                PackedRank { bundle: bundle.clone(), summary, detail, has_comparable_host: true },
+                bundle.manifest.ranks[index].rank,
+            ))
         };
         let listed = bundle.manifest.ranks.len();
         let ranks: Vec<_> = (0..listed).filter_map(rank).collect();

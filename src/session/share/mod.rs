@@ -19,8 +19,8 @@ use crate::analysis::Job;
 use crate::export::bundle::BundleWriter;
 use crate::export::choose::{Agreement, Chooser, KeptTexts};
 use crate::export::markdown::markdown;
-use crate::import::bundle::layout::{Account, Part};
 use crate::import::Log;
+use crate::import::bundle::layout::{Account, Part};
 use crate::model::{FileStatus, Lang, Notice};
 use crate::rules;
 
@@ -71,7 +71,7 @@ impl Session {
     }
 
     fn chooser(&self, agreement: &Agreement) -> Chooser {
-        Chooser::new(&self.job.ranks, self.log.files.keys().map(String::as_str), agreement)
+        Chooser::new(&self.job.ranks, &self.log.files.keys().map(String::as_str).collect::<Vec<_>>(), agreement)
     }
 
     /// The job as the reader of a summary bundle would have it, analysed again from what leaves.

@@ -193,7 +193,8 @@ fn printf(format: &Expr, values: &[Expr]) -> Result<Expr> {
     if template.parameters().len() != values.len() {
         return Err(wrong_count("printf"));
     }
-    let args = values.iter().zip(template.parameters()).map(|(value, kind)| types::cast(value.clone(), kind)).try_collect()?;
+    let args =
+        values.iter().zip(template.parameters()).map(|(value, kind)| types::cast(value.clone(), kind)).try_collect()?;
     Expr::new(Op::Printf(Rc::new(template)), args, Some(Kind::Text))
 }
 

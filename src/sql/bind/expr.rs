@@ -28,7 +28,9 @@ impl Binder<'_> {
             chain @ Ast::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
                 self.chain(op, chain, scope)
             }
-            Ast::BinaryOp { left, op: BinaryOperator::Custom(glob), right } if is_predicate(unparenthesised(written)) => {
+            Ast::BinaryOp { left, op: BinaryOperator::Custom(glob), right }
+                if is_predicate(unparenthesised(written)) =>
+            {
                 self.glob(left, right, scope).and_then(|matches| negated_if(glob != GLOB, matches))
             }
             Ast::BinaryOp { left, op, right } => self.binary(op, left, right, scope),

@@ -68,7 +68,13 @@ fn completed(spec: &ast::WindowSpec, scope: &Scope) -> Result<ast::WindowSpec> {
 }
 
 impl Binder<'_> {
-    pub(super) fn window(&mut self, name: &str, args: Vec<Expr>, over: &ast::WindowType, scope: &Scope) -> Result<Expr> {
+    pub(super) fn window(
+        &mut self,
+        name: &str,
+        args: Vec<Expr>,
+        over: &ast::WindowType,
+        scope: &Scope,
+    ) -> Result<Expr> {
         let spec = match over {
             ast::WindowType::NamedWindow(name) => named(name, scope)?.clone(),
             ast::WindowType::WindowSpec(spec) => completed(spec, scope)?,
@@ -85,7 +91,9 @@ impl Binder<'_> {
             Expr::new(Op::Window(Rc::new(window)), [&args[..], &partition, &order].concat(), kind)
         };
         if is_aggregate(name, &args) {
-            return aggregate(name, args, &|function, args, kind| call(WindowFunction::Aggregate(function), args, kind));
+            return aggregate(name, args, &|function, args, kind| {
+                call(WindowFunction::Aggregate(function), args, kind)
+            });
         }
         let numbering = |function, kind| call(function, Vec::new(), Some(kind));
         let picking =
@@ -156,7 +164,9 @@ impl Binder<'_> {
             (Some(Kind::Int | Kind::Float), Some(&Cell::Int(by @ 0..))) => {
                 Ok(Bound::Distance(Distance::Int(i64::from(sign) * by)))
             }
-            (Some(Kind::Float), Some(&Cell::Float(by @ 0.0..))) => Ok(Bound::Distance(Distance::Float(f64::from(sign) * by))),
+            (Some(Kind::Float), Some(&Cell::Float(by @ 0.0..))) => {
+                Ok(Bound::Distance(Distance::Float(f64::from(sign) * by)))
+            }
             _ => Err(refusal!(
                 "RANGE with a distance needs one number in ORDER BY, and a distance from 0: a whole one for an integer.",
                 "带距离的 RANGE 要求 ORDER BY 中只有一个数值，且距离非负；整数列的距离必须是整数。"

@@ -64,7 +64,8 @@ impl Store<'_> {
         let groups = self.derived(project(groups, names.iter().cloned().zip(values)));
         let mut finished = names.into_iter().zip(finished).collect_vec();
         let grouped_keys = grouping.keys.iter().map(|(id, key)| Expr::column(*id, key.kind)).collect_vec();
-        for (column, id) in grouping.bare.iter().flat_map(|bare| &bare.columns).filter_map(Expr::as_column).enumerate() {
+        for (column, id) in grouping.bare.iter().flat_map(|bare| &bare.columns).filter_map(Expr::as_column).enumerate()
+        {
             finished.push((column_name(id), self.bare_column(column, &grouped_keys, &extremes)?));
         }
         let groups = self.derived(project(groups.into(), finished));

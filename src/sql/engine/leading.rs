@@ -34,7 +34,8 @@ fn text_bytes(row: &[Cell]) -> usize {
 impl FirstRows {
     fn admits(&self, keys: &[Cell]) -> bool {
         let Some(last) = self.count.checked_sub(1) else { return false };
-        let by_key = |(&(column, direction), key): (&(usize, Direction), _)| direction.compare(key, &self.rows[last][column]);
+        let by_key =
+            |(&(column, direction), key): (&(usize, Direction), _)| direction.compare(key, &self.rows[last][column]);
         !self.is_cut || first_difference(self.keys.iter().zip(keys).map(by_key)).is_lt()
     }
 
@@ -67,8 +68,9 @@ impl Store<'_> {
         let (judge, keeper) = (first.clone(), first.clone());
         let sorted_by = keys.iter().map(|&(column, _)| &computed[column]);
         let admits = self.call_for_each_row(sorted_by, move |keys| Ok(Cell::Bool(judge.borrow().admits(keys))))?;
-        let keep =
-            self.call_for_each_row(computed, move |row| keeper.borrow_mut().add(row.to_vec()).map(|()| Cell::Bool(false)))?;
+        let keep = self.call_for_each_row(computed, move |row| {
+            keeper.borrow_mut().add(row.to_vec()).map(|()| Cell::Bool(false))
+        })?;
         let set_aside = case(vec![(admits, keep)], truth(false));
         let (input, expr) = match self.projection(select, computed, None)?.input {
             ProjectInputPlan::Filter(FilterPlan { input, expr }) => (input, all(vec![expr, set_aside])),
@@ -83,12 +85,18 @@ impl Store<'_> {
 
     /// A condition that always holds, and notes each group's row with the extreme in `extremes`. As in SQLite, that is
     /// the first of equal ones, and the last where all are NULL.
-    pub(super) fn note_extremes(&mut self, bare: &BareColumns, keys: &[&Expr], extremes: &Extremes) -> Result<ExprPlan> {
+    pub(super) fn note_extremes(
+        &mut self,
+        bare: &BareColumns,
+        keys: &[&Expr],
+        extremes: &Extremes,
+    ) -> Result<ExprPlan> {
         let (judge, keeper, count) = (extremes.clone(), extremes.clone(), keys.len());
         let direction = Direction { descending: bare.is_max, nulls_first: false };
         let judged = keys.iter().copied().chain([&bare.extreme]);
         let leads = self.call_for_each_row(judged.clone(), move |values| {
-            let beats = |(best, _): &(Cell, Row)| *best == Cell::Null || direction.compare(&values[count], best).is_lt();
+            let beats =
+                |(best, _): &(Cell, Row)| *best == Cell::Null || direction.compare(&values[count], best).is_lt();
             Ok(Cell::Bool(judge.borrow().get(&RowKey(values[..count].to_vec())).is_none_or(beats)))
         })?;
         let keep = self.call_for_each_row(judged.chain(&bare.columns), move |values| {
@@ -113,7 +121,8 @@ impl Store<'_> {
         arguments: impl IntoIterator<Item = &'e Expr>,
         function: impl Fn(&[Cell<'static>]) -> Result<Cell<'static>> + 'static,
     ) -> Result<ExprPlan> {
-        let mut arguments: Vec<_> = arguments.into_iter().map(|it| self.value(it).map(|plan| (plan, it.kind))).try_collect()?;
+        let mut arguments: Vec<_> =
+            arguments.into_iter().map(|it| self.value(it).map(|plan| (plan, it.kind))).try_collect()?;
         let count = arguments.len();
         if arguments.iter().all(|(plan, _)| matches!(plan, ExprPlan::Value(_))) {
             arguments.push(self.varying());

@@ -63,7 +63,11 @@ impl<'a> Engine<'a> {
 
     /// The rows that a query computes before it sorts, if that is plain without running it.
     fn known_rows(&self, select: &Select) -> Option<usize> {
-        if select.grouping.is_some() || !select.filter.is_empty() || plan::top(select).is_some() || plan::first_count(select).is_some() {
+        if select.grouping.is_some()
+            || !select.filter.is_empty()
+            || plan::top(select).is_some()
+            || plan::first_count(select).is_some()
+        {
             return None;
         }
         select.sources.iter().try_fold(1usize, |rows, source| match &source.origin {

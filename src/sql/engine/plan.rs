@@ -197,5 +197,7 @@ pub(super) fn top(select: &Select) -> Option<(Vec<(ColumnId, Direction)>, usize)
 pub(super) fn first_count(select: &Select) -> Option<usize> {
     let is_sorted = select.grouping.is_none() && !select.distinct && !select.order.is_empty();
     let fits = |count: &usize| *count <= max_rows(select.outputs.len() + select.order.len()) / 2;
-    select.rows_needed().filter(|count| is_sorted && fits(count) && (top(select).is_none() || !place(select).1.is_empty()))
+    select
+        .rows_needed()
+        .filter(|count| is_sorted && fits(count) && (top(select).is_none() || !place(select).1.is_empty()))
 }

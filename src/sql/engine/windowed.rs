@@ -22,7 +22,8 @@ impl Engine<'_> {
     pub(super) fn windowed(&self, select: Select) -> Result<Select> {
         let Select { sources, filter, grouping, mut outputs, distinct, mut order, offset, limit } = select;
         let (mut inputs, mut windows) = (Vec::new(), Vec::new());
-        let mut exprs = outputs.iter_mut().map(|it| &mut it.expr).chain(order.iter_mut().map(|it| &mut it.0)).collect_vec();
+        let mut exprs =
+            outputs.iter_mut().map(|it| &mut it.expr).chain(order.iter_mut().map(|it| &mut it.0)).collect_vec();
         exprs.iter().for_each(|expr| gather(expr, &mut inputs, &mut windows));
         let columns = [&inputs[..], &windows].concat();
         exprs.iter_mut().for_each(|expr| read_from(&columns, expr));
@@ -32,7 +33,8 @@ impl Engine<'_> {
         let by_keys = keys.map(|(id, key)| (Expr::column(*id, key.kind), Direction::ASCENDING)).collect();
         let unnamed = |expr: &Expr| Output { name: String::new(), expr: expr.clone() };
         let computed = inputs.iter().map(unnamed).collect();
-        let mut table = self.run(Select { sources, filter, grouping, outputs: computed, order: by_keys, ..Select::default() })?;
+        let mut table =
+            self.run(Select { sources, filter, grouping, outputs: computed, order: by_keys, ..Select::default() })?;
         if table.len() > max_rows(columns.len()) {
             return Err(too_many_rows(max_rows(columns.len())));
         }
@@ -77,7 +79,9 @@ fn gather(expr: &Expr, inputs: &mut Vec<Expr>, windows: &mut Vec<Expr>) {
 
 fn read_from(columns: &[Expr], expr: &mut Expr) {
     match columns.iter().position(|column| column == expr).filter(|_| expr.as_constant().is_none()) {
-        Some(column) => *expr = Expr::column(ColumnId { source: SOURCE, column }, expr.kind).with_integers(expr.integers),
+        Some(column) => {
+            *expr = Expr::column(ColumnId { source: SOURCE, column }, expr.kind).with_integers(expr.integers)
+        }
         None => expr.args.iter_mut().for_each(|arg| read_from(columns, arg)),
     }
 }

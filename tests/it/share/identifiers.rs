@@ -65,7 +65,10 @@ fn no_folder_of_a_stack_leaves() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn no_folder_and_no_stray_file_leaves() {
-    let folders = ["w00812345_resnet/node-10-174-216-240/npu-box3_20260601142437309_ascend_pt", "w00812345_resnet/bms-npu-prod08/rank1_ascend_pt"];
+    let folders = [
+        "w00812345_resnet/node-10-174-216-240/npu-box3_20260601142437309_ascend_pt",
+        "w00812345_resnet/bms-npu-prod08/rank1_ascend_pt",
+    ];
     let files = real_in(folders).with("w00812345_resnet/alice_notes.txt", "mine");
     let session = files.with(&format!("{}/ASCEND_PROFILER_OUTPUT/npu_mem.csv", folders[1]), "").open();
     assert!(notice(&session, "empty-file").unwrap().file.as_ref().unwrap().contains("bms-npu-prod08"));
@@ -76,7 +79,10 @@ fn no_folder_and_no_stray_file_leaves() {
     let copy = open(&[&forms.bundle]);
     assert_eq!(copy.job().ranks.iter().map(|rank| &*rank.meta.folder).collect::<Vec<_>>(), ["rank0", "rank1"]);
     let empty = notice(&copy, "empty-file").unwrap();
-    assert_eq!((empty.file.as_deref(), &*empty.message.en), (Some("rank1/npu_mem.csv"), "npu_mem.csv is empty (0 bytes)."));
+    assert_eq!(
+        (empty.file.as_deref(), &*empty.message.en),
+        (Some("rank1/npu_mem.csv"), "npu_mem.csv is empty (0 bytes).")
+    );
     assert_eq!(notice(&copy, "unknown-file").unwrap().count, 1);
     assert!(copy.files().any(|file| file.path == "rank0/kernel_details.csv"));
     assert!(copy.files().any(|file| file.path == "job/1 other files"));
@@ -134,7 +140,10 @@ fn kept_of(name: &str, stack: &str) -> (String, String) {
 #[test]
 fn a_frame_keeps_its_package_or_its_file() {
     let frames = [
-        ("/opt/bob/lib/python3.10/site-packages/torch/nn/functional.py(9): f", "site-packages/torch/nn/functional.py(9): f"),
+        (
+            "/opt/bob/lib/python3.10/site-packages/torch/nn/functional.py(9): f",
+            "site-packages/torch/nn/functional.py(9): f",
+        ),
         ("/usr/lib/python3/dist-packages/alice_tools/io.py(1): f", "dist-packages/user_tools/io.py(1): f"),
         ("/opt/bob/lib/python3.9/multiprocessing/spawn.py(2): _main", "lib/python/spawn.py(2): _main"),
         ("torch/utils/data/dataloader.py(631): __next__", "torch/utils/data/dataloader.py(631): __next__"),
@@ -150,7 +159,8 @@ fn a_frame_keeps_its_package_or_its_file() {
 
 #[test]
 fn a_mark_loses_names_folders_and_addresses() {
-    let mark = format!("AliceNet on gpu-rack7:22 of {GROUP} via 00:00:5E:00:53:07 to [2001:db8::17], node10.0.0.1, 10.0.0.1");
+    let mark =
+        format!("AliceNet on gpu-rack7:22 of {GROUP} via 00:00:5E:00:53:07 to [2001:db8::17], node10.0.0.1, 10.0.0.1");
     let (kept, _) = kept_of(&format!("{mark} reads /srv/bob/x.pt and /mnt/nfs/bob"), "");
     let expected = r"^userNet on host-0:22 of group-\d+ via address-1 to \[address-2\], nodeaddress-3, address-3 reads x.pt and …$";
     assert!(regex::Regex::new(expected).unwrap().is_match(&kept), "{kept}");
@@ -167,15 +177,22 @@ fn what_only_resembles_them_stays() {
 #[test]
 fn of_the_environment_only_switches_leave_and_everything_on_request() {
     let mut job = job_with(HOST, GROUP);
-    let variables =
-        [("TOKEN_OF_BOB", "hunter2"), ("ASCEND_LAUNCH_BLOCKING", "1"), ("HCCL_RDMA_TC", "hunter3"), ("PYTORCH_NPU_ALLOC_CONF", "hunter4, expandable_segments:True")];
+    let variables = [
+        ("TOKEN_OF_BOB", "hunter2"),
+        ("ASCEND_LAUNCH_BLOCKING", "1"),
+        ("HCCL_RDMA_TC", "hunter3"),
+        ("PYTORCH_NPU_ALLOC_CONF", "hunter4, expandable_segments:True"),
+    ];
     job[0].rank.meta.environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
     let session = Session::from_profiles(job);
     let forms = Forms::of(&session);
     forms.assert_without(&["hunter", "BOB"]);
     let (copy, kept) = (open(&[&forms.bundle]), open(&[&pack(&session, &keeping())]));
     let environment = &copy.job().ranks[0].meta.environment;
-    assert_eq!(variables.map(|(name, _)| environment.get(name).map(String::as_str)), [None, Some("1"), Some("(set)"), Some("expandable_segments:True")]);
+    assert_eq!(
+        variables.map(|(name, _)| environment.get(name).map(String::as_str)),
+        [None, Some("1"), Some("(set)"), Some("expandable_segments:True")]
+    );
     assert_eq!(kept.job().ranks[0].meta, session.job().ranks[0].meta);
 }
 

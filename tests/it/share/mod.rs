@@ -117,12 +117,16 @@ fn assert_same_but_for_stand_ins(original: &Session, copy: &Session) {
             (_, "host") => Some("host"),
             (_, "group_id") => Some("id"),
             (_, "group_name") | ("comm_groups", "name") => Some("name"),
-            (_, "folder" | "stack" | "ccl_tag") | ("notices", "file" | "message" | "message_zh") => Some("text"),
+            (_, "folder" | "stack" | "ccl_tag")
+            | ("snapshot_owners" | "snapshot_blocks", "source")
+            | ("notices", "file" | "message" | "message_zh") => Some("text"),
             _ => None,
         };
-        let file_name = |text: &str| if text.contains("): ") { text.rsplit('/').next().unwrap() } else { text }.to_owned();
+        let file_name =
+            |text: &str| if text.contains("): ") { text.rsplit('/').next().unwrap() } else { text }.to_owned();
         let split = |row: &Vec<Cell>| {
-            let shown = row.iter().map(|cell| if let Cell::Text(text) = cell { file_name(text) } else { format!("{cell:?}") });
+            let shown =
+                row.iter().map(|cell| if let Cell::Text(text) = cell { file_name(text) } else { format!("{cell:?}") });
             shown.enumerate().partition::<Vec<_>, _>(|(column, _)| kind(*column).is_none())
         };
         let [before, after] = [original, copy].map(|session| {
@@ -141,6 +145,7 @@ fn assert_same_but_for_stand_ins(original: &Session, copy: &Session) {
         }
     }
     stand_ins.retain(|(kind, ..)| *kind != "text");
-    let (old, new): (BTreeSet<_>, BTreeSet<_>) = stand_ins.iter().map(|(kind, old, new)| ((kind, old), (kind, new))).unzip();
+    let (old, new): (BTreeSet<_>, BTreeSet<_>) =
+        stand_ins.iter().map(|(kind, old, new)| ((kind, old), (kind, new))).unzip();
     assert!(old.len() == stand_ins.len() && new.len() == stand_ins.len(), "{stand_ins:?}");
 }

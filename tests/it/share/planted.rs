@@ -67,7 +67,8 @@ pub struct Forms {
 
 impl Forms {
     pub fn of(session: &Session) -> Forms {
-        let [bundle, summary] = [false, true].map(|summary| pack(session, &PackOptions { summary, ..Default::default() }));
+        let [bundle, summary] =
+            [false, true].map(|summary| pack(session, &PackOptions { summary, ..Default::default() }));
         let markdown = session.markdown(Lang::En) + &session.markdown(Lang::Zh);
         Forms { bundle, summary, link: session.link(usize::MAX), markdown }
     }
@@ -138,15 +139,27 @@ fn plant(files: &Files, word: &str) -> Files {
     let environment = format!(r#""ENV_VARIABLES": {{"{word}": "{word}", "HCCL_RDMA_TC": "{word}"}}, "unused":"#);
     files = files.replaced(r#""ENV_VARIABLES":"#, &environment);
     // The profiler's own folders say what is in them.
-    let own = regex::Regex::new(r"^(ASCEND_|PROF_|FRAMEWORK|host$|device_|data$|sqlite$|mindstudio_|cluster_|rank\d|OPPROF_|timeline|summary)").unwrap();
+    let own = regex::Regex::new(
+        r"^(ASCEND_|PROF_|FRAMEWORK|host$|device_|data$|sqlite$|mindstudio_|cluster_|rank\d|OPPROF_|timeline|summary)",
+    )
+    .unwrap();
     files = files.moved(|path| {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let folders = folders.split_terminator('/').map(|it| if own.is_match(it) { format!("{it}/") } else { format!("{word}{it}/") });
+        let folders = folders
+            .split_terminator('/')
+            .map(|it| if own.is_match(it) { format!("{it}/") } else { format!("{word}{it}/") });
         format!("{word}/{word}_job/{}{name}", folders.collect::<String>())
     });
-    let folders: std::collections::BTreeSet<String> = files.0.keys().map(|path| path.rsplit_once('/').unwrap().0.to_owned()).collect();
+    let folders: std::collections::BTreeSet<String> =
+        files.0.keys().map(|path| path.rsplit_once('/').unwrap().0.to_owned()).collect();
     for folder in folders {
-        for name in [format!("{word}_notes.txt"), format!("{word}.log"), format!(".{word}"), format!("{word}.zip"), word.to_owned() + "x"] {
+        for name in [
+            format!("{word}_notes.txt"),
+            format!("{word}.log"),
+            format!(".{word}"),
+            format!("{word}.zip"),
+            word.to_owned() + "x",
+        ] {
             files = files.with(&format!("{folder}/{name}"), word);
         }
     }

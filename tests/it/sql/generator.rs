@@ -163,12 +163,27 @@ const AGGREGATES: &[(&str, Type)] = &[
 ];
 
 /// These give the same whatever the order of a row's peers.
-const RANKINGS: &[(&str, Type)] = &[("RANK()", Int), ("DENSE_RANK()", Int), ("PERCENT_RANK()", Float), ("CUME_DIST()", Float)];
+const RANKINGS: &[(&str, Type)] =
+    &[("RANK()", Int), ("DENSE_RANK()", Int), ("PERCENT_RANK()", Float), ("CUME_DIST()", Float)];
 /// These need a complete order.
-const BY_POSITION: &[&str] = &["LAG({S})", "LEAD({S})", "LAG({S}, 2, {S})", "LEAD({S}, 0)", "FIRST_VALUE({S})", "LAST_VALUE({S})", "NTH_VALUE({S}, 2)"];
+const BY_POSITION: &[&str] = &[
+    "LAG({S})",
+    "LEAD({S})",
+    "LAG({S}, 2, {S})",
+    "LEAD({S}, 0)",
+    "FIRST_VALUE({S})",
+    "LAST_VALUE({S})",
+    "NTH_VALUE({S}, 2)",
+];
 const NUMBERINGS: &[&str] = &["ROW_NUMBER()", "NTILE(2)", "NTILE(7)"];
-const PEER_FRAMES: &[&str] = &["", "", " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING", " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"];
-const DISTANCE_FRAMES: &[&str] = &[" RANGE 1 PRECEDING", " RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING", " RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING"];
+const PEER_FRAMES: &[&str] = &[
+    "",
+    "",
+    " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING",
+    " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING",
+];
+const DISTANCE_FRAMES: &[&str] =
+    &[" RANGE 1 PRECEDING", " RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING", " RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING"];
 const ROW_FRAMES: &[&str] = &[
     "",
     " ROWS UNBOUNDED PRECEDING",
@@ -349,7 +364,11 @@ impl Generator {
         for &kind in &types[fixed.len()..] {
             let depth = self.rng.usize(..4);
             let is_window = outer.is_empty() && self.one_in(3);
-            fixed.push(if is_window { self.window(kind, &columns, &identity) } else { self.expr(kind, depth, &columns) });
+            fixed.push(if is_window {
+                self.window(kind, &columns, &identity)
+            } else {
+                self.expr(kind, depth, &columns)
+            });
         }
         let outputs = fixed.iter().zip(&names).map(|(value, (name, _))| format!("{value} AS {name}")).join(", ");
         (format!("SELECT {}{outputs} {rest}", if self.one_in(6) { "DISTINCT " } else { "" }), names)
@@ -359,7 +378,8 @@ impl Generator {
     fn beside_extreme(&mut self, names: &[Column], rest: &str, columns: &[Column]) -> (String, Vec<Column>) {
         let [rank, start] = &identity(columns)[..] else { unreachable!() };
         let value = self.leaf(Int, columns);
-        let extreme = format!("{}(COALESCE({value}, 0) * 100000 + {start} % 10000 * 4 + {rank})", self.pick(&["MIN", "MAX"]));
+        let extreme =
+            format!("{}(COALESCE({value}, 0) * 100000 + {start} % 10000 * 4 + {rank})", self.pick(&["MIN", "MAX"]));
         let kind = self.pick(&[Int, Text, Bool]);
         let group_by = if self.one_in(4) { String::new() } else { format!(" GROUP BY {}", self.key(kind, columns)) };
         let mut outputs = names.iter().map(|(_, kind)| self.expr(*kind, 1, columns)).collect_vec();
@@ -394,7 +414,9 @@ impl Generator {
             order = vec![format!("CAST({} AS {cast}){}", self.key(kind, columns), self.pick(&DIRECTIONS))];
             frames = DISTANCE_FRAMES;
         }
-        let clause = |name: &str, keys: &[String]| if keys.is_empty() { String::new() } else { format!(" {name} BY {}", keys.join(", ")) };
+        let clause = |name: &str, keys: &[String]| {
+            if keys.is_empty() { String::new() } else { format!(" {name} BY {}", keys.join(", ")) }
+        };
         let (form, frame) = (self.pick(&forms), self.pick(frames));
         let call = self.fill(form, kind, 1, columns);
         let call = format!("{call} OVER ({}{}{frame})", clause("PARTITION", &partition), clause("ORDER", &order));
@@ -485,6 +507,7 @@ impl Generator {
 /// What tells the rows of a single stored table apart; nothing for joins and derived tables.
 fn identity(columns: &[Column]) -> Vec<String> {
     let is_one_table = columns.iter().map(|(name, _)| name.split('.').next()).all_equal();
-    let keys = columns.iter().map(|(name, _)| name).filter(|name| name.ends_with(".rank") || name.ends_with(".start_ns"));
+    let keys =
+        columns.iter().map(|(name, _)| name).filter(|name| name.ends_with(".rank") || name.ends_with(".start_ns"));
     Some(keys.cloned().collect_vec()).filter(|keys| is_one_table && keys.len() == 2).unwrap_or_default()
 }

@@ -6,9 +6,7 @@ use itertools::Itertools;
 use npulens::Session;
 use npulens::model::{Cell, HostCall, Profile};
 use npulens::sql::QueryError;
-use npulens::sql::limits::{
-    MAX_DEPTH, MAX_HELD_TEXT_BYTES, MAX_JOINED, MAX_PARENTHESES, MAX_QUERY_BYTES, max_groups,
-};
+use npulens::sql::limits::{MAX_DEPTH, MAX_HELD_TEXT_BYTES, MAX_JOINED, MAX_PARENTHESES, MAX_QUERY_BYTES, max_groups};
 
 use super::fixture::{Job, session};
 

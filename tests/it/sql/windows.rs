@@ -36,7 +36,8 @@ fn statistics_slide_with_their_frame() {
         assert_eq!(slid.len(), 36);
         for row in &slid.rows {
             let [Cell::Int(rank), Cell::Int(task), value] = &row[..] else { panic!("{row:?}") };
-            let plain = format!("SELECT {call} FROM kernels WHERE rank = {rank} AND task BETWEEN {task} - 3 AND {task} + 1");
+            let plain =
+                format!("SELECT {call} FROM kernels WHERE rank = {rank} AND task BETWEEN {task} - 3 AND {task} + 1");
             match (value, &job.query(&plain).unwrap().rows[0][0]) {
                 (Cell::Float(value), Cell::Float(expected)) => assert_close(*value, *expected, 1e-9),
                 (value, expected) => assert_eq!(value, expected, "{plain}"),

@@ -20,9 +20,7 @@ export function ShareDialog({ onClose }: { onClose(): void }) {
       <div class="panel-head">
         <div>
           <h2 id="share-title">{t('Share', '分享')}</h2>
-          <p class="muted">
-            {t('Nothing is uploaded.', '不会上传任何内容。')}
-          </p>
+          <p class="muted">{t('Nothing is uploaded.', '不会上传任何内容。')}</p>
         </div>
         <div class="actions">
           <button type="button" class="quiet" onClick={() => dialog.current?.close()}>
@@ -109,7 +107,10 @@ function FileWays({ options, setOptions }: { options: PackOptions; setOptions(op
         )}
         {toggle(
           'keep_identifiers',
-          t('Keep addresses, host and user names, folders and the whole environment', '保留地址、主机名、用户名、文件夹和全部环境变量'),
+          t(
+            'Keep addresses, host and user names, folders and the whole environment',
+            '保留地址、主机名、用户名、文件夹和全部环境变量',
+          ),
         )}
       </fieldset>
     </>

@@ -16,8 +16,7 @@ const TENSOR_SIZE: u32 = 8;
 const STACK_DEPTH: u32 = 19;
 /// Both sort a million kernels by the same keys, and give one row.
 const SORT_QUERY: &str = "SELECT MAX(start_ns) FROM (SELECT start_ns FROM kernels ORDER BY stream, dur_us)";
-const LAG_QUERY: &str =
-    "SELECT MAX(previous) FROM (SELECT LAG(start_ns) OVER (PARTITION BY stream ORDER BY dur_us) AS previous FROM kernels)";
+const LAG_QUERY: &str = "SELECT MAX(previous) FROM (SELECT LAG(start_ns) OVER (PARTITION BY stream ORDER BY dur_us) AS previous FROM kernels)";
 const QUERIES: [(&str, &str); 3] = [
     ("filter", "SELECT COUNT(*) FROM kernels WHERE dur_us > 1000.0 AND core = 'AI_CORE'"),
     ("GROUP BY", "SELECT op_type, COUNT(*), SUM(dur_us) FROM kernels GROUP BY op_type"),
