@@ -49,6 +49,7 @@ test('conditions are read as people write them', async ({ page }) => {
     ['start_ns<5us', 2],
     ['start_ns=1700000000000000125', 1],
     ['cast dur_us>', 3],
+    ['or dur_us<=7', 7],
   ]);
   const result = await query(page, 'SELECT name, COUNT(*), SUM(dur_us) AS total_us FROM kernels GROUP BY name');
   await expectRows(result, [

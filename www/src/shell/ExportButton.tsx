@@ -28,7 +28,12 @@ export function ExportButton() {
     '各 Rank 的表格和 trace，采用官方格式，打包为 zip',
   );
   return (
-    <button type="button" title={hint} aria-disabled={isRunning('export')} onClick={start}>
+    <button
+      type="button"
+      title={hint}
+      aria-disabled={isRunning('export')}
+      onClick={(click) => click.detail < 2 && start()}
+    >
       {t('Export', '导出')}
     </button>
   );

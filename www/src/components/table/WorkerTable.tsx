@@ -10,7 +10,7 @@ import { useAnswer } from '../../job/useCall';
 import { cellWords, meaning } from '../../words';
 import { Loaded } from '../Loaded';
 import { type TableState, useTableState } from './arrangement';
-import { cellText, momentOf } from './cells';
+import { cellText, holdsMoments, momentOf } from './cells';
 import type { FilterColumn } from './filter';
 import { Grid, type GridColumn } from './Grid';
 import { Table } from './Table';
@@ -73,7 +73,7 @@ export function WorkerTable({ name, from, columns, order = [...columns.keys()], 
 function filterColumn({ name, kind }: Column): FilterColumn {
   if (kind === 'text') return { names: [name], holds: 'text', words: cellWords(name) };
   if (kind === 'bool') return { names: [name], holds: 'truths' };
-  const originNs = kind === 'int' && /(start|end)_ns\b/i.test(name) ? BigInt(openJob().summary.origin_ns) : undefined;
+  const originNs = holdsMoments({ name, kind }) ? BigInt(openJob().summary.origin_ns) : undefined;
   return { names: [name], holds: 'numbers', unit: unitOfColumn(name), originNs };
 }
 

@@ -12,21 +12,27 @@ const COUNTED_FLOATS = /count|calls|runs|gaps|blocks|_num\b|_hit|_miss(?!_rate)/
 /** The last node of a static block that is never released. */
 const UNTIL_GRAPH_END = 2 ** 32 - 1;
 
+/** How long before the job's first event a sample may lie. */
+const MAX_EARLY_NS = 3600e9;
+
 /** Nanoseconds from the job's first event. */
 export function fromOrigin(time: Cell | undefined): number | null {
   const digits = String(time);
   return /^-?\d+$/.test(digits) ? Number(BigInt(digits) - BigInt(openJob().summary.origin_ns)) : null;
 }
 
-/** The time since the job's first event, if the cell is a moment: a query may also put a length under such a name. */
-export function momentOf(cell: Cell, { name, kind }: Column): number | null {
-  const since = kind === 'int' && /_ns\b/i.test(name) ? fromOrigin(cell) : null;
-  const isMoment =
-    since !== null && (Math.abs(since) < Math.abs(Number(cell)) || (/^(start|end)_ns$/.test(name) && isRelative()));
-  return isMoment ? since : null;
+/** Whether it is `start_ns` or `end_ns`, or the least or greatest of them. */
+export function holdsMoments({ name, kind }: Column): boolean {
+  return kind === 'int' && /^(?:(?:min|max)\()?[\w.]*(?:start|end)_ns\)?$/i.test(name);
 }
 
-const isRelative = () => openJob().summary.origin_ns === '0';
+/** The time since the job's first event, if the cell is a moment. */
+export function momentOf(cell: Cell, column: Column): number | null {
+  const since = holdsMoments(column) ? fromOrigin(cell) : null;
+  // A query may have subtracted the origin itself, and kept the name.
+  const isSubtracted = Math.abs(Number(cell)) < Math.abs(since ?? 0) - MAX_EARLY_NS;
+  return isSubtracted ? null : since;
+}
 
 export function cellText(cell: Cell, column: Column): string {
   if (cell === null) return UNKNOWN;

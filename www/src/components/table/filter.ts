@@ -74,7 +74,8 @@ export function parseFilter(text: string, columns: FilterColumn[]): Filter {
     const name = names.find(startsWith) ?? ANY_NAME.exec(rest)?.[1];
     if (name === undefined) {
       const token = takeToken();
-      if (token.isQuoted || !isConjunction(token.text)) filter.words.push(searchWord(token.text, columns));
+      const joins = !token.isQuoted && rest !== '' && filter.words.length + filter.conditions.length > 0;
+      if (!joins || !isConjunction(token.text)) filter.words.push(searchWord(token.text, columns));
       continue;
     }
     rest = rest.slice(name.length);
