@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod cluster;
 pub mod compare;
+mod coverage;
 pub mod device;
 pub mod intervals;
 pub mod mfu;
@@ -40,6 +41,7 @@ pub struct Job {
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
         ranks.sort_by_key(|rank| rank.id);
+        coverage::find_early_ends(&mut ranks);
         step_kinds::agree(&mut ranks);
         for Rank { digest, .. } in &mut ranks {
             let assumed = digest.structure.roofs;

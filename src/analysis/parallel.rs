@@ -82,7 +82,7 @@ impl Strategy {
 }
 
 /// Some frameworks record their groups' roles and members but no sizes.
-fn sizes_from_roles(rank: &Rank) -> Option<ParallelSizes> {
+pub fn sizes_from_roles(rank: &Rank) -> Option<ParallelSizes> {
     let size = |roles: &[&str]| {
         let groups = rank.groups.iter().filter(|group| group.role.as_deref().is_some_and(|role| roles.contains(&role)));
         groups.map(|group| group.members.len() as u32).filter(|&members| members > 0).max()

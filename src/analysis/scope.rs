@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::intervals::Union;
 use super::summary::digest_kernels_of_steps;
-use super::{Job, stats, step_kinds};
+use super::{Job, coverage, stats, step_kinds};
 use crate::model::{Detail, DeviceDigest, Hints, IdleCall, Ns, Rank, Step, StepKind, StepScope};
 
 /// Keeps the rows of a table that pass a test.
@@ -28,7 +28,7 @@ impl Job {
         self.ranks.iter().flat_map(|rank| rank.steps.iter()).any(|step| is_within(&step, kind, scope))
     }
 
-    /// The job of only the steps within `scope`, or `None` if those are all. Kernel totals are kept by kind of step,
+    /// The job of only the whole steps within `scope`, or `None` if those are all. Kernel totals are kept by kind of step,
     /// so for step numbers they are added up again from `detail`; without it they are taken in proportion.
     pub fn narrowed<D: AsRef<Detail>>(
         &self,
@@ -37,8 +37,14 @@ impl Job {
         detail: impl Fn(u32) -> Option<D>,
     ) -> Option<Job> {
         let kind = self.kind_of(scope);
-        let keeps = |step: &Step| is_within(step, kind, scope);
-        if self.ranks.iter().all(|rank| rank.steps.iter().all(|step| keeps(&step))) {
+        let mut spoilt = coverage::steps_to_leave_out(&self.ranks);
+        let mut within =
+            self.ranks.iter().flat_map(|rank| rank.steps.iter()).filter(|step| is_within(step, kind, scope));
+        if within.all(|step| spoilt.contains(&step.step)) {
+            spoilt.clear();
+        }
+        let keeps = |step: &Step| is_within(step, kind, scope) && !spoilt.contains(&step.step);
+        if spoilt.is_empty() && self.ranks.iter().all(|rank| rank.steps.iter().all(|step| keeps(&step))) {
             return None;
         }
         let narrow = |whole: &Rank| {
@@ -61,11 +67,12 @@ fn is_within(step: &Step, kind: Option<StepKind>, scope: &StepScope) -> bool {
 fn narrowed(whole: &Rank, keeps: impl Fn(&Step) -> bool) -> Rank {
     let mut rank = whole.clone();
     retain!(rank.steps, &keeps);
-    if rank.steps.len() == whole.steps.len() {
+    if rank.steps.len() == whole.steps.len() && whole.is_comparable() {
         return rank;
     }
     let numbers: BTreeSet<Option<i32>> = rank.steps.step.iter().copied().collect();
     let has = |step: Option<i32>| numbers.contains(&step);
+    retain!(rank.digest.incomplete, |row| has(row.step));
     retain!(rank.step_marks, |mark| has(Some(mark.step)));
     retain!(rank.graph_comms, |row| has(Some(row.step)));
     retain!(rank.parallel_steps, |row| has(row.step));

@@ -49,7 +49,7 @@ pub(super) fn totals(ranks: &[Rank], scope: &StepScope) -> Vec<KindTotal> {
     for rank in ranks {
         for (step, length_ns) in rank.steps.iter().zip(step_lengths(rank)).filter(|(step, _)| scope.has_step(step.step))
         {
-            if let Some(kind) = step.kind {
+            if let (Some(kind), None) = (step.kind, step.unrecorded_ns) {
                 lengths.entry(kind).or_default().entry(step.step).or_default().push(length_ns / 1e3);
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::coverage;
 use super::intervals::Union;
 use crate::model::{Detail, Kernels, Ns, Rank, Step, StepMark, Steps, Sym, Tasks};
 
@@ -44,14 +45,19 @@ fn mark_at(marks: &[StepMark], time: Ns) -> Option<&StepMark> {
     marks[..marks.partition_point(|mark| mark.start_ns <= time)].last().filter(|mark| time <= mark.end_ns)
 }
 
-/// Derives the step table, or fills in the start times that a recorded one lacks.
+/// Derives the step table, or fills in the start times that a recorded one lacks. Checks what each source covers.
 pub(super) fn complete(rank: &mut Rank, detail: &Detail, compute: &Union) {
     let marks = main_marks(rank);
     if rank.steps.iter().all(|step| step.compute_ns == 0 && step.comm_ns == 0) {
         let bounds = work_bounds(rank, &detail.kernels, &detail.tasks, &marks);
-        // Without kernels nothing is known about the device, and that is not the same as being idle.
-        rank.steps = if detail.kernels.is_empty() { Steps::default() } else { derive(rank, compute, &marks, &bounds) };
-    } else if !detail.kernels.is_empty() {
+        if detail.kernels.is_empty() {
+            rank.steps = if rank.collectives.is_empty() { unrecorded(&marks) } else { Steps::default() };
+            return;
+        }
+        rank.steps = derive(rank, compute, &marks, &bounds);
+        return coverage::against_each_other(rank, &detail.kernels);
+    }
+    if !detail.kernels.is_empty() {
         // A recorded span starts with the first kernel or collective, whatever copies and events ran before.
         let bounds = work_bounds(rank, &detail.kernels, &Tasks::default(), &marks);
         let first_work = bounds.values().map(|&(start, _)| start).min().filter(|_| rank.steps.len() == 1);
@@ -59,6 +65,20 @@ pub(super) fn complete(rank: &mut Rank, detail: &Detail, compute: &Union) {
             *start = start.or(bounds.get(step).map(|&(start, _)| start)).or(first_work);
         }
     }
+    coverage::against_step_table(rank, &detail.kernels, |rank| {
+        let bounds = work_bounds(rank, &detail.kernels, &Tasks::default(), &marks);
+        derive(rank, compute, &marks, &bounds).iter().collect()
+    });
+}
+
+/// The steps that the device timed itself. Without kernels nothing else is known of them, which is not being idle.
+fn unrecorded(marks: &[StepMark]) -> Steps {
+    let rows = marks.iter().filter(|mark| mark.host_start_ns.is_none()).map(|mark| {
+        let span_ns = mark.end_ns - mark.start_ns;
+        let (step, start_ns) = (Some(mark.step), Some(mark.start_ns));
+        Step { step, start_ns, span_ns, unrecorded_ns: Some(span_ns), ..Step::default() }
+    });
+    rows.collect()
 }
 
 type Bounds = BTreeMap<Option<i32>, (Ns, Ns)>;

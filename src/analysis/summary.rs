@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::device::kernels::{self, Grouped, KnownKernels, roofline};
 use super::intervals::Union;
 use super::structure::{self, ModuleParents};
-use super::{cluster, device, parallel, steps};
+use super::{cluster, coverage, device, parallel, steps};
 use crate::model::{CollectiveOverlap, Counters, Detail, Kernels, ModuleTimes, Ns, Profile, Rank, StepKind, Sym};
 
 /// Sorts the rank's work, gives it steps and derives everything that later analyses need from the detail.
@@ -31,6 +31,9 @@ pub fn summarise(profile: &mut Profile) {
     }
     let grouped = Grouped::new(rank, detail);
     let parents = structure::annotate(rank, detail, &grouped);
+    coverage::forget_kinds(rank);
+    let comparable = coverage::comparable_detail(rank, detail);
+    let compute = if comparable.kernels.is_empty() { Union::default() } else { compute };
     if rank.parallel_steps.is_empty() {
         rank.parallel_steps = parallel::split_steps(rank, &compute);
     }
@@ -41,14 +44,15 @@ pub fn summarise(profile: &mut Profile) {
     rank.digest.counter_columns = detail.counters.headers.iter().map(|header| Counters::column_name(header)).collect();
     rank.digest.op_bounds = super::op_bounds::of(detail, &mut rank.strings);
     rank.digest.extent = extent(rank, detail);
-    rank.digest.overlaps = overlaps(rank, detail, &compute);
-    rank.digest.work = cluster::digest(rank, detail);
+    rank.digest.overlaps = overlaps(rank, &comparable, &compute);
+    rank.digest.work = cluster::digest(rank, &comparable);
     let kinds = kinds_by_row(rank, &detail.kernels);
     let known = KnownKernels { detail, grouped: &grouped, kinds: &kinds };
     rank.digest.device = device::digest(rank, known);
     digest_structure(rank, known, &parents);
     rank.digest.structure.roofs =
         roofline::assumed_roofs(&rank.meta, grouped.peak_rate, &rank.digest.device.kernel_groups);
+    coverage::forget_conclusions(rank);
 }
 
 /// Adds up the kernels again, of only the steps that `rank` still has. `modules` are those of the whole rank.

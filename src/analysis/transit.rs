@@ -32,6 +32,10 @@ impl Transit {
         self.measured_ns >= MIN_MEASURED_SHARE * self.total_ns
     }
 
+    pub fn is_mostly_transfer(&self) -> bool {
+        self.moving_share() >= 0.5
+    }
+
     pub fn moving_share(&self) -> f64 {
         ratio(self.moving_ns, self.total_ns).unwrap_or(0.0)
     }

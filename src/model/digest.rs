@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{DeviceDigest, Ns, OpBounds, StructureDigest, WorkDigest};
+use super::{DeviceDigest, IncompleteSteps, Ns, OpBounds, StructureDigest, WorkDigest};
 
 /// Derived from a rank's detail when it is imported.
 #[macro_rules_derive(shareable)]
@@ -23,6 +23,8 @@ pub struct Digest {
     pub extent: Option<(Ns, Ns)>,
     /// For each collective, by row, how it lies against the kernels; empty without a kernel table.
     pub overlaps: Vec<CollectiveOverlap>,
+    /// By step.
+    pub incomplete: IncompleteSteps,
     pub work: WorkDigest,
     pub device: DeviceDigest,
     pub structure: StructureDigest,

@@ -5,6 +5,7 @@
 mod budget;
 mod cluster;
 mod comm;
+mod coverage;
 mod device;
 mod device_digest;
 mod digest;
@@ -32,6 +33,7 @@ mod traffic;
 pub use budget::*;
 pub use cluster::*;
 pub use comm::*;
+pub use coverage::*;
 pub use device::*;
 pub use device_digest::*;
 pub use digest::*;

@@ -9,7 +9,7 @@ table! {
         step: Option<i32>,
         /// When its first device work began.
         start_ns: Option<Ns>,
-        /// Its length: `compute_us + exposed_comm_us + free_us`.
+        /// Its length: `compute_us + exposed_comm_us + free_us`, and any `unrecorded_us`.
         span_ns: Ns => span_us / 1e3,
         /// Time in which any kernel ran.
         compute_ns: Ns => compute_us / 1e3,
@@ -37,6 +37,8 @@ table! {
         graph_ratio: Option<f64>,
         /// A pause after it in which a server had no request. It is part of no step.
         pause_ns: Option<Ns> => pause_us / 1e3,
+        /// NULL for a whole step. For one that the files cover only in part, the time of its span that they leave open.
+        unrecorded_ns: Option<Ns> => unrecorded_us / 1e3,
     }
     internal {
         /// Its kind as this rank alone shows it, by which the rank's kernel totals are kept.

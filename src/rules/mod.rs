@@ -5,6 +5,7 @@ mod claims;
 mod cluster;
 pub mod device;
 mod kernel_bound;
+pub mod notices;
 mod outcome;
 mod remainder;
 pub mod snapshot;
@@ -19,8 +20,7 @@ pub use verdict::{Whole, verdict};
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Finding, Notice, Rank, Report, Text, is_steering, ranks_text};
-use crate::text;
+use crate::model::{Check, Finding, Line, Notice, Report, Text, is_steering};
 
 /// A question asked of every job.
 pub struct Rule {
@@ -71,7 +71,7 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
     let mut outcomes: Vec<(&Rule, Outcome)> = all().map(|rule| (rule, (rule.run)(job))).collect();
     outcomes.sort_by_key(|(rule, _)| rule.nature);
     let (mut kept, mut checks) = (Vec::new(), Vec::new());
-    for (rule, Outcome { check, findings }) in outcomes {
+    for (rule, Outcome { check, findings, lies_in }) in outcomes {
         let (earlier, mut absorbed_by) = (kept.len(), None);
         for finding in findings {
             let finding = claims::bound(Finding { rule: rule.id.into(), ..finding }, &job.budget, job.step_ns);
@@ -82,15 +82,27 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
             }
         }
         let explained_by = absorbed_by.filter(|_| kept.len() == earlier).or(check.explained_by);
-        checks.push(Check { rule: rule.id.into(), explained_by, ..check });
+        checks.push((Check { rule: rule.id.into(), explained_by, ..check }, lies_in));
     }
     let mut findings = kept.into_iter().map(|(_, finding)| finding).collect_vec();
     let weight = |finding: &Finding| finding.weight_us().unwrap_or(f64::NEG_INFINITY);
-    findings.sort_by(|left, right| weight(right).total_cmp(&weight(left)).then(right.severity.cmp(&left.severity)));
+    // Totals alone give no time per step, only shares.
+    let share = |finding: &Finding| finding.figures.get("kernel_time_ratio").copied().unwrap_or(0.0);
+    findings.sort_by(|left, right| {
+        let by_time = weight(right).total_cmp(&weight(left)).then(share(right).total_cmp(&share(left)));
+        by_time.then(right.severity.cmp(&left.severity))
+    });
     device::mention_profiler_overhead(job, &mut findings);
-    notices.splice(..0, no_device_data(job));
+    notices.splice(..0, notices::no_device_data(job));
     notices.extend(job.cluster.notices.iter().cloned());
     let budget = claims::lines(&job.budget.job, &findings);
+    let explained = |(check, lies_in): (Check, Vec<Line>)| {
+        let rows = budget.iter().filter(|row| lies_in.contains(&row.line));
+        let largest = rows.max_by(|left, right| left.time_us.total_cmp(&right.time_us));
+        let of_lines = largest.and_then(|row| Some(findings[row.finding?].rule.clone()));
+        Check { explained_by: check.explained_by.or(of_lines), ..check }
+    };
+    let checks = checks.into_iter().map(explained).collect();
     let report = Report {
         step_us: job.step_ns.map(|step| step / 1e3),
         step_kind: job.kind,
@@ -129,22 +141,4 @@ pub fn sql_literal(text: &str) -> String {
 /// Ranks as the inside of an SQL `IN (…)`.
 pub fn sql_list(ranks: &[u32]) -> String {
     ranks.iter().join(", ")
-}
-
-/// A device that left no records is unknown, not idle, and that matters more than any other notice.
-fn no_device_data(job: &Job) -> Option<Notice> {
-    let is_host_only = |rank: &&Rank| {
-        let device_rows = rank.steps.len() + rank.collectives.len() + rank.dpu_hccl_tasks.len() + rank.dpu_tasks.len();
-        rank.digest.host_call_count > 0 && rank.digest.kernel_count + rank.digest.task_count == 0 && device_rows == 0
-    };
-    let ranks: Vec<u32> = job.ranks.iter().filter(is_host_only).map(|rank| rank.id).collect();
-    let message = text!(
-        "The capture of {who} has host calls but nothing from the device, so its step time is unknown. Add \
-         ProfilerActivity.NPU to the activities, let the profiler stop cleanly, and copy the device_* folders too.",
-        "{who} 只有 Host 侧数据，没有 Device 侧数据，无法得知 step 耗时。请在 activities 中加入 ProfilerActivity.NPU，\
-         让 profiler 正常结束，并一并拷贝 device_* 目录。",
-        who = ranks_text(&ranks)
-    );
-    let rank = ranks.iter().copied().exactly_one().ok();
-    (!ranks.is_empty()).then(|| Notice { rank, ..Notice::new("no-device-data", message).counted(ranks.len() as u64) })
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::analysis::Job;
-use crate::model::{Check, Figures, Finding, Severity, Status, Text, format_percent};
+use crate::model::{Check, Figures, Finding, Line, Severity, Status, Text, format_percent};
 use crate::text;
 
 /// A rule's check and findings. The rule's id is filled in for it.
@@ -11,6 +11,8 @@ use crate::text;
 pub struct Outcome {
     pub check: Check,
     pub findings: Vec<Finding>,
+    /// For a fired check without a finding, the lines in which its time lies. Their finding explains it.
+    pub lies_in: Vec<Line>,
 }
 
 impl Outcome {
@@ -44,6 +46,7 @@ impl Outcome {
         Outcome {
             check: Check { status: Status::Fired, variant, figures, reason, ..Check::default() },
             findings: vec![finding],
+            ..Outcome::default()
         }
     }
 

@@ -26,7 +26,9 @@ pub fn verdict(report: &Report, whole: Whole) -> Text {
             text!("Of the {step} {kind} step", "在 {step} 的 {kind} step 中", kind = kind.label())
         }
         (Whole::Step, _) => text!("Of the {step} step", "在 {step} 的 step 中"),
-        (Whole::Capture, _) => text!("Of the {step} captured", "在采集到的 {step} 中"),
+        (Whole::Capture, _) => {
+            text!("Of the {step} captured, which count as one step", "在采集到的 {step}（视为一个 step）中")
+        }
     };
     let loss = lead.map_or_else(|| without_loss(report), |lead| largest_loss(report, lead));
     let first = text!("{of_step}, {loss}.", "{of_step}，{loss}。", of_step = of_step, loss = loss);
@@ -86,17 +88,49 @@ fn largest_loss(report: &Report, lead: &Finding) -> Text {
             unsplit(lead, main_line)
         }
         Some(Line::Transfer(dimension)) if nature(lead) > Some(Nature::Cause) => exposed(dimension),
+        Some(Line::Waiting(WaitCause::UnevenLoad)) => {
+            text!("lost to uneven load among the ranks", "各 Rank 负载不均造成的等待")
+        }
+        Some(Line::Waiting(WaitCause::ExpertImbalance)) if lead.ranks.is_empty() => {
+            text!("lost waiting for busy experts", "等待热点专家")
+        }
+        Some(Line::Waiting(WaitCause::ExpertImbalance)) => {
+            text!(
+                "lost waiting for the busy experts of {who}",
+                "等待 {who} 上的热点专家",
+                who = ranks_text(&lead.ranks)
+            )
+        }
+        Some(Line::Waiting(WaitCause::HostJitter)) => {
+            text!("lost waiting for a late host, another one each time", "等待迟到的 Host，且每次不是同一个")
+        }
         Some(Line::Waiting(WaitCause::Other)) if nature(lead) > Some(Nature::Cause) => {
             text!("ranks waiting for each other, with no steady cause", "各 Rank 相互等待，且没有固定的原因")
         }
-        Some(Line::Idle(cause)) if lead.confirmed => idle(cause),
+        Some(Line::Idle(IdleCause::Unknown) | Line::BetweenSteps) if lead.rule == "launch-bound" => {
+            text!(
+                "idle time in short gaps, most likely waiting for the host",
+                "短空隙中的 Device 空闲，很可能是在等待 Host"
+            )
+        }
+        Some(Line::Idle(IdleCause::Unknown)) => {
+            text!("idle time whose cause these files do not show", " Device 空闲，现有文件看不出原因")
+        }
+        Some(Line::BetweenSteps) => {
+            text!(
+                "idle time between steps, whose cause these files do not show",
+                " step 之间的空闲，现有文件看不出原因"
+            )
+        }
+        Some(Line::Idle(cause)) => idle(cause),
         _ => {
-            let time = duration(lead.time_us.or(lead.cost_us).unwrap_or(0.0));
-            return text!(
-                "the most to gain is in {time}: {title}",
-                "最值得优化的是其中的 {time}：{title}",
-                title = lead.title.clone().in_sentence()
-            );
+            let title = lead.title.clone().in_sentence();
+            return match lead.cost_us.map(duration) {
+                Some(saving) => {
+                    text!("about {saving} could be saved: {title}", "约有 {saving} 可以节省：{title}", title = title)
+                }
+                None => text!("{time} is at stake: {title}", "有 {time} 值得优化：{title}", title = title),
+            };
         }
     };
     text!("{time} is {what}", "有 {time} 是{what}", what = what)
@@ -186,6 +220,13 @@ fn is_fault(finding: &Finding) -> bool {
 
 /// A fault as a clause.
 fn fault(finding: &Finding) -> Text {
+    match finding.confirmed {
+        true => plain_fault(finding),
+        false => text!("probably {fault}", "{fault}（推测）", fault = plain_fault(finding)),
+    }
+}
+
+fn plain_fault(finding: &Finding) -> Text {
     let (who, is) = (ranks_text(&finding.ranks), if finding.ranks.len() == 1 { "is" } else { "are" });
     let more_work = finding.figures.get("more_work_us") > finding.figures.get("slower_kernels_us");
     match (finding.rule.as_str(), finding.variant.as_deref()) {
@@ -213,7 +254,7 @@ fn faults(report: &Report, lead: Option<&Finding>) -> Text {
         Some(cost) => text!("{fault} ({cost} a step)", "{fault}（每个 step {cost}）", fault = fault(finding)),
         None => fault(finding),
     });
-    if let Some(clauses) = clauses.reduce(and) {
+    if let Some(clauses) = clauses.reduce(|all, one| text!("{all}; {one}", "{all}；{one}", all = all, one = one)) {
         return text!("Also, {clauses}.", "此外，{clauses}。", clauses = clauses);
     }
     let passed = |rule: &str| report.checks.iter().any(|check| check.rule == rule && check.status == Status::Passed);

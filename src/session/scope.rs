@@ -37,7 +37,10 @@ impl Session {
     /// Narrows the job to the scope, and asks the rules about that.
     pub(super) fn make_report(&mut self) {
         self.narrowed = self.job.narrowed(&self.scope, &self.hints, |rank| self.detail(rank).ok());
-        self.report = rules::report(self.scoped_job(), self.log.notices.clone());
+        let conflict = rules::notices::layout_conflict(&self.job.ranks, &self.hints);
+        let incomplete = rules::notices::incomplete_tables(&self.job.ranks);
+        let notices = conflict.into_iter().chain(self.log.notices.iter().cloned()).chain(incomplete);
+        self.report = rules::report(self.scoped_job(), notices.collect());
     }
 
     fn no_such_steps(&self) -> Text {

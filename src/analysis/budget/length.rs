@@ -10,7 +10,7 @@ use crate::model::{IdleCause, IdleTimes, Line, Ns, Rank, Step};
 /// One step of one rank, with the time that separates it from the next.
 pub(super) struct WholeStep {
     pub step: Step,
-    /// Within its span and after it, in nanoseconds.
+    /// Idle and unrecorded time within its span and after it, in nanoseconds.
     pub idle: Vec<(Line, f64)>,
 }
 
@@ -48,7 +48,12 @@ pub(super) fn whole_steps(rank: &Rank) -> Vec<WholeStep> {
     let device = &rank.digest.device;
     let (within, before) = (by_step(&device.idle), by_step(&device.idle_before_steps));
     let causes = |table: &BTreeMap<_, Causes>, step: &Step| table.get(&step.step).cloned().unwrap_or_default();
-    let numbered: BTreeMap<i32, Step> = rank.steps.iter().filter_map(|step| Some((step.step?, step))).collect();
+    let numbered: BTreeMap<i32, Step> = rank
+        .steps
+        .iter()
+        .filter(|step| step.unrecorded_ns.is_none())
+        .filter_map(|step| Some((step.step?, step)))
+        .collect();
     let neighbour = |step: &Step, offset| numbered.get(&step.step?.checked_add(offset)?);
     let work_ends: BTreeMap<_, Ns> = rank.digest.work.windows.iter().map(|it| (it.step, it.end_ns)).collect();
     let untimed_gap = gap_from_collectives(rank, &numbered);
@@ -69,6 +74,7 @@ pub(super) fn whole_steps(rank: &Rank) -> Vec<WholeStep> {
     let whole = rank.steps.iter().map(|step| {
         let mut idle = divide(step.free_ns.max(0) as f64, &causes(&within, &step), Line::Idle(IdleCause::Unknown));
         match (neighbour(&step, -1), neighbour(&step, 1)) {
+            _ if step.unrecorded_ns.is_some() => {}
             (_, Some(next)) => idle.extend(between(&step, next)),
             (Some(previous), None) => {
                 idle.extend(between(previous, &step));
@@ -83,6 +89,7 @@ pub(super) fn whole_steps(rank: &Rank) -> Vec<WholeStep> {
                 idle.extend(divide(total(&known), &known, Line::BetweenSteps));
             }
         }
+        idle.extend(step.unrecorded_ns.map(|ns| (Line::Unrecorded, ns as f64)));
         WholeStep { step, idle }
     });
     whole.collect()

@@ -56,12 +56,13 @@ impl Times {
         self.0.get(&line).copied().unwrap_or(0.0)
     }
 
+    // `sum` gives -0 for no lines.
     pub fn of_lines(&self, lines: &[Line]) -> f64 {
-        self.iter().filter(|(line, _)| lines.contains(line)).map(|(_, ns)| ns).sum()
+        self.iter().filter(|(line, _)| lines.contains(line)).fold(0.0, |sum, (_, ns)| sum + ns)
     }
 
     pub fn of_part(&self, part: StepPart) -> f64 {
-        self.iter().filter(|(line, _)| line.part() == part).map(|(_, ns)| ns).sum()
+        self.iter().filter(|(line, _)| line.part() == part).fold(0.0, |sum, (_, ns)| sum + ns)
     }
 }
 
@@ -83,6 +84,8 @@ impl Budget {
     pub(super) fn of(ranks: &mut [Rank], cluster: &Cluster) -> Budget {
         let mut all =
             ranks.iter().zip(&cluster.exposures).map(|(rank, exposures)| of_steps(rank, exposures)).collect_vec();
+        let counts = counted_steps(ranks);
+        all.iter_mut().for_each(|steps| steps.retain(|(step, _)| counts(step)));
         let waiting = |steps: &Vec<(Step, Times)>| mean(steps.iter().map(|(_, times)| times.of(UNDIVIDED)));
         let waiting_shares = waiting::shares(cluster, mean(all.iter().filter_map(waiting)).unwrap_or(0.0));
         all.iter_mut().flatten().for_each(|(_, times)| times.divide_waiting(&waiting_shares));
@@ -125,7 +128,17 @@ fn mean_by<'a, K: Ord>(steps: impl Iterator<Item = &'a (Step, Times)>, key: fn(&
 
 /// The job's mean step from start to start, in nanoseconds.
 pub(super) fn step_ns(ranks: &[Rank]) -> Option<f64> {
-    mean(ranks.iter().filter_map(|rank| mean(step_lengths(rank)))).filter(|&ns| ns > 0.0)
+    let counts = counted_steps(ranks);
+    let of_rank = |rank: &Rank| {
+        mean(rank.steps.iter().zip(step_lengths(rank)).filter(|(step, _)| counts(step)).map(|(_, ns)| ns))
+    };
+    mean(ranks.iter().filter_map(of_rank)).filter(|&ns| ns > 0.0)
+}
+
+/// Steps that the files cover only in part count only if the job has no others.
+fn counted_steps(ranks: &[Rank]) -> impl Fn(&Step) -> bool + use<> {
+    let has_whole = ranks.iter().any(|rank| rank.steps.unrecorded_ns.contains(&None));
+    move |step| !has_whole || step.unrecorded_ns.is_none()
 }
 
 /// The lines of each of the rank's steps, with all waiting for captured ranks still in one.

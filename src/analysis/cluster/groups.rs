@@ -142,7 +142,7 @@ fn gather(ranks: &[Rank]) -> BTreeMap<GroupId, GroupRecords> {
 pub(super) fn resolve(ranks: &[Rank], hints: &Hints) -> Vec<JobGroup> {
     let all = gather(ranks);
     let world = world_size(ranks, hints);
-    let communicating = ranks.iter().filter(|rank| !rank.collectives.is_empty()).count();
+    let communicating = ranks.iter().filter(|rank| rank.has_whole_collectives()).count();
     let is_whole = world.is_some_and(|size| communicating >= size as usize);
     let lacks_members =
         |one: &GroupRecords| one.group.size.unwrap_or(one.least_size) as usize > one.group.members.len();
@@ -159,7 +159,7 @@ pub(super) fn resolve(ranks: &[Rank], hints: &Hints) -> Vec<JobGroup> {
             .or(group.size)
             .or(is_whole.then_some(captured.max(least_size)))
             .or(positions_tell.then_some(least_size));
-        let with_data = group.members.iter().filter(|&&member| !ranks[member].collectives.is_empty()).count();
+        let with_data = group.members.iter().filter(|&&member| ranks[member].has_whole_collectives()).count();
         group.complete = group.size.is_some_and(|size| with_data >= size as usize);
         if group.size == Some(captured) {
             place_the_rest(&mut group, ranks);
@@ -219,15 +219,17 @@ pub(super) fn list_memberships(ranks: &mut [Rank], groups: &[JobGroup]) {
 pub(super) fn missing_ranks(ranks: &[Rank], groups: &[JobGroup], hints: &Hints) -> Option<Notice> {
     let partial = groups.iter().filter(|group| group.used && !group.complete).collect_vec();
     let has_data = |id: &u32| {
-        ranks.binary_search_by_key(id, |rank| rank.id).is_ok_and(|index| !ranks[index].collectives.is_empty())
+        ranks.binary_search_by_key(id, |rank| rank.id).is_ok_and(|index| ranks[index].has_whole_collectives())
     };
     let named = partial.iter().flat_map(|group| group.positions.values().copied()).filter(|id| !has_data(id));
     let named = named.sorted().dedup().collect_vec();
     let most_in_one =
         partial.iter().map(|group| (group.size.unwrap_or(0) as usize).saturating_sub(group.members.len()));
     let in_groups = most_in_one.max()?.max(named.len());
-    let communicating = ranks.iter().filter(|rank| !rank.collectives.is_empty()).count();
-    let absent = in_groups.max((world_size(ranks, hints).unwrap_or(0) as usize).saturating_sub(communicating));
+    let communicating = ranks.iter().filter(|rank| rank.has_whole_collectives()).count();
+    let with_steps = ranks.iter().filter(|rank| rank.steps.comm_ns.iter().any(|&ns| ns > 0)).count();
+    let world = (world_size(ranks, hints).unwrap_or(0) as usize).max(with_steps);
+    let absent = in_groups.max(world.saturating_sub(communicating));
     let (affected, used) = (partial.len(), groups.iter().filter(|group| group.used).count());
     let (count, message) = if absent == 0 {
         let message = text!(
@@ -244,10 +246,10 @@ pub(super) fn missing_ranks(ranks: &[Rank], groups: &[JobGroup], hints: &Hints) 
         };
         let total = absent + communicating;
         let message = text!(
-            "No collectives were captured from {absent} of at least {total} ranks{example}. In {affected} of {used} \
+            "The collectives of {absent} of at least {total} ranks{example} are missing or incomplete. In {affected} of {used} \
              communication groups waiting is therefore not told from transfer, and no rank is blamed. Capture every \
              rank of those groups in one run, with profiler_level=Level1.",
-            "至少 {total} 个 Rank 中有 {absent} 个缺少通信数据{example}。{used} 个通信域中有 {affected} 个因此无法区分\
+            "至少 {total} 个 Rank 中有 {absent} 个的通信数据缺失或不完整{example}。{used} 个通信域中有 {affected} 个因此无法区分\
              等待与传输，也不判定慢卡。请在同一次运行中用 profiler_level=Level1 采集这些通信域的所有 Rank。",
             example = example
         );

@@ -10,8 +10,6 @@ use crate::text;
 
 /// Of a large transfer part, the dimensions that take this share of the step are named.
 const MIN_DIMENSION_SHARE: f64 = 0.03;
-/// Below this share of moving data, collectives are mostly waiting.
-const MIN_MOVING_SHARE: f64 = 0.5;
 /// One call of this share of the time is named.
 const MIN_NAMED_CALL_SHARE: f64 = 0.3;
 
@@ -25,8 +23,8 @@ pub const RULE: Rule = Rule {
     test: || {
         format!(
             "Communication with no kernel beside it takes {} of the step, and other findings claim less than half of \
-             it. `transfer`: data moves; each dimension from {} of the step is a finding, and saves at most the compute \
-             that could hide it. `absent-ranks`: not all members were captured, so it may be waiting, and it has no \
+             it. `transfer`: data moves; each dimension from {} of the step is a finding. Only gradients have a saving: at most the \
+             compute that could hide them. `absent-ranks`: not all members were captured, so it may be waiting, and it has no \
              saving. `waiting`: ranks wait for each other, for no cause that another rule confirms.",
             format_percent(MIN_LARGE_SHARE),
             format_percent(MIN_DIMENSION_SHARE)
@@ -78,6 +76,7 @@ fn transfer(job: &Job, dimension: Dimension, ns: f64) -> Outcome {
         rank.joined.memberships.iter().find(|group| Some(group.id) == op.group_id)?.role.as_deref()
     });
     let group = match (dimension, role) {
+        (Dimension::Other, Some("default_group")) => text!("in the default group", "默认通信域中"),
         (Dimension::Other, Some(role)) => text!("in the {role} group", "{role} 通信域中"),
         (Dimension::Other, None) => text!("between ranks", "各 Rank 之间"),
         (Dimension::Pipeline, _) => text!("between pipeline stages", "流水线各 stage 之间"),
@@ -103,8 +102,8 @@ fn transfer(job: &Job, dimension: Dimension, ns: f64) -> Outcome {
         focus: longest.map(|(rank, op, _)| focus(rank, op.start_ns, op.dur_ns)),
         ..Finding::default()
     };
-    // No setting hides the traffic of other groups, and a split with members absent is an estimate.
-    let can_be_hidden = !matches!(dimension, Dimension::Other | Dimension::Pipeline) && job.is_split(&[dimension]);
+    // The next kernel needs the results of other groups, so how much of those could be hidden is unknown.
+    let can_be_hidden = dimension == Dimension::Data && job.is_split(&[dimension]);
     let saving = can_be_hidden.then(|| Outcome::priced(job, ns.min(job.compute_to_hide_under_ns()), finding.clone()));
     saving.filter(|saving| !saving.findings.is_empty()).unwrap_or_else(|| Outcome::unpriced(job, ns, finding))
 }
@@ -198,7 +197,7 @@ fn absent_ranks(job: &Job, ns: f64) -> Finding {
         let (name, length) = (&rank.strings[name], format_duration(dur_ns as f64));
         text!("One call of {name} takes {length}.", "其中 {name} 的一次调用就耗时 {length}。")
     });
-    let bound = transit.filter(|transit| transit.is_measured() || transit.moving_share() < MIN_MOVING_SHARE);
+    let bound = transit.filter(|transit| transit.is_measured() || !transit.is_mostly_transfer());
     Finding {
         variant: Some("absent-ranks".into()),
         lines: ABSENT_LINES.into(),
@@ -227,7 +226,7 @@ fn with_transit(transit: Transit, exposed: &str, is_pipeline: bool) -> (Text, Te
         true => text!("a pipeline stage that was not captured", "未采集的流水线 stage"),
         false => text!("a rank that was not captured", "某个未采集的 Rank"),
     };
-    if transit.moving_share() < MIN_MOVING_SHARE {
+    if !transit.is_mostly_transfer() {
         let title = text!(
             "Collectives take {total} a step, and data moves for {about} {moving}: the rest is probably waiting for {late}",
             "通信算子每个 step 耗时 {total}，其中数据传输{about} {moving}，其余很可能是在等待{late}",

@@ -8,7 +8,7 @@ use super::{Outcome, Rule};
 use crate::analysis::Job;
 use crate::analysis::parallel::{Mode, Strategy};
 use crate::analysis::transit::transit;
-use crate::model::{Check, Dimension, Finding, Line, Status, Text};
+use crate::model::{Check, Dimension, Finding, Line, Status, StepPart, Text};
 use crate::text;
 
 pub const RULES: &[Rule] =
@@ -71,7 +71,7 @@ fn about_transfers(job: &Job, dimensions: &[Dimension], enough: impl Fn(f64) -> 
         };
     }
     let unsplit_ns = (job.exposed_ns(dimensions) - transfer_ns).max(0.0);
-    let moving = transit(job, dimensions).filter(|transit| transit.is_measured() && transit.moving_share() >= 0.5);
+    let moving = transit(job, dimensions).filter(|transit| transit.is_measured() && transit.is_mostly_transfer());
     let Some(ns) = moving.map(|moving| transfer_ns + unsplit_ns * moving.moving_share()).filter(|&ns| enough(ns))
     else {
         return without_finding(finding, may_be_waiting());
@@ -93,6 +93,7 @@ fn without_finding(Finding { variant, figures, title, .. }: Finding, but: Text) 
     let reason = text!("{title}, but {but}.", "{title}，但{but}。", title = title, but = but);
     Outcome {
         check: Check { status: Status::Fired, variant, figures, reason, ..Check::default() },
+        lies_in: Line::of_parts(&[StepPart::Waiting, StepPart::Communication]),
         ..Outcome::default()
     }
 }

@@ -17,7 +17,8 @@ const KERNELS: &str = "Step Id,Name,Type,Accelerator Core,Start Time(us),Duratio
 1,MatMul,MatMulV2,AI_CORE,1764246877074017.601,800
 1,hcom_allReduce__001_0_1,hcom_allReduce_,HCCL,1764246877074817.601,200
 ";
-const TENSOR_PARALLEL: &str = r#"{"distributed_args": {"tensor_model_parallel_size": 2}}"#;
+const COMPUTE_ONLY: &str = "Name,Type,Start Time(us),Duration(us)\nMatMul,MatMulV2,1000,800\n";
+const TENSOR_PARALLEL: &str = r#"{"distributed_args": {"tensor_model_parallel_size": 2, "world_size": 2}}"#;
 
 pub fn npulens(arguments: &[&str], path: &Path) -> Output {
     Command::new(NPULENS).args(arguments).arg(path).output().unwrap()
@@ -32,7 +33,19 @@ fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
 }
 
 fn sharded_job() -> tempfile::TempDir {
-    folder(&[("kernel_details.csv", KERNELS), ("profiler_metadata.json", TENSOR_PARALLEL)])
+    let job = folder(&[]);
+    for rank in 0..2 {
+        let capture = job.path().join(format!("rank{rank}_ascend_pt"));
+        std::fs::create_dir(&capture).unwrap();
+        let info = format!(r#"{{"rank_id": {rank}}}"#);
+        let info_name = format!("profiler_info_{rank}.json");
+        for (name, content) in
+            [("kernel_details.csv", KERNELS), ("profiler_metadata.json", TENSOR_PARALLEL), (&info_name, &info)]
+        {
+            std::fs::write(capture.join(name), content).unwrap();
+        }
+    }
+    job
 }
 
 fn stdout(output: &Output) -> &str {
@@ -53,6 +66,12 @@ fn the_json_report_has_the_documented_shape_and_its_evidence_runs() {
     let finding = &report["findings"][0];
     assert_eq!([&finding["rule"], &finding["variant"], &finding["severity"]], ["model-parallel", "manual", "high"]);
     assert_eq!([&finding["cost_us"], &finding["figures"]["pure_comm_ratio"]], [200.0, 0.2]);
+    assert_eq!([&finding["time_us"], &finding["confirmed"]], [&200.0.into(), &Value::Bool(true)]);
+    let transfer = serde_json::json!({"part": "transfer", "line": "tp", "time_us": 200.0, "rule": "model-parallel"});
+    assert_eq!(report["budget"][1], transfer);
+    assert!(
+        report["verdict"].as_str().unwrap().starts_with("Of the 1.00 ms step, 200 µs is tensor parallel transfers")
+    );
     assert_eq!(report["checks"].as_array().unwrap().len(), npulens::rules::all().count());
     let rows = json(&npulens(&["sql", "--json", finding["evidence"].as_str().unwrap()], job.path()));
     assert_eq!(rows[0]["pure_comm_ratio"], 0.2);
@@ -67,14 +86,16 @@ fn the_report_speaks_both_languages() {
 
 #[test]
 fn sql_prints_csv_with_exact_times() {
-    let output =
-        npulens(&["sql", "SELECT name, start_ns, dur_us / 3 > 266.5 AS long FROM kernels"], sharded_job().path());
+    let output = npulens(
+        &["sql", "SELECT name, start_ns, dur_us / 3 > 266.5 AS long FROM kernels LIMIT 1"],
+        sharded_job().path(),
+    );
     assert_eq!(stdout(&output), "name,start_ns,long\nMatMul,1764246877074017601,true\n");
 }
 
 #[test]
 fn the_exit_status_tells_what_happened() {
-    let (job, healthy, empty) = (sharded_job(), folder(&[("kernel_details.csv", KERNELS)]), folder(&[]));
+    let (job, healthy, empty) = (sharded_job(), folder(&[("kernel_details.csv", COMPUTE_ONLY)]), folder(&[]));
     let status = |arguments: &[&str], path: &Path| npulens(arguments, path).status.code().unwrap();
     assert_eq!(status(&["report"], job.path()), 0);
     assert_eq!(status(&["report"], empty.path()), 1);

@@ -14,6 +14,11 @@ fn sizes(tensor: u32, pipeline: u32, data: u32) -> impl FnOnce(&mut Rank) {
     }
 }
 
+/// Records the sketch's group as one whose members were all captured.
+fn whole_group(role: &str) -> impl FnOnce(&mut Rank) {
+    move |rank| rank.groups.push(Group { id: 7, role: Some(role.into()), size: Some(1), ..Group::default() })
+}
+
 /// 80 ms of computation, then a blocking operator.
 fn blocked_by(op_type: &str, ms: Ns) -> Sketch {
     Sketch::rank(0).kernel("Add", 0, 80 * MS).collective(op_type, 80 * MS, ms * MS)
@@ -26,11 +31,11 @@ fn verdict<'a>(session: &'a Session, rule: &str) -> (Status, Option<&'a str>) {
 
 #[test]
 fn model_parallel_has_three_outcomes() {
-    let auto = open([blocked_by("allReduce", 20).with(graph("auto_parallel", 1))]);
+    let auto = open([blocked_by("allReduce", 20).with(graph("auto_parallel", 1)).with(whole_group("tp"))]);
     assert_eq!(verdict(&auto, "model-parallel"), (Status::Fired, Some("auto")));
     let found = finding(&auto, "model-parallel").unwrap();
     assert_eq!((found.figures["pure_comm_ratio"], found.cost_us), (0.2, Some(20_000.0)));
-    assert!(found.advice.en.contains("search_mode"));
+    assert!(found.advice.en.contains("sharding_propagation"));
 
     let manual = open([blocked_by("allReduce", 20).with(graph("semi_auto_parallel", 0))]);
     assert_eq!(verdict(&manual, "model-parallel"), (Status::Fired, Some("manual")));
@@ -43,12 +48,17 @@ fn model_parallel_has_three_outcomes() {
 
 #[test]
 fn a_framework_s_sharding_is_manual_and_needs_a_tensor_size() {
-    let sharded = open([blocked_by("allReduce", 20).with(sizes(2, 1, 2))]);
+    let sharded = open([blocked_by("allReduce", 20).with(sizes(2, 1, 2)).with(whole_group("tp"))]);
     assert_eq!(verdict(&sharded, "model-parallel"), (Status::Fired, Some("manual")));
     assert!(finding(&sharded, "model-parallel").unwrap().advice.en.contains("--tensor-model-parallel-size"));
 
-    let status =
-        |tensor| check(&open([blocked_by("allReduce", 20).with(sizes(tensor, 2, 2))]), "pipeline-sharding").status;
+    let status = |tensor| {
+        check(
+            &open([blocked_by("allReduce", 20).with(sizes(tensor, 2, 2)).with(whole_group("tp"))]),
+            "pipeline-sharding",
+        )
+        .status
+    };
     assert_eq!((status(1), status(2)), (Status::Skipped, Status::Fired));
 }
 
@@ -88,13 +98,15 @@ fn batch_send_recv_is_pipeline_waiting_and_not_sharding() {
     let waiting = open([blocked_by("batchSendRecv", 20).with(sizes(2, 2, 1))]);
     assert_eq!(check(&waiting, "pipeline-stages").status, Status::Fired);
     assert_eq!(check(&waiting, "pipeline-stages").figures["receive_ratio"], 0.2);
-    assert_eq!(check(&waiting, "pipeline-sharding").status, Status::Passed);
+    assert_eq!(check(&waiting, "pipeline-sharding").status, Status::Skipped);
     assert_eq!(check(&open([blocked_by("receive", 8).with(sizes(2, 2, 1))]), "pipeline-stages").status, Status::Passed);
 }
 
 #[test]
 fn a_blocking_send_is_no_fault_of_the_sharding() {
-    assert_eq!(check(&open([blocked_by("send", 20).with(sizes(2, 2, 1))]), "pipeline-sharding").status, Status::Passed);
+    let sketch = blocked_by("send", 20).collective("allReduce", 100 * MS, MS).with(sizes(2, 2, 1));
+    let session = open([sketch.with(whole_group("tp")).with(|rank| rank.collectives.group_id[0] = Some(8))]);
+    assert_eq!(check(&session, "pipeline-sharding").status, Status::Passed);
 }
 
 #[test]
@@ -157,7 +169,7 @@ fn graph_mode_jobs_get_the_vendor_s_verdicts() {
 fn a_heavy_stage_does_not_hide_a_blocking_all_reduce() {
     let session = open_corpus("made-parallel-pipeline");
     assert_close(finding(&session, "pipeline-sharding").unwrap().cost_us.unwrap(), 1503.0, 30.0);
-    assert_eq!(check(&session, "pipeline-stages").explained_by.as_deref(), Some("stage-imbalance"));
+    assert_eq!(check(&session, "pipeline-stages").explained_by.as_deref(), Some("pipeline-bubble"));
 }
 
 #[test]

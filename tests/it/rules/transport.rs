@@ -44,9 +44,14 @@ fn waiting_for_a_late_rank_is_not_retransmission() {
 
 #[test]
 fn a_stall_under_four_seconds_is_seen() {
-    let job = |stall: Ns| {
-        open([0, 1].map(|id| in_turn(id, [2 * MS, stall, 2 * MS, 2 * MS].map(|ns| (ns, rdma(20 * MB, ns))))))
+    let of_size = |size, stall: Ns| {
+        let calls = [2 * MS, stall, 2 * MS, 2 * MS].map(|ns| (ns, rdma(20 * MB, ns)));
+        let group = Group { id: 7, size: Some(size), ..Group::default() };
+        open([0, 1].map(|id| in_turn(id, calls).with(|rank| rank.groups.push(group.clone()))))
     };
+    let job = |stall| of_size(2, stall);
+    // A third member may have come late.
+    assert!(finding(&of_size(3, 270 * MS), "rdma-retransmission").is_none());
     assert_close(finding(&job(270 * MS), "rdma-retransmission").unwrap().cost_us.unwrap(), 268_000.0, 1.0);
     assert_eq!(check(&job(4 * MS), "rdma-retransmission").status, Status::Passed);
 }

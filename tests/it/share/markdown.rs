@@ -1,7 +1,7 @@
 //! The findings as Markdown.
 
 use npulens::export::markdown::markdown;
-use npulens::model::{Finding, Lang, Report, Severity, Text};
+use npulens::model::*;
 
 fn report(title: &str, advice: &str, evidence: &str) -> Report {
     let text = |en: &str| Text { en: en.into(), zh: format!("中文{en}") };
@@ -26,7 +26,7 @@ A step takes 10.0 ms. Findings: 1. Checks passed: 0; skipped for want of data: 0
 
 ### 1. Rank 2 is late
 
-**High** · 2.00 ms per step (20.0%) · slow-rank
+**High** · saves about 2.00 ms per step · 20.0% of the step · slow-rank
 
 Set `pin_memory=True` and HCCL_ALGO.
 
@@ -36,6 +36,22 @@ SELECT * FROM steps
 ";
     assert_eq!(markdown(&report, Lang::En), expected);
     assert!(markdown(&report, Lang::Zh).contains("### 1. 中文Rank 2 is late"));
+}
+
+#[test]
+fn the_verdict_and_the_budget_come_first() {
+    let lines = [
+        (Line::Compute(Some(Category::Matmul)), 8_000.0, None),
+        (Line::Waiting(WaitCause::SlowRank), 2_000.0, Some(0)),
+    ];
+    let report = Report {
+        verdict: Text { en: "Rank 2 is <slow>.".into(), zh: String::new() },
+        budget: lines.map(|(line, time_us, finding)| BudgetLine { line, time_us, finding }).into(),
+        ..report("Rank 2 is late", "", "")
+    };
+    let page = markdown(&report, Lang::En);
+    assert_eq!(page.lines().nth(2), Some(r"**Rank 2 is \<slow\>.**"));
+    assert!(page.contains("| Waiting | For a slow rank | 2.00 ms | 20.0% | 1 |\n\n### 1."), "{page}");
 }
 
 #[test]
