@@ -1,8 +1,11 @@
 //! Model FLOPs utilisation, and where the rest of the peak goes.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::budget::step_lengths;
 use super::{Job, stats};
 use crate::model::{ModelStep, Ns, Rank, StepPart, Text};
 use crate::text;
@@ -25,6 +28,17 @@ pub struct PeakLoss {
     pub name: &'static str,
     pub label: Text,
     pub ratio: f64,
+}
+
+/// Sets the utilisation of each of the rank's steps.
+pub(super) fn fill_in(rank: &mut Rank) {
+    let lengths: BTreeMap<_, _> = rank.steps.step.iter().copied().zip(step_lengths(rank)).collect();
+    let structure = &mut rank.digest.structure;
+    let of_step = |step: ModelStep| {
+        let flops = step.flops.filter(|_| step.uncounted_ns <= step.matrix_ns)?;
+        stats::ratio(flops, lengths.get(&step.step)? * structure.roofs.peak_tflops? * 1e3)
+    };
+    structure.model_steps.mfu_ratio = structure.model_steps.iter().map(of_step).collect();
 }
 
 impl Job {

@@ -48,6 +48,7 @@ impl Job {
             let roofs = Roofs { memory_gbps: hints.memory_gbps.or(assumed.memory_gbps), ..assumed };
             device::kernels::roofline::apply(&mut digest.device.kernel_groups, roofs);
         }
+        ranks.iter_mut().for_each(mfu::fill_in);
         let step_kinds = step_kinds::totals(&ranks, &StepScope::default());
         let kind = step_kinds.first().filter(|_| step_kinds.len() == 1).map(|total| total.kind);
         let strategy = hints.layout.map(parallel::Strategy::of_sizes).or_else(|| parallel::Strategy::of(&ranks));

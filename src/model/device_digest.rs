@@ -28,6 +28,12 @@ pub struct DeviceDigest {
 }
 
 impl DeviceDigest {
+    /// Without the kernels outside the steps, such as the end of the step before the capture.
+    pub fn groups_in_steps(&self) -> impl Iterator<Item = KernelGroup> + Clone + '_ {
+        let has_kinds = self.kernel_groups.step_kind.iter().any(Option::is_some);
+        self.kernel_groups.iter().filter(move |group| group.step_kind.is_some() || !has_kinds)
+    }
+
     /// The idle time within the steps and before them.
     pub fn all_idle(&self) -> impl Iterator<Item = IdleTime> + '_ {
         self.idle.iter().chain(self.idle_before_steps.iter())

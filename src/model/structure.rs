@@ -220,6 +220,8 @@ table! {
         matrix_ns: Option<Ns> => matrix_us / 1e3,
         /// The time of multiplications and convolutions whose shapes do not tell their work, such as padded experts.
         uncounted_ns: Option<Ns> => uncounted_us / 1e3,
+        /// `flops` over the step's time × the peak for 16-bit values; NULL where `uncounted_us` exceeds `matrix_us`.
+        mfu_ratio: Option<f64>,
     }
 }
 

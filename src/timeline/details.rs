@@ -73,6 +73,7 @@ pub fn details(shown: Shown, detail: &Detail, source: Source, row: u32) -> Optio
         Source::GraphComm => (&rank.graph_comms, GraphComms::COLUMNS),
         Source::Step => (&rank.steps, Steps::COLUMNS),
         Source::Overlap => return overlap_details(shown, index),
+        Source::Phase | Source::Layer => return super::model_lanes::details(shown, detail, source, row),
         Source::Counter => return None,
     };
     if index >= table.rows() {

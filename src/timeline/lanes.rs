@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Shade, Slice, Source, Track, containing, nest};
+use super::{Shade, Slice, Source, Track, containing, model_lanes, nest};
 use crate::model::{Detail, GroupId, Kernels, Layer, MemorySample, Ns, Rank, Sym, Task};
 
 /// A kernel table and a trace may round the start of one kernel differently.
@@ -22,6 +22,8 @@ const BYTES_PER_READING: i64 = 1_000;
 pub enum LaneKind {
     Overlap,
     Steps,
+    Phases,
+    Layers,
     Stream,
     Group,
     GraphComm,
@@ -36,6 +38,11 @@ pub enum LaneKind {
 }
 
 impl LaneKind {
+    /// Whether its slices only group those of other lanes.
+    pub fn is_grouping(self) -> bool {
+        matches!(self, LaneKind::Steps | LaneKind::Phases | LaneKind::Layers)
+    }
+
     pub fn is_counter(self) -> bool {
         matches!(self, LaneKind::Allocated | LaneKind::Reserved | LaneKind::Frequency)
     }
@@ -72,7 +79,7 @@ impl Lane {
 
 /// All lanes but the overlap. With an empty `detail`, those that the summary gives.
 pub fn lanes(rank: &Rank, detail: &Detail) -> Vec<Lane> {
-    let makers = [steps, streams, groups, graph_comms, dpu_streams, counters, threads, planes];
+    let makers = [steps, model_lanes::lanes, streams, groups, graph_comms, dpu_streams, counters, threads, planes];
     let mut lanes = makers.iter().flat_map(|make| make(rank, detail)).collect_vec();
     lanes.sort_by_key(|lane| lane.info.kind);
     lanes

@@ -5,6 +5,7 @@
 mod details;
 mod frame;
 mod lanes;
+mod model_lanes;
 mod nest;
 mod overlap;
 mod search;
@@ -61,6 +62,8 @@ pub enum Source {
     Step,
     Overlap,
     Counter,
+    Phase,
+    Layer,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -72,11 +75,13 @@ pub struct Slice {
     pub row: u32,
     pub name: Sym,
     pub shade: Shade,
+    /// Of a layer; of a phase, its place among the phases.
+    pub number: u16,
 }
 
 impl Slice {
     fn new(source: Source, row: usize, name: Sym, shade: Shade, start: Ns, duration: Ns) -> Slice {
-        Slice { start, end: start.saturating_add(duration.max(0)), source, row: row as u32, name, shade }
+        Slice { start, end: start.saturating_add(duration.max(0)), source, row: row as u32, name, shade, number: 0 }
     }
 
     pub fn duration(&self) -> Ns {
@@ -92,6 +97,7 @@ impl Slice {
     fn label(&self, rank: &Rank) -> String {
         match self.source {
             Source::Step => rank.steps.step[self.row as usize].map_or("Step".into(), |step| format!("Step {step}")),
+            Source::Phase | Source::Layer => model_lanes::label(self),
             _ => rank.strings[self.name].to_owned(),
         }
     }

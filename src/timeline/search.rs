@@ -43,7 +43,7 @@ impl Search {
         let wanted = self.text.to_lowercase();
         let names = containing(&shown.rank.strings, &[&wanted]);
         let is_match = |slice: &&Slice| match slice.source {
-            Source::Step => slice.label(shown.rank).to_lowercase().contains(&wanted),
+            Source::Step | Source::Phase | Source::Layer => slice.label(shown.rank).to_lowercase().contains(&wanted),
             _ => names.contains(&slice.name),
         };
         let cursor = (self.time, self.slice);

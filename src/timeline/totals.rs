@@ -38,7 +38,7 @@ impl Total {
 
 #[derive(Debug, Serialize)]
 pub struct Totals {
-    /// Steps and the overlap are derived from the other lanes, so they are left out of this and the next two.
+    /// Steps, phases, layers and the overlap are derived from the other lanes, so they are left out of this and the next two.
     pub all: Total,
     /// With the rank and the lane's key.
     pub lanes: Vec<(u32, String, Total)>,
@@ -76,7 +76,7 @@ impl TotalsBuilder {
             let mut times: BTreeMap<Shade, f64> = BTreeMap::new();
             clipped.for_each(|(slice, start, end)| *times.entry(slice.shade).or_default() += (end - start) as f64);
             self.overlaps.push((shown.rank.id, times.into_iter().collect()));
-        } else if lane.info.kind != LaneKind::Steps && !lane.info.kind.is_counter() {
+        } else if !lane.info.kind.is_grouping() && !lane.info.kind.is_counter() {
             let mut numbers = FxHashMap::default();
             for (slice, start, end) in clipped {
                 let name =

@@ -6,6 +6,7 @@
 mod blob;
 mod cancel;
 mod export;
+mod model;
 mod open;
 mod rows;
 mod share;

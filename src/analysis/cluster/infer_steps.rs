@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::analysis::device::kernels::is_single_layer;
 use crate::analysis::stats::median;
 use crate::model::{Detail, Kernels, Ns, Rank, StepMark, Strings, Sym};
 
@@ -33,6 +34,11 @@ pub(in crate::analysis) fn infer_steps(rank: &mut Rank, detail: &Detail) {
     }
     let kernels = &detail.kernels;
     let Some(firsts) = first_kernels(kernels, &rank.strings) else { return };
+    let type_of = |row: usize| rank.strings.get(kernels.op_type[row]).unwrap_or(&rank.strings[kernels.name[row]]);
+    // With fewer than three steps, the longest period that recurs is the layer.
+    if is_single_layer((firsts[0]..firsts[1]).map(type_of)) {
+        return;
+    }
     let ends = |rows: std::ops::Range<usize>| rows.map(|row| kernels.start_ns[row] + kernels.dur_ns[row]).max();
     let exchanges_end = rank.collectives.iter().map(|op| op.start_ns + op.dur_ns).max();
     let starts = firsts.iter().map(|&row| (row < kernels.len()).then(|| step_start(rank, kernels, row))).collect_vec();

@@ -101,6 +101,7 @@ fn model_step(step: Option<i32>, rows: &[usize], kernels: &Kernels, grouped: &Gr
         flops,
         matrix_ns: flops.and(Some(matrix_ns)),
         uncounted_ns: flops.and(Some(uncounted_ns)),
+        mfu_ratio: None,
     }
 }
 

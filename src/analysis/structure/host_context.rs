@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Detail, HostCalls, Kernels, Layer, Ns, Phase, Strings, Sym};
 
-/// Frames with these in their path are PyTorch's or Python's own, so nobody would change them.
+/// Frames in these packages and files are PyTorch's or Python's own, so nobody would change them.
 const FRAMEWORK_FOLDERS: [&str; 6] = ["torch", "torch_npu", "triton", "multiprocessing", "concurrent", "asyncio"];
 const WRAPPER_FILES: [&str; 4] = ["threading.py", "contextlib.py", "functools.py", "runpy.py"];
 
@@ -28,7 +28,6 @@ enum Meaning {
     Optimizer,
     Module(Sym),
     Frame(Sym),
-    Operator,
     Other,
 }
 
@@ -80,8 +79,9 @@ impl HostContext {
             let meaning =
                 *meanings.entry((call.layer, call.name)).or_insert_with(|| meaning(call.layer, call.name, strings));
             let outer = open.last().map(|&(outer, _)| context.places[outer]).unwrap_or_default();
-            let is_evaluated = open.iter().rev().find(|(outer, _)| calls.layer[*outer] == Layer::Framework);
-            let is_evaluated = is_evaluated.is_some_and(|&(_, outer)| outer == Meaning::Evaluation);
+            let operator_around = || open.iter().rev().find(|(outer, _)| calls.layer[*outer] == Layer::Framework);
+            let is_evaluated = matches!(meaning, Meaning::Node | Meaning::CheckpointNode)
+                && operator_around().is_some_and(|&(_, outer)| outer == Meaning::Evaluation);
             let mut place = context.enter(outer, meaning, call.id, is_evaluated);
 
             if let Some(sequence) = call.sequence.filter(|&sequence| sequence >= 0) {
@@ -132,7 +132,7 @@ impl HostContext {
                 Place { phase: Some(phase), module, ..outer }
             }
             Meaning::Frame(source) => Place { source, ..outer },
-            Meaning::Operator | Meaning::Other => outer,
+            Meaning::Other => outer,
         }
     }
 
@@ -208,10 +208,10 @@ fn meaning(layer: Layer, name: Sym, strings: &mut Strings) -> Meaning {
     match &text[..] {
         _ if text.starts_with("autograd::engine::evaluate_function") => Meaning::Evaluation,
         _ if text.starts_with("Optimizer.") => Meaning::Optimizer,
-        _ if text.starts_with("aclnn") => Meaning::Operator,
+        _ if text.starts_with("aclnn") => Meaning::Other,
         _ if is_node && text.starts_with("Checkpoint") && !text.contains("WithoutOutput") => Meaning::CheckpointNode,
         _ if is_node || text.starts_with("torch::autograd::") => Meaning::Node,
-        _ => Meaning::Operator,
+        _ => Meaning::Other,
     }
 }
 

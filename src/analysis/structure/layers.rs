@@ -79,6 +79,9 @@ fn follows_matmul(step: &StepKernels, row: usize) -> bool {
 
 /// A block is recomputed just before its backward pass, which then meets the block's layers from the last to the first.
 fn annotate_recomputation(step: &StepKernels, kernels: &mut Kernels) {
+    if step.rows.iter().all(|&row| kernels.layer[row].is_none()) {
+        return;
+    }
     let mut end = 0;
     let is_recomputed = step.rows.iter().map(|&row| kernels.phase[row] == Some(Phase::Recompute)).collect_vec();
     for run in is_recomputed.chunk_by(|left, right| left == right) {
@@ -166,12 +169,11 @@ impl<'a> Walk<'a> {
         let kernels = self.attention_kernels();
         let apart = || kernels.iter().skip(1).map(|kernel| kernel.after).filter(|after| after.matmul);
         let count = |has: fn(&Between) -> bool| apart().filter(has).count() as f64;
-        let is_common = |has| count(has) >= MIN_MLP_SHARE * count(|_| true);
-        let (has_mlps, has_norms) = (is_common(|after| after.mlp), is_common(|after| after.norm_or_rope));
+        let has_mlps = count(|after| after.mlp) >= MIN_MLP_SHARE * count(|_| true);
         let (mut anchors, mut is_ring): (Vec<Anchor>, bool) = (Vec::new(), false);
         for kernel in kernels {
             let after = kernel.after;
-            let is_next_layer = after.matmul && if has_mlps { after.mlp } else { after.norm_or_rope || !has_norms };
+            let is_next_layer = after.matmul && if has_mlps { after.mlp } else { after.norm_or_rope };
             match anchors.last_mut().filter(|_| !is_next_layer && !after.turn) {
                 Some(anchor) => (anchor.last, is_ring) = (kernel.last, is_ring || after.transfer),
                 None => anchors.push(kernel),

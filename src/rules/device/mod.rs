@@ -8,6 +8,7 @@ mod compilation;
 mod data_loading;
 mod dominant_kernel;
 mod erratic_kernel;
+mod eager_fallback;
 mod format_conversion;
 mod garbage_collection;
 mod host_communication;
@@ -21,6 +22,7 @@ mod memory_outside_pool;
 mod memory_spike;
 mod profiler_overhead;
 mod queued_gaps;
+mod recomputation;
 mod shared;
 mod sync_batch_norm;
 mod type_casts;
@@ -34,6 +36,7 @@ pub(super) use profiler_overhead::mention_profiler_overhead;
 use super::Rule;
 
 pub const RULES: &[Rule] = &[
+    eager_fallback::RULE,
     launch_bound::RULE,
     host_sync::RULE,
     compilation::RULE,
@@ -55,6 +58,7 @@ pub const RULES: &[Rule] = &[
     erratic_kernel::RULE,
     dominant_kernel::RULE,
     clock_drop::RULE,
+    recomputation::RULE,
     sync_batch_norm::RULE,
     memory_leak::RULE,
     memory_fragmentation::RULE,

@@ -5,6 +5,7 @@ use super::shared::price::{Loss, weigh};
 use crate::analysis::Job;
 use crate::analysis::device::kernels::{CHAIN_OPERATORS, PARTIAL_SAVING, Sequence};
 use crate::model::{Finding, KernelSaving, Rank, Status, Text, Waste, format_percent};
+use crate::rules::advice::{self, Action};
 use crate::rules::{Nature, Outcome, Rule};
 use crate::text;
 
@@ -51,15 +52,9 @@ fn describe(loss: &Loss, sequence: Sequence) -> Finding {
     let (count, shapes) = (top.measured.unwrap_or_default(), kernels::shapes(loss.worst, &top));
     let on = if shapes.is_empty() { Text::default() } else { text!(" on {shapes}", "（输入 {shapes}）") };
     let (what, replacement) = words(sequence);
-    let softmax_alone = (sequence == Sequence::SoftmaxLoss).then(|| {
-        text!(
-            "If no loss follows the softmax, use torch.softmax.",
-            "若 Softmax 之后不计算 loss，请改用 torch.softmax。"
-        )
-    });
-    let advice = text!(
-        "The costliest run has {count} kernels{on}, each of which goes through device memory. Use {replacement} instead.",
-        "耗时最多的一处包含 {count} 个算子{on}，每个都要读写一遍显存。请改用 {replacement}。",
+    let seen = text!(
+        "The costliest run has {count} kernels{on}, each of which goes through device memory.",
+        "耗时最多的一处包含 {count} 个算子{on}，每个都要读写一遍显存。",
         on = on
     );
     Finding {
@@ -69,30 +64,30 @@ fn describe(loss: &Loss, sequence: Sequence) -> Finding {
             "{what}由多个小算子拼成，每个 step 耗时 {time}",
             what = what
         ),
-        advice: softmax_alone.into_iter().fold(advice, Text::then),
+        advice: seen.then(loss.advise(&[replacement])),
         ..finding
     }
 }
 
-/// What the sequence computes, and the call that does it in one kernel.
-fn words(sequence: Sequence) -> (Text, &'static str) {
+/// What the sequence computes, and the way to do it in one kernel.
+fn words(sequence: Sequence) -> (Text, Action) {
     match sequence {
-        Sequence::Elementwise => (text!("Element-wise arithmetic", "逐元素运算"), "torch.compile"),
+        Sequence::Elementwise => (text!("Element-wise arithmetic", "逐元素运算"), advice::FUSE_ELEMENTWISE),
         Sequence::SoftmaxLoss => {
-            (text!("A softmax or cross-entropy", "Softmax 或交叉熵"), "torch_npu.npu_cross_entropy_loss")
+            (text!("A softmax or cross-entropy", "Softmax 或交叉熵"), advice::FUSE_CROSS_ENTROPY)
         }
-        Sequence::Attention => (text!("Attention", "注意力计算"), "torch_npu.npu_fusion_attention"),
+        Sequence::Attention => (text!("Attention", "注意力计算"), advice::FUSE_ATTENTION),
         Sequence::MaskedSoftmax => {
-            (text!("A masked softmax", "带掩码的 Softmax "), "torch_npu.npu_scaled_masked_softmax")
+            (text!("A masked softmax", "带掩码的 Softmax "), advice::FUSE_MASKED_SOFTMAX)
         }
-        Sequence::RmsNorm => (text!("RMS normalisation", "RMSNorm "), "torch_npu.npu_rms_norm"),
-        Sequence::Rotary => (text!("The rotary embedding", "旋转位置编码"), "torch_npu.npu_rotary_mul"),
-        Sequence::SwiGlu => (text!("SwiGLU", "SwiGLU "), "torch_npu.npu_swiglu"),
-        Sequence::GeGlu => (text!("GeGLU", "GeGLU "), "torch_npu.npu_geglu"),
-        Sequence::AddLayerNorm => (text!("Add with LayerNorm", "Add 与 LayerNorm "), "torch_npu.npu_add_layer_norm"),
+        Sequence::RmsNorm => (text!("RMS normalisation", "RMSNorm "), advice::FUSE_RMS_NORM),
+        Sequence::Rotary => (text!("The rotary embedding", "旋转位置编码"), advice::FUSE_ROTARY),
+        Sequence::SwiGlu => (text!("SwiGLU", "SwiGLU "), advice::FUSE_SWIGLU),
+        Sequence::GeGlu => (text!("GeGLU", "GeGLU "), advice::FUSE_GEGLU),
+        Sequence::AddLayerNorm => (text!("Add with LayerNorm", "Add 与 LayerNorm "), advice::FUSE_ADD_LAYER_NORM),
         Sequence::GroupNormSilu => {
-            (text!("GroupNorm with SiLU", "GroupNorm 与 SiLU "), "torch_npu.npu_group_norm_silu")
+            (text!("GroupNorm with SiLU", "GroupNorm 与 SiLU "), advice::FUSE_GROUP_NORM_SILU)
         }
-        Sequence::Adam => (text!("The Adam update", "Adam 更新"), "torch_npu.optim.NpuFusedAdamW"),
+        Sequence::Adam => (text!("The Adam update", "Adam 更新"), advice::FUSE_ADAM),
     }
 }

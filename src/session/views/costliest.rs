@@ -20,7 +20,7 @@ pub struct TypeCost<'a> {
 /// By falling time.
 pub fn costliest_kernels(job: &Job) -> Vec<TypeCost<'_>> {
     by_type(job.ranks.iter().map(|rank| {
-        let groups = rank.digest.device.kernel_groups.iter();
+        let groups = rank.digest.device.groups_in_steps();
         (rank, groups.map(|group| ((&rank.strings[group.op_type], None), group.runs, group.total_ns)).collect())
     }))
 }

@@ -18,7 +18,7 @@ pub struct IdleShare {
 impl Session {
     /// The idle time of a rank, or the mean of all ranks, by falling size. It adds up to the mean `free_us`.
     pub fn idle_split(&self, rank: Option<u32>) -> Vec<IdleShare> {
-        let ranks = self.job().ranks.iter().filter(|each| rank.is_none_or(|id| id == each.id));
+        let ranks = self.scoped_job().ranks.iter().filter(|each| rank.is_none_or(|id| id == each.id));
         let steps: usize = ranks.clone().map(|rank| rank.steps.len()).sum();
         let share = |&cause: &IdleCause| {
             let rows = ranks.clone().flat_map(|rank| rank.digest.device.idle.iter());

@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::operator::Operator;
 use crate::model::Category::{self, *};
 use crate::model::fused_role;
 
@@ -65,6 +67,17 @@ static LINE_OF_STEM: LazyLock<FxHashMap<&[u8], usize>> = LazyLock::new(|| {
 /// The category of an operator's type, or of a GPU kernel's name.
 pub fn category_of(op_type: &str) -> Category {
     if fused_role(op_type).is_some() { Communication } else { Words::of(op_type).category() }
+}
+
+/// Whether kernels of these types are one layer of a model rather than a step: they attend once, and have nothing
+/// of a model's two ends.
+pub(in crate::analysis) fn is_single_layer<'a>(types: impl Iterator<Item = &'a str>) -> bool {
+    let operators = types.counts().into_iter().map(|(op_type, runs)| (Operator::of(op_type, None), runs)).collect_vec();
+    let is_end = |operator: &Operator| {
+        operator.is_gradient || matches!(operator.category, Embedding | Sampling | Loss | Optimizer)
+    };
+    let attending = operators.iter().filter(|(operator, _)| operator.attention.is_some());
+    attending.map(|(_, runs)| runs).sum::<usize>() == 1 && !operators.iter().any(|(operator, _)| is_end(operator))
 }
 
 /// A name without case and separators, which remembers where its words began.

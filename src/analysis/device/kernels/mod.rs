@@ -14,6 +14,7 @@ mod waste;
 use itertools::Itertools;
 
 pub use category::category_of;
+pub(in crate::analysis) use category::is_single_layer;
 pub use flops::ROW_ALIGNMENT_BYTES;
 pub(in crate::analysis) use flops::{BLOCK_TABLE_INPUT, KEY_LENGTHS_INPUT};
 pub use fusion::{CHAIN_OPERATORS, Sequence};

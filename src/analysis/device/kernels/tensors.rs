@@ -61,6 +61,7 @@ pub(super) fn moved_bytes(operator: Operator, kernel: &Kernel, strings: &Strings
         _ if written > 0.0 => read + written,
         // A GPU trace has no outputs.
         (_, Role::MatMul) => read + product_elements(&shapes(&strings[kernel.input_shapes]))? * element_bytes(usual)?,
+        (_, Role::Attention) => read + inputs[0],
         (_, Role::Sum | Role::Mean | Role::Copy) => read,
         (_, role) if role.is_single_pass() => read + inputs.iter().copied().fold(0.0, f64::max),
         _ => return None,

@@ -1,6 +1,7 @@
 //! `npulens report`.
 
 mod json;
+mod model;
 mod tables;
 mod text;
 

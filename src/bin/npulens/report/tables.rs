@@ -17,7 +17,7 @@ const MAX_TYPES: usize = 5;
 const MIN_LISTED_SHARE: f64 = 0.005;
 
 /// Writes rows under a header whose cells are split by `|`. `numbers` are the columns to align on the right.
-fn write_table(
+pub fn write_table(
     out: &mut impl Write,
     header: &str,
     numbers: std::ops::Range<usize>,

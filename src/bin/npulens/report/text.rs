@@ -7,7 +7,7 @@ use npulens::model::{Lang, Report, Severity, Status, Text, format_duration, form
 use npulens::session::views::{Overview, costliest_collectives, costliest_kernels};
 use npulens::{Session, text};
 
-use super::tables;
+use super::{model, tables};
 use crate::terminal::plain;
 
 pub fn write(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> {
@@ -16,8 +16,10 @@ pub fn write(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> 
     for line in [counts(&overview, report), setup(&overview)].iter().filter(|line| !line.is_empty()) {
         writeln!(out, "{}", plain(&line.iter().map(|fact| fact.get(lang)).join("   ")))?;
     }
+    model::kinds(out, session, lang)?;
     tables::budget(out, report, lang)?;
     findings(out, report, lang)?;
+    model::structure(out, session, lang)?;
     tables::ranks(out, overview.times, lang)?;
     tables::costliest(out, &text!("Costliest kernels", "耗时最多的计算算子"), &costliest_kernels(job), lang)?;
     tables::costliest(out, &text!("Costliest collectives", "耗时最多的通信算子"), &costliest_collectives(job), lang)?;

@@ -1,0 +1,44 @@
+/** The steps that the report and the views are about: those of one kind, and perhaps of some numbers only. */
+
+import { t } from '../i18n';
+import { attempt } from './actions';
+import { openJob, refresh } from './state';
+
+export type StepKind = 'train' | 'prefill' | 'decode' | 'mixed' | 'warm-up' | 'other';
+
+export interface StepScope {
+  /** `null` is the most frequent kind among the steps. */
+  kind: string | null;
+  /** Both ends count; none is all steps. */
+  steps: { start: number; end: number }[];
+}
+
+declare module '../worker/calls' {
+  interface Calls {
+    step_scope(): StepScope;
+    set_step_scope(scope: StepScope): void;
+  }
+}
+
+export function changeStepScope(scope: StepScope) {
+  return attempt(async () => {
+    await openJob().engine.change('set_step_scope', scope);
+    await refresh();
+  });
+}
+
+/** The one name and colour that each kind has on every view. */
+export function stepKinds(): Record<StepKind, { label: string; color: string }> {
+  return {
+    train: { label: t('Train', '训练'), color: 'series-1' },
+    decode: { label: 'Decode', color: 'series-3' },
+    prefill: { label: 'Prefill', color: 'series-2' },
+    mixed: { label: t('Mixed', '混合'), color: 'series-4' },
+    'warm-up': { label: t('Warm-up', '预热'), color: 'series-6' },
+    other: { label: t('Other', '其他'), color: 'series-8' },
+  };
+}
+
+export function stepKindName(kind: string | null): string {
+  return stepKinds()[(kind ?? 'other') as StepKind].label;
+}
