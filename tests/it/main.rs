@@ -15,6 +15,7 @@ mod rules;
 mod share;
 mod simulate;
 mod sql;
+mod structure;
 pub mod support;
 mod timeline;
 mod views;

@@ -86,6 +86,7 @@ export interface Hints {
   /** By group id. */
   group_sizes: Record<string, number>;
   layout: ParallelSizes | null;
+  memory_gbps: number | null;
 }
 
 declare module '../worker/calls' {

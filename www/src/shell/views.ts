@@ -20,6 +20,7 @@ export const VIEWS: View[] = [
     content: { load: () => import('../views/communication') },
   },
   { id: 'parallel', name: () => t('Parallel', '并行'), content: { load: () => import('../views/parallel') } },
+  { id: 'model', name: () => t('Model', '模型'), content: { load: () => import('../views/model') } },
   { id: 'operators', name: () => t('Operators', '算子'), content: { load: () => import('../views/operators') } },
   { id: 'memory', name: () => t('Memory', '内存'), content: { load: () => import('../views/memory') } },
   { id: 'timeline', name: () => t('Timeline', '时间线'), content: { load: () => import('../views/timeline') } },

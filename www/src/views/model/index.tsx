@@ -5,6 +5,7 @@ import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { RankSelect } from '../../components/Scope';
 import { Stats } from '../../components/Stats';
+import { StepScopeBar } from '../../components/StepScopeBar';
 import { amount, count, duration, percent } from '../../format';
 import { say, t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
@@ -46,6 +47,7 @@ function OneRank({ view }: { view: Model }) {
   const { step_us, tokens, graph_ratio, layer_stack: stack, utilisation } = view;
   return (
     <>
+      <StepScopeBar />
       <Stats
         items={[
           [t('Step', 'Step 耗时'), step_us === null ? null : duration(step_us)],

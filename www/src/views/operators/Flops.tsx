@@ -4,7 +4,7 @@ import { duration, percent, threeDigits, tick } from '../../format';
 import { t } from '../../i18n';
 import type { KernelGroup } from './calls';
 
-/** How fast each shape of matrix multiplication and attention runs, against how much it matters. */
+/** How fast each shape of matrix multiplication, convolution and attention runs, against how much it matters. */
 export function Flops({ groups }: { groups: KernelGroup[] }) {
   const measured = groups.filter((group) => group.tflops !== null && group.total_us > 0);
   if (measured.length === 0) return null;
@@ -19,8 +19,8 @@ export function Flops({ groups }: { groups: KernelGroup[] }) {
     <Panel
       title={title}
       note={t(
-        'One dot per shape. Those at the lower right are slow and matter.',
-        '每个点是一种 shape，右下方的又慢又耗时。',
+        'One dot per shape. Those at the lower right matter, and are slow unless memory bounds them.',
+        '每个点是一种 shape，右下方的耗时多，若非受限于访存则偏慢。',
       )}
     >
       <Chart

@@ -1,8 +1,10 @@
 import { Panel } from '../../components/Panel';
-import { countColumn, durationColumn, filled, percentColumn } from '../../components/table/columns';
+import { bytesColumn, countColumn, durationColumn, filled, percentColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { threeDigits, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
+import { cellWord } from '../../words';
+import { boundName } from './bounds';
 import type { KernelGroup, Operators } from './calls';
 
 /** `BF16, FLOAT` from one type per input. */
@@ -11,10 +13,15 @@ function distinct(types: string | null): string {
   return [...new Set(names)].filter((name) => name && name !== 'UNDEFINED').join(', ') || UNKNOWN;
 }
 
-export function Groups({ view: { groups, total_us, rank } }: { view: Operators }) {
+export function Groups({ view: { groups, total_us, rank, steps } }: { view: Operators }) {
   const title = t('Kernels by type, shape and data type', '按类型、shape 和数据类型汇总');
+  const perStep: ListColumn<KernelGroup>[] = [
+    countColumn(t('Runs a step', '每 step 次数'), (group) => group.runs / steps),
+    durationColumn(t('A step', '每 step 耗时'), (group) => group.total_us / steps),
+  ];
   const columns: ListColumn<KernelGroup>[] = [
     { header: t('Type', '类型'), value: (group) => group.op_type },
+    { header: t('Category', '类别'), name: 'category', value: (group) => group.category && cellWord('category', group.category) },
     {
       header: t('Input shapes', '输入 shape'),
       value: (group) => (group.other_shapes ? t('(all other shapes)', '（其余 shape）') : group.input_shapes),
@@ -29,6 +36,7 @@ export function Groups({ view: { groups, total_us, rank } }: { view: Operators }
     },
     countColumn(t('Runs', '次数'), (group) => group.runs),
     durationColumn(t('Total', '总耗时'), (group) => group.total_us),
+    ...(steps > 1 ? perStep : []),
     percentColumn('%', (group) => group.total_us / total_us, t('Of all kernel time.', '占全部计算算子耗时的比例。')),
     durationColumn('p50', (group) => group.p50_us),
     durationColumn('p99', (group) => group.p99_us),
@@ -40,6 +48,12 @@ export function Groups({ view: { groups, total_us, rank } }: { view: Operators }
     ),
     { header: 'TFLOPS', value: (group) => group.tflops, format: threeDigits },
     percentColumn(t('Of peak', '占峰值'), (group) => group.peak_ratio),
+    bytesColumn(t('Bytes', '访存量'), (group) => group.bytes, t('The least that one run reads and writes.', '单次执行至少读写的字节数。')),
+    { header: 'GB/s', name: 'gbps', value: (group) => group.gbps, format: threeDigits },
+    { header: t('Bound', '瓶颈'), name: 'bound', value: (group) => group.bound && boundName(group.bound) },
+    durationColumn(t('Floor', '耗时下限'), (group) => group.floor_us, t('The least time for all its runs.', '全部执行次数的最短耗时。')),
+    { header: t('Module', '模块'), name: 'module', value: (group) => group.module, hint: t('Where the most of its time lies.', '耗时最多的模块。') },
+    { header: t('Source', '代码位置'), name: 'source', value: (group) => group.source },
   ];
   return (
     <Panel title={title}>

@@ -20,7 +20,7 @@ function pipeParts(): { pipe: Pipe | null; label: string; color: string }[] {
 }
 
 /** The costliest types, coloured by their busiest pipe where counters were captured. */
-export function Types({ view: { types, total_us } }: { view: Operators }) {
+export function Types({ view: { types, total_us, steps } }: { view: Operators }) {
   const listed = types.slice(0, LISTED_TYPES);
   const parts = pipeParts().filter((part) => listed.some((type) => type.by_pipe.some(([pipe]) => pipe === part.pipe)));
   const hasPipes = parts.some((part) => part.pipe !== null);
@@ -28,17 +28,17 @@ export function Types({ view: { types, total_us } }: { view: Operators }) {
     const label = op_type ?? UNKNOWN;
     const times = new Map(by_pipe);
     return hasPipes
-      ? { label, segments: parts.map((part) => ({ ...part, value: times.get(part.pipe) ?? 0 })) }
-      : plainRow(label, us, 'compute');
+      ? { label, segments: parts.map((part) => ({ ...part, value: (times.get(part.pipe) ?? 0) / steps })) }
+      : plainRow(label, us / steps, 'compute');
   });
   const rest = types.slice(LISTED_TYPES);
   if (rest.length > 0) {
     const restUs = rest.reduce((sum, type) => sum + type.total_us, 0);
-    rows.push(plainRow(t(`${rest.length} more`, `其余 ${rest.length} 种`), restUs, 'idle'));
+    rows.push(plainRow(t(`${rest.length} more`, `其余 ${rest.length} 种`), restUs / steps, 'idle'));
   }
   return (
     <>
-      <BarList rows={rows} whole={total_us} />
+      <BarList rows={rows} whole={total_us / steps} />
       {hasPipes ? (
         <Legend title={t('Busiest pipe:', '最忙的流水线：')} parts={parts} />
       ) : (

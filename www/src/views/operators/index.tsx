@@ -3,6 +3,7 @@ import { Loaded } from '../../components/Loaded';
 import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { RankSelect } from '../../components/Scope';
+import { StepScopeBar } from '../../components/StepScopeBar';
 import { TableTabs } from '../../components/table/TableTabs';
 import { t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
@@ -12,7 +13,9 @@ import type { Operators } from './calls';
 import { Flops } from './Flops';
 import { Groups } from './Groups';
 import { OpResults } from './OpResults';
+import { Roofline } from './Roofline';
 import { Types } from './Types';
+import { TypesByRank } from './TypesByRank';
 
 export default function OperatorsView() {
   const measured = useCall('op_results', selectedRank(), numberParam('measured'));
@@ -43,10 +46,11 @@ function OneRank({ view }: { view: Operators }) {
   const { rank, groups, idle } = view;
   return (
     <>
+      <StepScopeBar />
       <div class="columns">
         <Panel
           title={t('Time by operator type', '按算子类型的耗时')}
-          note={t(`Whole capture, rank ${rank}.`, `整个采集区间，Rank ${rank}。`)}
+          note={t(`Per step, rank ${rank}.`, `每个 step，Rank ${rank}。`)}
           actions={<RankSelect shown={rank} />}
         >
           {groups.length > 0 ? <Types view={view} /> : <Missing kind="kernels" rank={rank} />}
@@ -57,6 +61,10 @@ function OneRank({ view }: { view: Operators }) {
             <IdleSplit idle={idle} whose={t(`rank ${rank}`, `Rank ${rank}`)} />
           )}
         </div>
+      </div>
+      <div class="columns">
+        <Roofline view={view} />
+        <TypesByRank view={view} />
       </div>
       {groups.length > 0 && <Groups view={view} />}
     </>

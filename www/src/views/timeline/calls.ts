@@ -28,6 +28,8 @@ export const SOURCES = [
   'step',
   'overlap',
   'counter',
+  'phase',
+  'layer',
 ] as const;
 
 export type Shade = (typeof SHADES)[number];
@@ -45,6 +47,8 @@ export interface LaneInfo {
   kind:
     | 'overlap'
     | 'steps'
+    | 'phases'
+    | 'layers'
     | 'stream'
     | 'group'
     | 'graph_comm'

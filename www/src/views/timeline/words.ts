@@ -21,6 +21,8 @@ export function laneName({ kind, name }: LaneInfo): string {
   const kinds = {
     overlap: t('Overlap', '重叠分析'),
     steps: t('Steps', 'Step'),
+    phases: t('Phases', '阶段'),
+    layers: t('Layers', '层'),
     stream: 'Stream',
     control_stream: 'Stream',
     group: t('Group', '通信域'),
@@ -46,6 +48,8 @@ export function sourceName(source: Source): string {
     dpu_hccl_task: t('DPU comm. task', 'DPU 通信任务'),
     graph_comm: t('Collective', '通信算子'),
     step: 'Step',
+    phase: t('Phase', '阶段'),
+    layer: t('Layer', '层'),
     overlap: t('Overlap', '重叠分析'),
     counter: t('Counter', '计数器'),
   }[source];
