@@ -14,11 +14,19 @@ export function StepScopeBar() {
   const ranges = steps.map(({ start, end }) => (start === end ? `${start}` : `${start}–${end}`)).join(', ');
   return (
     <fieldset class="step-scope" aria-label={t('Kind of step', 'Step 类型')}>
-      <span class="muted">{ranges ? t(`Steps ${ranges}:`, `Step ${ranges}：`) : t('Kind of step:', 'Step 类型：')}</span>
+      <span class="muted">
+        {ranges ? t(`Steps ${ranges}:`, `Step ${ranges}：`) : t('Kind of step:', 'Step 类型：')}
+      </span>
       {step_kinds.map(({ kind, steps: number, median_us, total_us }) => (
-        <button key={kind} type="button" aria-pressed={kind === step_kind} onClick={() => changeStepScope({ kind, steps })}>
+        <button
+          key={kind}
+          type="button"
+          aria-pressed={kind === step_kind}
+          onClick={() => changeStepScope({ kind, steps })}
+        >
           <strong>{stepKindName(kind)}</strong> {count(number)} × {duration(median_us)}
-          {step_kinds.length > 1 && t(`, ${percent(total_us / allUs)} of the time`, `，占总耗时 ${percent(total_us / allUs)}`)}
+          {step_kinds.length > 1 &&
+            t(`, ${percent(total_us / allUs)} of the time`, `，占总耗时 ${percent(total_us / allUs)}`)}
         </button>
       ))}
       {ranges && (

@@ -74,7 +74,10 @@ function WhyUnknown({ view: { has_shapes, has_peak } }: { view: Model }) {
   if (!has_shapes) {
     return (
       <Empty title={title} code="record_shapes=True, profiler_level=ProfilerLevel.Level1">
-        {t('The work follows from the shapes of the kernels. Capture with:', '计算量由算子的 shape 得出。请用以下设置采集：')}
+        {t(
+          'The work follows from the shapes of the kernels. Capture with:',
+          '计算量由算子的 shape 得出。请用以下设置采集：',
+        )}
       </Empty>
     );
   }

@@ -44,7 +44,8 @@ export function PhaseTree({ view: { tree, kernel_us } }: { view: Model }) {
   const roots = toNodes(tree);
   const opened = openAtFirst(roots);
   const isOpen = (node: Node) => toggled[node.key] ?? opened.has(node.key);
-  const shown = (nodes: Node[]): Node[] => nodes.flatMap((node) => [node, ...(isOpen(node) ? shown(node.children) : [])]);
+  const shown = (nodes: Node[]): Node[] =>
+    nodes.flatMap((node) => [node, ...(isOpen(node) ? shown(node.children) : [])]);
   const title = t('Phases and modules', '阶段与模块');
   return (
     <Panel
@@ -88,7 +89,10 @@ export function PhaseTree({ view: { tree, kernel_us } }: { view: Model }) {
                   <div class="bar">
                     <span style={{ width: `${(node.self_us / kernel_us) * 100}%`, background: 'var(--compute)' }} />
                     <span
-                      style={{ width: `${((node.total_us - node.self_us) / kernel_us) * 100}%`, background: 'var(--overlapped)' }}
+                      style={{
+                        width: `${((node.total_us - node.self_us) / kernel_us) * 100}%`,
+                        background: 'var(--overlapped)',
+                      }}
                     />
                   </div>
                 </td>

@@ -46,7 +46,11 @@ export function StepStrip({ view: { steps, rank } }: { view: Model }) {
             '未标记也未识别出 step，整个采集区间按一个 step 计。请在每个 step 之后调用 prof.step()。',
           )
         : steps.map(describe).join('').replaceAll('\n', ' · ');
-    return <Panel title={title} actions={actions}><p class="muted">{note}</p></Panel>;
+    return (
+      <Panel title={title} actions={actions}>
+        <p class="muted">{note}</p>
+      </Panel>
+    );
   }
   const pauses = t(
     ` ${duration(pauseUs)} without requests belong to no step.`,
@@ -81,7 +85,10 @@ export function StepStrip({ view: { steps, rank } }: { view: Model }) {
               barMinHeight: 2,
               data: steps.map((bar) => ({
                 value: bar.time_us,
-                itemStyle: { color: colors.get(bar.kind ?? 'other'), opacity: bar.is_in_scope ? 1 : OUT_OF_SCOPE_OPACITY },
+                itemStyle: {
+                  color: colors.get(bar.kind ?? 'other'),
+                  opacity: bar.is_in_scope ? 1 : OUT_OF_SCOPE_OPACITY,
+                },
                 tooltip: plainTooltip(() => describe(bar)),
               })),
             },
@@ -104,9 +111,23 @@ function StepRange({ first, last }: { first: number; last: number }) {
         select(Number(form.get('from') || first), Number(form.get('to') || last));
       }}
     >
-      <input name="from" type="number" min={first} max={last} placeholder={`${first}`} aria-label={t('First step', '起始 step')} />
+      <input
+        name="from"
+        type="number"
+        min={first}
+        max={last}
+        placeholder={`${first}`}
+        aria-label={t('First step', '起始 step')}
+      />
       –
-      <input name="to" type="number" min={first} max={last} placeholder={`${last}`} aria-label={t('Last step', '结束 step')} />
+      <input
+        name="to"
+        type="number"
+        min={first}
+        max={last}
+        placeholder={`${last}`}
+        aria-label={t('Last step', '结束 step')}
+      />
       <button type="submit">{t('Select', '选择')}</button>
     </form>
   );

@@ -21,7 +21,9 @@ import './model.css';
 export default function ModelView() {
   const rank = selectedRank();
   return (
-    <Loaded answer={useCall('model', rank)}>{(view) => (view ? <OneRank view={view} /> : <NoModel rank={rank} />)}</Loaded>
+    <Loaded answer={useCall('model', rank)}>
+      {(view) => (view ? <OneRank view={view} /> : <NoModel rank={rank} />)}
+    </Loaded>
   );
 }
 
@@ -77,7 +79,10 @@ function Categories({ view: { categories } }: { view: Model }) {
   return (
     <Panel
       title={t('Kernel time by category', '按类别的算子耗时')}
-      note={t('Per step. An unfused sequence counts as what it computes.', '每个 step。未融合的算子序列按其计算内容归类。')}
+      note={t(
+        'Per step. An unfused sequence counts as what it computes.',
+        '每个 step。未融合的算子序列按其计算内容归类。',
+      )}
     >
       <BarList rows={rows} whole={categories.reduce((sum, row) => sum + row.time_us, 0)} />
     </Panel>

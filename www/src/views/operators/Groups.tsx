@@ -21,7 +21,11 @@ export function Groups({ view: { groups, total_us, rank, steps } }: { view: Oper
   ];
   const columns: ListColumn<KernelGroup>[] = [
     { header: t('Type', '类型'), value: (group) => group.op_type },
-    { header: t('Category', '类别'), name: 'category', value: (group) => group.category && cellWord('category', group.category) },
+    {
+      header: t('Category', '类别'),
+      name: 'category',
+      value: (group) => group.category && cellWord('category', group.category),
+    },
     {
       header: t('Input shapes', '输入 shape'),
       value: (group) => (group.other_shapes ? t('(all other shapes)', '（其余 shape）') : group.input_shapes),
@@ -48,11 +52,24 @@ export function Groups({ view: { groups, total_us, rank, steps } }: { view: Oper
     ),
     { header: 'TFLOPS', value: (group) => group.tflops, format: threeDigits },
     percentColumn(t('Of peak', '占峰值'), (group) => group.peak_ratio),
-    bytesColumn(t('Bytes', '访存量'), (group) => group.bytes, t('The least that one run reads and writes.', '单次执行至少读写的字节数。')),
+    bytesColumn(
+      t('Bytes', '访存量'),
+      (group) => group.bytes,
+      t('The least that one run reads and writes.', '单次执行至少读写的字节数。'),
+    ),
     { header: 'GB/s', name: 'gbps', value: (group) => group.gbps, format: threeDigits },
     { header: t('Bound', '瓶颈'), name: 'bound', value: (group) => group.bound && boundName(group.bound) },
-    durationColumn(t('Floor', '耗时下限'), (group) => group.floor_us, t('The least time for all its runs.', '全部执行次数的最短耗时。')),
-    { header: t('Module', '模块'), name: 'module', value: (group) => group.module, hint: t('Where the most of its time lies.', '耗时最多的模块。') },
+    durationColumn(
+      t('Floor', '耗时下限'),
+      (group) => group.floor_us,
+      t('The least time for all its runs.', '全部执行次数的最短耗时。'),
+    ),
+    {
+      header: t('Module', '模块'),
+      name: 'module',
+      value: (group) => group.module,
+      hint: t('Where the most of its time lies.', '耗时最多的模块。'),
+    },
     { header: t('Source', '代码位置'), name: 'source', value: (group) => group.source },
   ];
   return (

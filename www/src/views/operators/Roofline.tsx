@@ -29,7 +29,10 @@ export function Roofline({ view }: { view: Operators }) {
   const [gbps, l2] = [count(memoryGbps), count(roofs.l2_mb ?? 0)];
   const source =
     stated_memory_gbps === null
-      ? t(`No capture records the memory's bandwidth; ${gbps} GB/s is assumed for this chip.`, `采集数据不记录显存带宽，此处按该芯片假定为 ${gbps} GB/s。`)
+      ? t(
+          `No capture records the memory's bandwidth; ${gbps} GB/s is assumed for this chip.`,
+          `采集数据不记录显存带宽，此处按该芯片假定为 ${gbps} GB/s。`,
+        )
       : t(`With the ${gbps} GB/s that you stated.`, `按你指定的 ${gbps} GB/s 计算。`);
   const cached = t(
     ` Data that fits in the ${l2} MB of L2 may move faster, and is not held to it.`,
@@ -47,12 +50,22 @@ export function Roofline({ view }: { view: Operators }) {
             const intensities = [...dots.map((dot) => dot.intensity), ...(ridge ? [ridge / 2, ridge * 2] : [])];
             const min = 10 ** Math.floor(Math.log10(Math.min(...intensities)));
             const max = 10 ** Math.ceil(Math.log10(Math.max(...intensities)));
-            const roofAt = (intensity: number) => [intensity, Math.min((intensity * memoryGbps) / 1e3, peak ?? Infinity)];
+            const roofAt = (intensity: number) => [
+              intensity,
+              Math.min((intensity * memoryGbps) / 1e3, peak ?? Infinity),
+            ];
             const categories = [...new Set(dots.map((dot) => dot.group.category ?? 'other'))];
             return {
               legend: {},
               tooltip: {},
-              xAxis: { type: 'log', min, max, name: t('Operations per byte', '每字节运算次数'), nameLocation: 'middle', nameGap: 26 },
+              xAxis: {
+                type: 'log',
+                min,
+                max,
+                name: t('Operations per byte', '每字节运算次数'),
+                nameLocation: 'middle',
+                nameGap: 26,
+              },
               yAxis: { type: 'log', name: 'TFLOPS' },
               series: [
                 ...categories.map((category) => ({

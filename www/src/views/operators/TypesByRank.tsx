@@ -19,7 +19,10 @@ export function TypesByRank({ view: { by_rank, total_us, steps } }: { view: Oper
     const least = Math.min(...times);
     return times.map((us, column) => ({ type, row, column, us, least }));
   });
-  const scaleUs = cells.reduce((most, cell) => Math.max(most, cell.us - cell.least), (MIN_SCALE_SHARE * total_us) / steps);
+  const scaleUs = cells.reduce(
+    (most, cell) => Math.max(most, cell.us - cell.least),
+    (MIN_SCALE_SHARE * total_us) / steps,
+  );
   const describe = ({ type, column, us, least }: (typeof cells)[number]) =>
     `${type}\nRank ${ranks[column]}: ${duration(us)}${least > 0 ? ` (+${percent(us / least - 1)})` : ''}`;
   return (
