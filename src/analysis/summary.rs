@@ -81,7 +81,8 @@ fn digest_structure(rank: &mut Rank, known: KnownKernels, parents: &ModuleParent
 /// The kind of each kernel's step.
 fn kinds_by_row(rank: &Rank, kernels: &Kernels) -> Vec<Option<StepKind>> {
     let kinds: FxHashMap<_, _> = rank.steps.iter().map(|step| (step.step, step.own_kind)).collect();
-    kernels.step.iter().map(|step| kinds.get(step).copied().flatten()).collect()
+    let runs = kernels.step.chunk_by(|left, right| left == right);
+    runs.flat_map(|run| std::iter::repeat_n(kinds.get(&run[0]).copied().flatten(), run.len())).collect()
 }
 
 /// The rows by start time, unless they are in that order already.

@@ -8,7 +8,8 @@ use crate::model::{Detail, Kernels, Phase, Rank, Sym};
 pub(super) fn lanes(_: &Rank, detail: &Detail) -> Vec<Lane> {
     let kernels = &detail.kernels;
     let phases = runs(kernels, Source::Phase, |row| Some((kernels.phase[row]? as u16, kernels.phase[row], None)));
-    let layers = runs(kernels, Source::Layer, |row| Some((kernels.layer[row]?, kernels.phase[row], kernels.micro_batch[row])));
+    let layers =
+        runs(kernels, Source::Layer, |row| Some((kernels.layer[row]?, kernels.phase[row], kernels.micro_batch[row])));
     // Inference is all forward, which a lane need not say.
     let has_phases = phases.iter().any(|slice| slice.number != Phase::Forward as u16);
     let lanes = [(LaneKind::Phases, "phases", phases, has_phases), (LaneKind::Layers, "layers", layers, true)];
@@ -17,17 +18,17 @@ pub(super) fn lanes(_: &Rank, detail: &Detail) -> Vec<Lane> {
 }
 
 /// One slice for each run of kernels with the same number, phase and pass. Its row is that of its first kernel.
-fn runs(kernels: &Kernels, source: Source, key: impl Fn(usize) -> Option<(u16, Option<Phase>, Option<u16>)>) -> Vec<Slice> {
+fn runs(
+    kernels: &Kernels,
+    source: Source,
+    key: impl Fn(usize) -> Option<(u16, Option<Phase>, Option<u16>)>,
+) -> Vec<Slice> {
     let mut slices: Vec<Slice> = Vec::new();
     let keyed = (0..kernels.len()).filter_map(|row| Some(((key(row)?, kernels.step[row]), row)));
-    for (((number, phase, _), _), rows) in &keyed.chunk_by(|&(key, _)| key) {
-        let shade = match phase {
-            Some(Phase::Backward) => Shade::Runtime,
-            Some(Phase::Recompute) => Shade::Unsplit,
-            Some(Phase::Optimizer) => Shade::Other,
-            Some(Phase::Forward) | None => Shade::Framework,
-        };
-        let own = rows.map(|(_, row)| Slice::new(source, row, Sym::NONE, shade, kernels.start_ns[row], kernels.dur_ns[row]));
+    for (((number, ..), _), rows) in &keyed.chunk_by(|&(key, _)| key) {
+        let own = rows.map(|(_, row)| {
+            Slice::new(source, row, Sym::NONE, Shade::Other, kernels.start_ns[row], kernels.dur_ns[row])
+        });
         let Some(run) = own.reduce(|run, next| Slice { end: run.end.max(next.end), ..run }) else { continue };
         // A kernel on another stream may outlast its layer, which would put the next one into a second row.
         if let Some(before) = slices.last_mut() {

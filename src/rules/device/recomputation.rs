@@ -43,9 +43,10 @@ fn describe(loss: &Loss) -> Finding {
     let [forward_ns, recomputed_ns] =
         [&structure.model_steps.forward_ns, &structure.model_steps.recompute_ns].map(|ns| total_ns(ns).unwrap_or(0.0));
     let forward_ratio = stats::ratio(recomputed_ns, forward_ns).unwrap_or(f64::NAN);
-    let share = forward_ratio.is_finite().then(|| format_percent(forward_ratio)).map(|share| {
-        text!("That is {share} of the time of the forward pass.", "相当于前向耗时的 {share}。")
-    });
+    let share = forward_ratio
+        .is_finite()
+        .then(|| format_percent(forward_ratio))
+        .map(|share| text!("That is {share} of the time of the forward pass.", "相当于前向耗时的 {share}。"));
     let layers = structure.layers.phase.iter().filter(|&&phase| phase == Some(Phase::Recompute)).count();
     let layers = (layers > 0).then(|| text!("It covers {layers} layers.", "涉及 {layers} 层。"));
     let advice = share.into_iter().chain(layers).chain([loss.advise(&[advice::RECOMPUTE_LESS])]);

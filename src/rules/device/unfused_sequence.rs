@@ -48,7 +48,8 @@ fn variant(sequence: Sequence) -> String {
 
 fn describe(loss: &Loss, sequence: Sequence) -> Finding {
     let filter = format!(" AND op_type = '{}'", sequence.word());
-    let Subject { top, time, finding, .. } = Subject::new(loss.worst, rows(loss.worst, sequence).collect(), &filter);
+    let Subject { top, time, place, finding, .. } =
+        Subject::new(loss.worst, rows(loss.worst, sequence).collect(), &filter);
     let (count, shapes) = (top.measured.unwrap_or_default(), kernels::shapes(loss.worst, &top));
     let on = if shapes.is_empty() { Text::default() } else { text!(" on {shapes}", "（输入 {shapes}）") };
     let (what, replacement) = words(sequence);
@@ -64,7 +65,7 @@ fn describe(loss: &Loss, sequence: Sequence) -> Finding {
             "{what}由多个小算子拼成，每个 step 耗时 {time}",
             what = what
         ),
-        advice: seen.then(loss.advise(&[replacement])),
+        advice: seen.then(place).then(loss.advise(&[replacement])),
         ..finding
     }
 }
@@ -73,21 +74,15 @@ fn describe(loss: &Loss, sequence: Sequence) -> Finding {
 fn words(sequence: Sequence) -> (Text, Action) {
     match sequence {
         Sequence::Elementwise => (text!("Element-wise arithmetic", "逐元素运算"), advice::FUSE_ELEMENTWISE),
-        Sequence::SoftmaxLoss => {
-            (text!("A softmax or cross-entropy", "Softmax 或交叉熵"), advice::FUSE_CROSS_ENTROPY)
-        }
+        Sequence::SoftmaxLoss => (text!("A softmax or cross-entropy", "Softmax 或交叉熵"), advice::FUSE_CROSS_ENTROPY),
         Sequence::Attention => (text!("Attention", "注意力计算"), advice::FUSE_ATTENTION),
-        Sequence::MaskedSoftmax => {
-            (text!("A masked softmax", "带掩码的 Softmax "), advice::FUSE_MASKED_SOFTMAX)
-        }
+        Sequence::MaskedSoftmax => (text!("A masked softmax", "带掩码的 Softmax "), advice::FUSE_MASKED_SOFTMAX),
         Sequence::RmsNorm => (text!("RMS normalisation", "RMSNorm "), advice::FUSE_RMS_NORM),
         Sequence::Rotary => (text!("The rotary embedding", "旋转位置编码"), advice::FUSE_ROTARY),
         Sequence::SwiGlu => (text!("SwiGLU", "SwiGLU "), advice::FUSE_SWIGLU),
         Sequence::GeGlu => (text!("GeGLU", "GeGLU "), advice::FUSE_GEGLU),
         Sequence::AddLayerNorm => (text!("Add with LayerNorm", "Add 与 LayerNorm "), advice::FUSE_ADD_LAYER_NORM),
-        Sequence::GroupNormSilu => {
-            (text!("GroupNorm with SiLU", "GroupNorm 与 SiLU "), advice::FUSE_GROUP_NORM_SILU)
-        }
+        Sequence::GroupNormSilu => (text!("GroupNorm with SiLU", "GroupNorm 与 SiLU "), advice::FUSE_GROUP_NORM_SILU),
         Sequence::Adam => (text!("The Adam update", "Adam 更新"), advice::FUSE_ADAM),
     }
 }

@@ -7,8 +7,8 @@ mod files;
 mod idle;
 mod links;
 mod memory;
-mod op_results;
 mod model;
+mod op_results;
 mod operators;
 mod overview;
 mod pools;
@@ -22,8 +22,10 @@ pub use files::{FilesView, RankSources};
 pub use idle::IdleShare;
 pub use links::{LinkCell, LinkMap, LinkMapRequest};
 pub use memory::{GraphMemory, RankMemory, RankPeak};
+pub use model::{
+    CategoryTime, LayerKernelTime, LayerStack, LayerTime, LayerVariant, ModelView, PassLayers, StepBar, TreeRow,
+};
 pub use op_results::{CorePipes, OpCoresView, OpResultsView, OpRunRow, PathTraffic};
-pub use model::{CategoryTime, LayerKernelTime, LayerStack, LayerTime, LayerVariant, ModelView, PassLayers, StepBar, TreeRow};
 pub use operators::{KernelGroupView, OperatorsView, TypeTime, TypesByRank};
 pub use overview::{JobLayout, Overview, RankTime, Saving, WhatIfs};
 pub use pools::{MemoryCurve, MemoryPart, MemoryView};

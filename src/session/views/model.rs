@@ -168,10 +168,17 @@ fn step_bars(whole: &Rank, scoped: &Rank) -> Vec<StepBar> {
 
 fn layer_stack(rank: &Rank) -> Option<LayerStack> {
     let steps = &rank.digest.structure.model_steps;
-    let usual = |counts: &[Option<u32>]| median(counts.iter().flatten().map(|&count| count.into())).map(|it| it.ceil() as u32);
-    let [head_us, layers_us, tail_us] =
-        [&steps.head_ns, &steps.layers_ns, &steps.tail_ns].map(|times| per_step_us(rank, times.iter().flatten().copied()));
-    Some(LayerStack { layers: usual(&steps.layers)?, micro_batches: usual(&steps.micro_batches)?, head_us, layers_us, tail_us })
+    let usual =
+        |counts: &[Option<u32>]| median(counts.iter().flatten().map(|&count| count.into())).map(|it| it.ceil() as u32);
+    let [head_us, layers_us, tail_us] = [&steps.head_ns, &steps.layers_ns, &steps.tail_ns]
+        .map(|times| per_step_us(rank, times.iter().flatten().copied()));
+    Some(LayerStack {
+        layers: usual(&steps.layers)?,
+        micro_batches: usual(&steps.micro_batches)?,
+        head_us,
+        layers_us,
+        tail_us,
+    })
 }
 
 fn categories(rank: &Rank) -> Vec<CategoryTime> {
@@ -182,7 +189,9 @@ fn categories(rank: &Rank) -> Vec<CategoryTime> {
         calls: per_step(rank, rows.iter().map(|row| f64::from(row.runs)).sum()),
         time_us: per_step_us(rank, rows.iter().map(|row| row.time_ns)),
     });
-    times.sorted_by(|left, right| right.time_us.total_cmp(&left.time_us).then(left.category.cmp(&right.category))).collect()
+    times
+        .sorted_by(|left, right| right.time_us.total_cmp(&left.time_us).then(left.category.cmp(&right.category)))
+        .collect()
 }
 
 /// Steps that are mixed for the job may be of several kinds on this rank; the layers are those of its longest.
@@ -246,10 +255,13 @@ fn tree(rank: &Rank) -> Vec<TreeRow> {
     if known_us == 0.0 {
         return Vec::new();
     }
-    let rest_us = per_step_us(rank, steps.iter().map(|step| {
-        let known = [step.forward_ns, step.recompute_ns, step.backward_ns, step.optimizer_ns];
-        step.kernel_ns - known.into_iter().flatten().sum::<Ns>()
-    }));
+    let rest_us = per_step_us(
+        rank,
+        steps.iter().map(|step| {
+            let known = [step.forward_ns, step.recompute_ns, step.backward_ns, step.optimizer_ns];
+            step.kernel_ns - known.into_iter().flatten().sum::<Ns>()
+        }),
+    );
     let all = phases.into_iter().chain([(None, text!("In no phase", "不属于任何阶段"), rest_us)]);
     let mut rows = Vec::new();
     for (phase, name, total_us) in all.filter(|(.., us)| *us > 0.0) {

@@ -143,7 +143,8 @@ fn by_type(groups: &[KernelGroupView]) -> Vec<TypeTime> {
 }
 
 fn memory_bound_remark(job: &Job, groups: &[KernelGroupView], total_us: f64) -> Option<Text> {
-    let is_bound = |group: &&KernelGroupView| (group.category, group.bound) == (Some(Category::Matmul), Some(Bound::Memory));
+    let is_bound =
+        |group: &&KernelGroupView| (group.category, group.bound) == (Some(Category::Matmul), Some(Bound::Memory));
     let bound = groups.iter().filter(is_bound);
     let time_us: f64 = bound.clone().map(|group| group.total_us).sum();
     if job.kind != Some(StepKind::Decode) || time_us < MIN_MEMORY_BOUND_SHARE * total_us || time_us == 0.0 {

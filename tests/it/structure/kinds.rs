@@ -61,7 +61,10 @@ fn the_report_is_about_one_kind_or_range_at_a_time() {
     const KERNELS: f64 = 33.0;
     let mut session = with_prefill().open();
     let kernel_us = |session: &Session| session.operators_view(None).unwrap().total_us;
-    assert_eq!(session.report().step_kinds.iter().map(|it| (it.kind, it.steps)).collect_vec(), [(Decode, 6), (Prefill, 1)]);
+    assert_eq!(
+        session.report().step_kinds.iter().map(|it| (it.kind, it.steps)).collect_vec(),
+        [(Decode, 6), (Prefill, 1)]
+    );
     assert_close(session.report().step_us.unwrap(), KERNELS * 11.0, 1.0);
     assert_close(kernel_us(&session), 6.0 * KERNELS * 10.0, 0.1);
 
@@ -134,7 +137,8 @@ fn steps_that_fall_out_of_the_graph_cost_their_idle_time() {
     let open = |eager_steps: &[usize]| {
         let mut table = Table::new();
         for step in 0..10 {
-            let (model_id, gap_ns, tokens) = if eager_steps.contains(&step) { (None, 31 * US, 48) } else { (Some(4), US, 32) };
+            let (model_id, gap_ns, tokens) =
+                if eager_steps.contains(&step) { (None, 31 * US, 48) } else { (Some(4), US, 32) };
             (table.template.model_id, table.gap_ns) = (model_id, gap_ns);
             serve(&mut table, tokens, &paged(tokens, tokens));
         }

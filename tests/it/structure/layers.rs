@@ -44,7 +44,8 @@ fn layers_lie_between_the_head_and_the_tail() {
 #[test]
 fn dense_layers_before_expert_layers_are_unlike_them() {
     let latent = "RmsNorm MatMulV2 RmsNorm MatMulV2 LightningIndexer SparseFlashAttention BatchMatMulV2 MatMulV2 Add";
-    let experts = "RmsNorm MatMulV2 TopKV2 MoeDistributeDispatchV2 GroupedMatmul SwiGlu GroupedMatmul MoeDistributeCombineV2 Add";
+    let experts =
+        "RmsNorm MatMulV2 TopKV2 MoeDistributeDispatchV2 GroupedMatmul SwiGlu GroupedMatmul MoeDistributeCombineV2 Add";
     let mut table = Table::new();
     table.run("GatherV2").repeat(2, &[latent, MLP]).repeat(4, &[latent, experts]).run("RmsNorm MatMulV2 ArgMaxV2");
     let session = table.open();
@@ -64,7 +65,8 @@ fn linear_and_full_attention_alternate_in_one_stack() {
 
 #[test]
 fn cross_attention_and_ring_attention_make_no_further_layers() {
-    let ring = "RmsNorm MatMulV2 transfer FlashAttentionScore transfer FlashAttentionScore RingAttentionUpdate MatMulV2 Add";
+    let ring =
+        "RmsNorm MatMulV2 transfer FlashAttentionScore transfer FlashAttentionScore RingAttentionUpdate MatMulV2 Add";
     for layer in [&[ATTENTION, ATTENTION, MLP][..], &[ring, MLP]] {
         let session = Table::new().run("GatherV2").repeat(4, layer).open();
         let step = structure(&session).model_steps.get(0);
@@ -98,7 +100,8 @@ fn a_gap_counts_from_the_last_kernel_or_collective() {
 
 #[test]
 fn any_order_of_kernels_gives_tables_that_add_up() {
-    let words = [ATTENTION, SERVING_ATTENTION, MLP, BACKWARD_LAYER, "transfer GatherV2 Fill ApplyAdamW SoftmaxV2 ArgMaxV2"];
+    let words =
+        [ATTENTION, SERVING_ATTENTION, MLP, BACKWARD_LAYER, "transfer GatherV2 Fill ApplyAdamW SoftmaxV2 ArgMaxV2"];
     let words = words.iter().flat_map(|part| part.split_whitespace()).collect_vec();
     for seed in 0..300 {
         let (mut random, mut table) = (fastrand::Rng::with_seed(seed), Table::new());

@@ -44,7 +44,13 @@ impl Table {
             let Kernel { step, start_ns, dur_ns, .. } = self.template;
             if word == "transfer" {
                 let op_type = self.sym("batchSendRecv");
-                self.profile.rank.collectives.push(Collective { step, op_type, start_ns, dur_ns, ..Collective::default() });
+                self.profile.rank.collectives.push(Collective {
+                    step,
+                    op_type,
+                    start_ns,
+                    dur_ns,
+                    ..Collective::default()
+                });
             } else {
                 let kernel = Kernel { name: op_type, op_type, input_shapes, output_shapes, ..self.template };
                 self.profile.detail.kernels.push(kernel);

@@ -15,7 +15,10 @@ fn the_backward_pass_begins_at_the_seed_of_the_gradient() {
     let mut table = Table::new();
     table.run("ZerosLike GatherV2").repeat(3, &[ATTENTION, MLP]).run(LOSS).repeat(3, &[BACKWARD_LAYER]).run(UPDATE);
     let session = table.run("Greater").open();
-    assert_eq!(phases(&session), [(1, None), (38, Some(Forward)), (50, Some(Backward)), (4, Some(Optimizer)), (1, None)]);
+    assert_eq!(
+        phases(&session),
+        [(1, None), (38, Some(Forward)), (50, Some(Backward)), (4, Some(Optimizer)), (1, None)]
+    );
     assert_eq!(session.report().step_kind, Some(StepKind::Train));
     assert_eq!(check(&session, "recomputation").status, Status::Passed);
 }
@@ -27,8 +30,12 @@ fn a_pipeline_stage_turns_at_its_transfers() {
         table.run("transfer").repeat(3, if forward { &[ATTENTION, MLP] } else { &[BACKWARD_LAYER] });
     }
     let session = table.open();
-    assert_eq!(phases(&session), [(66, Some(Forward)), (45, Some(Backward)), (33, Some(Forward)), (90, Some(Backward))]);
-    let passes = runs(&session, |kernel| (kernel.phase, kernel.micro_batch)).into_iter().map(|(_, (_, pass))| pass.unwrap());
+    assert_eq!(
+        phases(&session),
+        [(66, Some(Forward)), (45, Some(Backward)), (33, Some(Forward)), (90, Some(Backward))]
+    );
+    let passes =
+        runs(&session, |kernel| (kernel.phase, kernel.micro_batch)).into_iter().map(|(_, (_, pass))| pass.unwrap());
     assert_eq!(passes.collect_vec(), [0, 1, 0, 2, 1, 2]);
 }
 

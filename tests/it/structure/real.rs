@@ -46,7 +46,11 @@ fn every_form_of_qwen_has_its_layers_and_unfused_sequences() {
         let StructureDigest { model_steps, layers, .. } = structure(&session);
         assert_eq!((&model_steps.layers[..], &layers.kernels[..]), (&[Some(24); 3][..], &[54; 24][..]), "{path:?}");
         for category in ["rope", "norm", "activation"] {
-            assert_within(kernel_us(&session, &format!("category = '{category}'")) / 3.0, &roles[category]["us"], 0.001);
+            assert_within(
+                kernel_us(&session, &format!("category = '{category}'")) / 3.0,
+                &roles[category]["us"],
+                0.001,
+            );
         }
         assert!(has_rotary_finding(&session), "{path:?}");
     }
@@ -84,17 +88,22 @@ fn each_module_has_its_forward_and_backward_time() {
     let (session, truth) = (open_corpus("torch-dp-text-level1"), &truth("torch-dp-text-level1")["rank 0"]);
     let phases = &truth["by_phase"]["value"];
     let with_bucket_copies = &truth["autograd_thread"]["value"];
-    for (phase, expected) in [("forward", &phases["forward"]), ("backward", with_bucket_copies), ("optimizer", &phases["optimizer"])] {
+    for (phase, expected) in
+        [("forward", &phases["forward"]), ("backward", with_bucket_copies), ("optimizer", &phases["optimizer"])]
+    {
         assert_within(kernel_us(&session, &format!("rank = 0 AND phase = '{phase}'")), &expected["us"], 0.001);
     }
-    for ((module, times), phase) in truth["by_module"]["value"].as_object().unwrap().iter().cartesian_product(["forward", "backward"]) {
+    for ((module, times), phase) in
+        truth["by_module"]["value"].as_object().unwrap().iter().cartesian_product(["forward", "backward"])
+    {
         let sql = format!("SELECT total_us FROM modules WHERE rank = 0 AND module = '{module}' AND phase = '{phase}'");
         assert_within(number(&session, &sql), &times[phase]["us"], 0.001);
     }
     let tree = |session: &Session| {
         let strings = &session.job().ranks[0].strings;
         let rows = structure(session).modules.iter();
-        rows.map(|row| (row.phase, strings[row.module].to_owned(), strings[row.parent].to_owned(), row.runs)).collect_vec()
+        rows.map(|row| (row.phase, strings[row.module].to_owned(), strings[row.parent].to_owned(), row.runs))
+            .collect_vec()
     };
     assert_eq!(tree(&open_corpus("torch-dp-db-level1")), tree(&session));
     assert!(structure(&session).layers.is_empty());
@@ -115,7 +124,9 @@ fn three_layers_of_a_replayed_decode_are_one_step() {
     let (session, truth) = (sample("vllm-moe-excerpt"), truth("vllm-moe-excerpt"));
     let step = session.job().ranks[0].steps.iter().exactly_one().ok().unwrap();
     assert_eq!((step.kind, step.tokens, step.graph_ratio), (Some(StepKind::Decode), Some(12), Some(1.0)));
-    for (layer, expected) in structure(&session).layers.iter().zip_eq(truth["layer_kernel_us"]["value"].as_array().unwrap()) {
+    for (layer, expected) in
+        structure(&session).layers.iter().zip_eq(truth["layer_kernel_us"]["value"].as_array().unwrap())
+    {
         assert_within(layer.total_ns as f64 / 1e3, expected, 0.001);
     }
     for (category, expected) in truth["by_category"]["value"].as_object().unwrap() {

@@ -39,7 +39,9 @@ fn bytes_count_what_is_moved_rather_than_what_is_named() {
 #[test]
 fn narrow_types_have_higher_peaks() {
     let operations = 2.0 * 8192_f64.powi(3);
-    for (types, speed) in [("DT_BF16", 1.0), ("INT8", 2.0), ("DT_FLOAT8_E4M3FN", 2.0), ("FLOAT4_E2M1", 4.0), ("INT4", 4.0)] {
+    for (types, speed) in
+        [("DT_BF16", 1.0), ("INT8", 2.0), ("DT_FLOAT8_E4M3FN", 2.0), ("FLOAT4_E2M1", 4.0), ("INT4", 4.0)]
+    {
         let group = only_group("QuantBatchMatmulV3:8192,8192;8192,8192>8192,8192", types, 5_000 * US);
         assert_eq!(group.bound, Some(Bound::Compute));
         assert_close(group.floor_ns.unwrap() as f64, operations / (speed * PEAK_TFLOPS * 1e3), 2.0);

@@ -28,16 +28,27 @@ pub fn kinds(out: &mut impl Write, session: &Session, lang: Lang) -> Result<()> 
     let mut rows = Vec::new();
     for total in step_kinds {
         let is_reported = step_kinds.len() > 1 && Some(total.kind) == *step_kind;
-        let remark = if is_reported { text!("this report; --kind names another", "本报告；可用 --kind 切换") } else { Text::default() };
+        let remark = if is_reported {
+            text!("this report; --kind names another", "本报告；可用 --kind 切换")
+        } else {
+            Text::default()
+        };
         let (label, share) = (total.kind.label().get(lang).into(), format_percent(total.total_us / all_us));
         let times = [total.median_us, total.p99_us, total.total_us].map(duration);
-        rows.push([label, total.steps.to_string()].into_iter().chain(times).chain([share, remark.get(lang).into()]).collect());
+        rows.push(
+            [label, total.steps.to_string()].into_iter().chain(times).chain([share, remark.get(lang).into()]).collect(),
+        );
     }
     if pause_us > 0.0 {
         let (label, remark) = (text!("no request", "无请求"), text!("part of no step", "不计入任何 step"));
         rows.push([label.get(lang), "", "", "", &duration(pause_us), "", remark.get(lang)].map(str::to_owned).into());
     }
-    write_table(out, text!("Kind of step|steps|median|p99|total|share|", "Step 类型|个数|中位数|p99|总耗时|占比|").get(lang), 1..6, rows)
+    write_table(
+        out,
+        text!("Kind of step|steps|median|p99|total|share|", "Step 类型|个数|中位数|p99|总耗时|占比|").get(lang),
+        1..6,
+        rows,
+    )
 }
 
 /// Of the first rank that has kernels.
@@ -54,7 +65,8 @@ pub fn structure(out: &mut impl Write, session: &Session, lang: Lang) -> Result<
 
 fn listed(items: impl Iterator<Item = (Text, String)>) -> Option<Text> {
     let items = items.collect_vec();
-    let list = |lang, separator| items.iter().map(|(name, value)| format!("{} {value}", name.get(lang))).join(separator);
+    let list =
+        |lang, separator| items.iter().map(|(name, value)| format!("{} {value}", name.get(lang))).join(separator);
     (!items.is_empty()).then(|| Text { en: list(Lang::En, ", "), zh: list(Lang::Zh, "，") })
 }
 
@@ -63,7 +75,8 @@ fn layers(view: &ModelView) -> Option<Text> {
     let [head, within, tail] = [head_us, layers_us, tail_us].map(duration);
     let forward = &view.passes.first()?.layers;
     let kernels = forward.iter().find(|layer| layer.variant == 0)?.kernels;
-    let passes = (micro_batches > 1).then(|| text!("Micro-batches: {micro_batches}.", "Micro-batch 数：{micro_batches}。"));
+    let passes =
+        (micro_batches > 1).then(|| text!("Micro-batches: {micro_batches}.", "Micro-batch 数：{micro_batches}。"));
     let tokens = view.tokens.map(|tokens| text!("Tokens: {tokens:.0}.", "Token 数：{tokens:.0}。"));
     let replayed = view.graph_ratio.filter(|&ratio| ratio > 0.0).map(format_percent);
     let replayed = replayed.map(|share| text!("Replayed from a graph: {share}.", "图回放占比：{share}。"));
@@ -79,7 +92,8 @@ fn layers(view: &ModelView) -> Option<Text> {
 
 fn phases(tree: &[TreeRow]) -> Option<Text> {
     let phases = tree.iter().filter(|row| row.depth == 0 && row.phase.is_some()).collect_vec();
-    let list = listed(phases.iter().map(|row| (row.name.clone(), duration(row.total_us)))).filter(|_| phases.len() > 1)?;
+    let list =
+        listed(phases.iter().map(|row| (row.name.clone(), duration(row.total_us)))).filter(|_| phases.len() > 1)?;
     Some(text!("Phases: {list}.", "阶段：{list}。", list = list))
 }
 

@@ -109,8 +109,8 @@ function difference({ variant, kernels, typical_ratio }: LayerTime): string {
 function LayerTimes({ layers }: { layers: LayerTime[] }) {
   const parts = {
     typical: { label: t('Typical', '典型'), color: 'compute' },
-    kernels: { label: t('Other kernels', '算子构成不同'), color: 'series-4' },
-    time: { label: t('Another time', '耗时不同'), color: 'series-2' },
+    kernels: { label: t('Unlike kernels', '算子构成不同'), color: 'series-4' },
+    time: { label: t('Unlike time', '耗时不同'), color: 'series-2' },
   };
   const partOf = (layer: LayerTime) => (layer.variant > 0 ? parts.kernels : layer.differs ? parts.time : parts.typical);
   const distance = (layer: LayerTime) => Math.abs((layer.typical_ratio ?? 1) - 1);

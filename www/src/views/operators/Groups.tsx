@@ -42,14 +42,6 @@ export function Groups({ view: { groups, total_us, rank, steps } }: { view: Oper
     durationColumn(t('Total', '总耗时'), (group) => group.total_us),
     ...(steps > 1 ? perStep : []),
     percentColumn('%', (group) => group.total_us / total_us, t('Of all kernel time.', '占全部计算算子耗时的比例。')),
-    durationColumn('p50', (group) => group.p50_us),
-    durationColumn('p99', (group) => group.p99_us),
-    { header: t('Pipe', '流水线'), value: (group) => group.pipe, hint: t('The busiest pipe.', '最忙的流水线。') },
-    percentColumn(
-      t('Busy', '占用率'),
-      (group) => group.pipe_ratio,
-      t('From 80%, that pipe bounds the kernel.', '达到 80% 即为该算子的瓶颈。'),
-    ),
     { header: 'TFLOPS', value: (group) => group.tflops, format: threeDigits },
     percentColumn(t('Of peak', '占峰值'), (group) => group.peak_ratio),
     bytesColumn(
@@ -63,6 +55,14 @@ export function Groups({ view: { groups, total_us, rank, steps } }: { view: Oper
       t('Floor', '耗时下限'),
       (group) => group.floor_us,
       t('The least time for all its runs.', '全部执行次数的最短耗时。'),
+    ),
+    durationColumn('p50', (group) => group.p50_us),
+    durationColumn('p99', (group) => group.p99_us),
+    { header: t('Pipe', '流水线'), value: (group) => group.pipe, hint: t('The busiest pipe.', '最忙的流水线。') },
+    percentColumn(
+      t('Busy', '占用率'),
+      (group) => group.pipe_ratio,
+      t('From 80%, that pipe bounds the kernel.', '达到 80% 即为该算子的瓶颈。'),
     ),
     {
       header: t('Module', '模块'),

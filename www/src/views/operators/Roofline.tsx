@@ -30,8 +30,8 @@ export function Roofline({ view }: { view: Operators }) {
   const source =
     stated_memory_gbps === null
       ? t(
-          `No capture records the memory's bandwidth; ${gbps} GB/s is assumed for this chip.`,
-          `采集数据不记录显存带宽，此处按该芯片假定为 ${gbps} GB/s。`,
+          `No capture records the memory's bandwidth; ${gbps} GB/s is assumed.`,
+          `采集数据不记录显存带宽，此处假定为 ${gbps} GB/s。`,
         )
       : t(`With the ${gbps} GB/s that you stated.`, `按你指定的 ${gbps} GB/s 计算。`);
   const cached = t(

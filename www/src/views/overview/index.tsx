@@ -2,6 +2,7 @@ import { Banner } from '../../components/Banner';
 import { NoticeList } from '../../components/Notices';
 import { OtherRuns } from '../../components/OtherRuns';
 import { Stats } from '../../components/Stats';
+import { StepScopeBar } from '../../components/StepScopeBar';
 import { count, duration, percent } from '../../format';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
@@ -23,6 +24,7 @@ export function OverviewView() {
   const { summary, reportOnly, isPreview } = openJob();
   return (
     <>
+      {!reportOnly && !isPreview && <StepScopeBar />}
       <Verdict summary={summary} />
       <Headline summary={summary} />
       <Caveats notices={summary.report.notices.filter((notice) => !MINOR_NOTICES.includes(notice.kind))} />
