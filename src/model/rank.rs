@@ -83,6 +83,24 @@ impl Meta {
 }
 
 words! {
+    /// What kind of thing was opened, which decides how missing data could be had.
+    InputKind { Profile = "profile", GpuTrace = "gpu-trace", Snapshot = "snapshot", OpResults = "op-results", }
+}
+
+impl InputKind {
+    pub fn of(ranks: &[Rank]) -> InputKind {
+        match ranks.first() {
+            Some(rank) if !rank.op_runs.is_empty() => InputKind::OpResults,
+            _ if ranks.iter().all(|rank| !rank.snapshots.is_empty() && rank.meta.sources.is_empty()) => {
+                InputKind::Snapshot
+            }
+            Some(rank) if rank.meta.is_gpu() => InputKind::GpuTrace,
+            _ => InputKind::Profile,
+        }
+    }
+}
+
+words! {
     /// The software stack that drove the device.
     Platform { Ascend = "ascend", Cuda = "cuda", Rocm = "rocm", }
 }

@@ -4,6 +4,7 @@ pub mod advice;
 mod claims;
 mod cluster;
 pub mod device;
+mod gpu_wording;
 mod kernel_bound;
 pub mod notices;
 mod outcome;
@@ -120,7 +121,11 @@ pub fn report(job: &Job, mut notices: Vec<Notice>) -> Report {
         Some(stepless) if job.step_ns.is_none() => stepless,
         stepless => stepless.into_iter().fold(of_steps, Text::then),
     };
-    Report { verdict, ..report }
+    let mut report = Report { verdict, ..report };
+    if job.ranks.iter().any(|rank| rank.meta.is_gpu()) {
+        gpu_wording::apply(&mut report);
+    }
+    report
 }
 
 /// `text` as an SQL literal, so that a name from a profile stays text in an evidence query. Steering characters

@@ -5,6 +5,7 @@ mod notes;
 mod operator_times;
 mod operators;
 mod sections;
+mod stepless;
 mod totals;
 mod waterfall;
 
@@ -15,6 +16,7 @@ pub use changes::{Change, Fate, FindingChange, MemoryChange};
 pub(super) use operator_times::operator_times;
 pub use operators::{MatchedBy, OperatorChange};
 pub use sections::{Section, SectionRow};
+pub use stepless::{OpKernelChange, SourceLineChange};
 pub use totals::{StepTotals, Totals};
 pub use waterfall::StepShare;
 
@@ -60,6 +62,10 @@ pub struct Comparison {
     pub collectives: Vec<Change>,
     pub host_calls: Vec<Change>,
     pub memory: Vec<MemoryChange>,
+    /// Of two memory snapshots.
+    pub source_lines: Vec<SourceLineChange>,
+    /// Of two results of `msprof op`.
+    pub op_kernels: Vec<OpKernelChange>,
     pub findings: Vec<FindingChange>,
 }
 
@@ -103,14 +109,16 @@ fn compare_steps(runs @ [base, new]: [&StepTotals; 2]) -> Comparison {
     let verdict = step.as_ref().map_or(Verdict::Unknown, verdict);
     let step_kind = new.kind.filter(|_| base.kind == new.kind);
     let differences = notes::differences_in_work(runs);
-    let names_match = comparable.kernels && base.platform == new.platform;
     let operators = runs.map(|run| &run.operators[..]);
+    let stepless = stepless::headline(&base.stepless, &new.stepless).filter(|_| step.is_none());
+    let notes = only_if(stepless.is_none(), notes::notes(runs, &differences));
+    let names_match = comparable.kernels && base.platform == new.platform && stepless.is_none();
     Comparison {
         verdict,
-        headline: headline(verdict, step.as_ref(), step_kind),
+        headline: stepless.unwrap_or_else(|| headline(verdict, step.as_ref(), step_kind)),
         step_kind,
         same_work: Some(differences.is_empty()).filter(|&is_same| !is_same || notes::shows_work(runs)),
-        notes: notes::notes(runs, &differences),
+        notes,
         parts: only_if(step.is_some(), waterfall::parts(runs, comparable.kernels)),
         step_kinds: Vec::new(),
         lines: only_if(step.is_some() && comparable.is_all(), waterfall::lines(runs)),
@@ -122,6 +130,8 @@ fn compare_steps(runs @ [base, new]: [&StepTotals; 2]) -> Comparison {
         collectives: changes::collectives(base, new),
         host_calls: only_if(comparable.host_calls, changes::host_calls(base, new)),
         memory: only_if(comparable.memory, changes::memory(base, new)),
+        source_lines: stepless::source_lines(&base.stepless, &new.stepless),
+        op_kernels: stepless::op_kernels(&base.stepless, &new.stepless),
         findings: changes::findings(base, new, comparable.is_all()),
     }
 }

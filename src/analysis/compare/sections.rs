@@ -1,6 +1,6 @@
 //! A comparison as titled tables of text, for the terminal and for Markdown.
 
-use super::{Change, Comparison, Fate, OperatorChange, StepShare};
+use super::{Change, Comparison, Fate, OperatorChange, SourceLineChange, StepShare};
 use crate::model::{Lang, Text, format_bytes, format_duration};
 use crate::text;
 
@@ -79,6 +79,23 @@ impl Comparison {
         };
         let peaks = (self.memory.iter())
             .map(|it| SectionRow::new(it.label.get(lang), [it.base_bytes, it.new_bytes], format_bytes, String::new()));
+        let source_lines = |pick: fn(&SourceLineChange) -> [f64; 2]| {
+            let no_stack = text!("No stack", "无调用栈");
+            let changed = self.source_lines.iter().filter(|line| pick(line)[0] != pick(line)[1]).take(MAX_LISTED_ROWS);
+            changed
+                .map(|it| {
+                    SectionRow::new(
+                        it.source.as_deref().unwrap_or(no_stack.get(lang)),
+                        pick(it),
+                        format_bytes,
+                        String::new(),
+                    )
+                })
+                .collect()
+        };
+        let op_kernels = self.op_kernels.iter().take(MAX_LISTED_ROWS);
+        let op_kernels =
+            op_kernels.map(|it| SectionRow::new(&it.name, [it.base_us, it.new_us], duration, String::new()));
         let sections: [(Text, Vec<SectionRow>); _] = [
             (text!("The step", "Step"), self.parts.iter().chain(&self.step).map(share).collect()),
             (
@@ -96,6 +113,12 @@ impl Comparison {
             (text!("Collectives", "通信算子"), of_changes(&self.collectives)),
             (text!("Host calls", "Host 调用"), of_changes(&self.host_calls)),
             (text!("Peak memory", "内存峰值"), peaks.collect()),
+            (text!("Memory by source line", "按代码行的内存"), source_lines(|it| [it.base_bytes, it.new_bytes])),
+            (
+                text!("Peak memory by source line", "按代码行的峰值内存"),
+                source_lines(|it| [it.base_peak_bytes, it.new_peak_bytes]),
+            ),
+            (text!("Kernels of msprof op", "msprof op 测量的算子"), op_kernels.collect()),
         ];
         let sections = sections.into_iter().filter(|(_, rows)| !rows.is_empty());
         sections.map(|(title, rows)| Section { title: title.get(lang).to_owned(), rows }).collect()

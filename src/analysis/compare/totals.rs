@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::stepless::SteplessTotals;
 use crate::analysis::budget::Times;
 use crate::analysis::{Job, stats};
 use crate::model::{Category, GroupId, KernelGroup, Line, Platform, Rank, Report, STEP_PREFIX, StepKind, Sym};
@@ -76,6 +77,8 @@ pub struct StepTotals {
     pub(super) collectives: Usages,
     pub(super) host_calls: Usages,
     pub(super) peaks: Peaks,
+    #[serde(default)]
+    pub(super) stepless: SteplessTotals,
     pub(super) report: Report,
 }
 
@@ -138,6 +141,7 @@ impl StepTotals {
             collectives: per_step(ranks, collectives),
             host_calls: per_step(ranks, host_calls),
             peaks: peaks(ranks),
+            stepless: SteplessTotals::of(ranks),
             report: Report { notices: Vec::new(), ..report.clone() },
         }
     }

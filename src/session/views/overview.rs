@@ -8,7 +8,7 @@ use crate::analysis::Job;
 use crate::analysis::cluster::diagnosis::Forecast;
 use crate::analysis::cluster::{Layout, LayoutSource};
 use crate::analysis::stats::mean;
-use crate::model::{Framework, SIMULATED_VARIABLE, Step, StepPart, Text};
+use crate::model::{Framework, InputKind, SIMULATED_VARIABLE, Step, StepPart, Text};
 use crate::{Session, text};
 
 /// A rank's exposed communication is shown as transfer and waiting unless more than this share of it is unsplit.
@@ -31,6 +31,7 @@ pub struct Overview {
     pub profiler_level: Option<u8>,
     pub layout: Option<JobLayout>,
     pub simulated: bool,
+    pub input: InputKind,
     pub what_ifs: Option<WhatIfs>,
     /// One per rank. A link may keep only some.
     pub times: Vec<RankTime>,
@@ -121,6 +122,7 @@ impl Session {
             cann_version: ranks.iter().find_map(|rank| rank.meta.settings.cann_version.clone()),
             profiler_level: ranks.iter().filter_map(|rank| rank.meta.settings.level).min(),
             layout: job.cluster.layout.map(JobLayout::from),
+            input: InputKind::of(ranks),
             simulated: ranks.iter().any(|rank| rank.meta.environment.contains_key(SIMULATED_VARIABLE)),
             what_ifs: job.cluster.diagnosis.forecast.as_ref().map(WhatIfs::from),
             times: (0..ranks.len()).map(|index| rank_time(job, index, step)).collect(),

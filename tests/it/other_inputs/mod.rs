@@ -2,6 +2,7 @@
 
 mod gpu;
 mod gpu_samples;
+mod memory_view;
 mod op_results;
 mod snapshots;
 

@@ -81,3 +81,11 @@ fn a_failed_run_and_a_missing_table_say_so() {
     assert_eq!(check(&partial, "kernel-bound").status, Status::Skipped);
     assert!(partial.report().verdict.en.contains("without its PipeUtilization table"));
 }
+
+#[test]
+fn two_result_folders_compare() {
+    let round = |name: &str| open(op_job().into_iter().filter(|(path, _)| path.contains(name)).collect());
+    let comparison = round("_A/").compared_with(&round("_B/").totals());
+    assert_eq!(comparison.op_kernels.iter().map(|kernel| kernel.ratio).collect::<Vec<_>>(), [Some(0.25)]);
+    assert!(comparison.headline.en.starts_with("add_custom takes 100 µs → 25.0 µs. Now it runs on 8 cores"));
+}

@@ -254,3 +254,16 @@ fn a_pickle_that_is_no_plain_snapshot_is_refused_with_its_cause() {
         assert!(message.contains("dump_snapshot.pickle") && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn two_snapshots_compare_by_line() {
+    let mut allocator = with_model();
+    allocator.train(1, 40 * MB);
+    let early = opened(&allocator.snapshot());
+    allocator.train(3, 40 * MB);
+    let comparison = opened(&allocator.snapshot()).compared_with(&early.totals());
+    let lines: Vec<_> =
+        comparison.source_lines.iter().map(|line| (line.source.as_deref(), line.change_bytes)).collect();
+    assert_eq!(lines, [(Some("train.py:12"), 120e6)]);
+    assert!(comparison.headline.en.starts_with("Tensors hold 1.04 GB → 1.16 GB") && comparison.notes.is_empty());
+}

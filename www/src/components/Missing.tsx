@@ -1,6 +1,8 @@
 /** For each kind of data, the file that holds it and the capture setting that makes the profiler write it. */
 
 import { t } from '../i18n';
+import { job } from '../job/state';
+import { href, toView } from '../route';
 import { Empty } from './Empty';
 
 const NPU = 'activities=[p.ProfilerActivity.CPU, p.ProfilerActivity.NPU],';
@@ -59,6 +61,17 @@ const KINDS = {
   }),
 };
 
+const CUDA = 'activities=[p.ProfilerActivity.CPU, p.ProfilerActivity.CUDA],';
+const ON_GPU: Partial<Record<DataKind, string>> = {
+  steps: SCHEDULE,
+  kernels: CUDA,
+  tasks: CUDA,
+  host_calls: CUDA,
+  collectives: CUDA,
+  memory: MEMORY,
+  allocations: MEMORY,
+};
+
 export type DataKind = keyof typeof KINDS;
 /** The kinds whose source is recorded for each rank. */
 export const DATA_KINDS = Object.keys(KINDS).filter((kind) => kind !== 'packets') as DataKind[];
@@ -74,12 +87,44 @@ export function Missing({ kind, rank = null }: { kind: DataKind; rank?: number |
     rank === null
       ? t(`${name}: none in this capture`, `此次采集没有${name}数据`)
       : t(`${name}: none for rank ${rank}`, `Rank ${rank} 没有${name}数据`);
+  const input = job.value?.summary.overview.input;
+  if (input === 'gpu-trace') return <MissingOnGpu title={title} kind={kind} />;
+  if (input === 'snapshot' || input === 'op-results') return <MissingBesides title={title} input={input} />;
   return (
     <Empty title={title} code={code}>
       {t(
         `This comes from ${files.replace(', ', ' or ')}. If the capture has such a file, drop it with the rest; if not, capture again with:`,
         `该数据来自 ${files.replace(', ', ' 或 ')}。如果采集结果中有此文件，请一并拖入；否则请用以下设置重新采集：`,
       )}
+    </Empty>
+  );
+}
+
+function MissingOnGpu({ title, kind }: { title: string; kind: DataKind }) {
+  const setting = ON_GPU[kind];
+  if (!setting) {
+    return <Empty title={title}>{t('A GPU trace does not record this.', 'GPU trace 不记录此类数据。')}</Empty>;
+  }
+  return (
+    <Empty title={title} code={`from torch import profiler as p\np.profile(\n    ...,\n    ${setting}\n)`}>
+      {t('If the job has any, this records it:', '如果任务中有此类数据，可用以下设置采集：')}
+    </Empty>
+  );
+}
+
+/** A snapshot and the results of `msprof op` are whole without a profile's data, and have one view each. */
+function MissingBesides({ title, input }: { title: string; input: 'snapshot' | 'op-results' }) {
+  const [what, view, name] =
+    input === 'snapshot'
+      ? [t('This is a memory snapshot.', '这是一份内存快照。'), 'memory', t('Open Memory', '打开“内存”')]
+      : [
+          t('These are results of msprof op.', '这是 msprof op 的结果。'),
+          'operators',
+          t('Open Operators', '打开“算子”'),
+        ];
+  return (
+    <Empty title={title}>
+      {what} <a href={href(toView(view))}>{name}</a>
     </Empty>
   );
 }

@@ -92,6 +92,7 @@ export interface Overview {
   profiler_level: number | null;
   layout: { sizes: Text; is_stated: boolean } | null;
   simulated: boolean;
+  input: 'profile' | 'gpu-trace' | 'snapshot' | 'op-results';
   what_ifs: { savings: { label: Text; saving_us: number }[]; note: Text } | null;
   times: RankTime[];
 }

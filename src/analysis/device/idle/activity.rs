@@ -129,7 +129,11 @@ fn cause_of(layer: Layer, name: &str, seen: Seen) -> Option<IdleCause> {
         _ if has(&["malloc", "hostalloc", "aclrtfree", "cudafree", "hipfree", "devfree", "mapmem", "empty_cache"]) => {
             Some(IdleCause::Allocate)
         }
-        _ if has(&["synchronize"]) || is(&["aclrtmemcpy", "memcopysync"]) => Some(IdleCause::Sync),
+        _ if has(&["synchronize"])
+            || is(&["aclrtmemcpy", "memcopysync", "cudamemcpy", "hipmemcpy", "hipmemcpywithstream"]) =>
+        {
+            Some(IdleCause::Sync)
+        }
         // Without CANN's calls, the operators that always wait for a result stand in for them.
         _ if !seen.cann_calls && is(&["aten::_local_scalar_dense", "aten::nonzero"]) => Some(IdleCause::Sync),
         _ => None,

@@ -11,6 +11,7 @@ import { BaselinePicker } from './BaselinePicker';
 import { type Baseline, baseline } from './baseline';
 import { ChangeTable, FindingChanges, MemoryChanges, ShareTable } from './Changes';
 import { OperatorTable } from './Operators';
+import { OpKernelChanges, SourceLineChanges } from './Stepless';
 import type { Comparison } from './types';
 import { Waterfall } from './Waterfall';
 import './compare.css';
@@ -47,11 +48,15 @@ function Result({ comparison }: { comparison: Comparison }) {
   return (
     <>
       <Panel
-        title={t('Step time', 'Step 耗时')}
-        note={t(
-          'Here and below, times are means per step and rank. The parts add up to the step; the grey band is its noise.',
-          '本页耗时均为每个 step、每个 Rank 的均值。各部分之和等于 step 的变化，灰色区域为其波动范围。',
-        )}
+        title={step ? t('Step time', 'Step 耗时') : t('What changed', '变化')}
+        note={
+          step
+            ? t(
+                'Here and below, times are means per step and rank. The parts add up to the step; the grey band is its noise.',
+                '本页耗时均为每个 step、每个 Rank 的均值。各部分之和等于 step 的变化，灰色区域为其波动范围。',
+              )
+            : undefined
+        }
       >
         <Select
           label={t('Kind of step', 'Step 类型')}
@@ -66,6 +71,8 @@ function Result({ comparison }: { comparison: Comparison }) {
         {step && <Waterfall parts={parts} step={step} />}
       </Panel>
       {step_kinds.length > 1 && <ShareTable title={t('Kinds of step', '各类 step')} rows={step_kinds} />}
+      <SourceLineChanges rows={comparison.source_lines} />
+      <OpKernelChanges rows={comparison.op_kernels} />
       <FindingChanges rows={comparison.findings} />
       <ShareTable title={t('Communication and idle time', '通信与空闲')} rows={comparison.lines} />
       <OperatorTable

@@ -44,6 +44,25 @@ export interface FindingChange {
   new_cost_us: number | null;
 }
 
+export interface SourceLineChange {
+  source: string | null;
+  base_bytes: number;
+  new_bytes: number;
+  change_bytes: number;
+  base_peak_bytes: number;
+  new_peak_bytes: number;
+}
+
+export interface OpKernelChange {
+  name: string;
+  base_us: number;
+  new_us: number;
+  change_us: number;
+  ratio: number | null;
+  base_bound: Text | null;
+  new_bound: Text | null;
+}
+
 export interface Comparison {
   verdict: 'slower' | 'faster' | 'within_noise' | 'unchanged' | 'unknown';
   headline: Text;
@@ -60,6 +79,8 @@ export interface Comparison {
   collectives: Change[];
   host_calls: Change[];
   memory: MemoryChange[];
+  source_lines: SourceLineChange[];
+  op_kernels: OpKernelChange[];
   findings: FindingChange[];
 }
 

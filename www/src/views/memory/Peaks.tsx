@@ -23,8 +23,8 @@ export function Peaks({ peaks }: { peaks: RankPeak[] }) {
     <Panel
       title={title}
       note={t(
-        `Rank ${rank} holds the most, ${most}. Click a bar to see its rank.`,
-        `Rank ${rank} 占用最多（${most}）。点击柱子可查看对应 Rank。`,
+        `Rank ${rank} has the highest peak, ${most}. Click a bar to see its rank.`,
+        `Rank ${rank} 峰值最高（${most}）。点击柱子可查看对应 Rank。`,
       )}
     >
       <Chart

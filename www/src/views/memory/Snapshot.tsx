@@ -25,7 +25,7 @@ const MOMENTS = {
 export function Snapshot({ snapshot, select }: { snapshot: SnapshotView; select: ComponentChildren }) {
   const { moments, failure, growth, peak, start_bytes } = snapshot;
   const alive = moments.find(({ moment }) => moment === route.value.moment) ?? moments[0];
-  const title = t('Memory over the allocator’s events', '内存随分配器事件的变化');
+  const title = t('Memory by allocator event', '内存随分配器事件的变化');
   return (
     <>
       <Banner tone={snapshot.has_fault ? 'warning' : 'info'} action={select}>
@@ -94,9 +94,7 @@ function lineRow(source: string | null, size: number, color = 'series-1'): BarRo
 
 function growthRow({ source, bytes: size, leak_passes }: SnapshotView['growth'][number]): BarRow {
   const row = lineRow(source, size, leak_passes ? 'series-6' : 'series-1');
-  return leak_passes
-    ? { ...row, label: row.label + t(` (kept in ${leak_passes} passes)`, `（${leak_passes} 轮均未释放）`) }
-    : row;
+  return leak_passes ? { ...row, label: row.label + t(' (leak)', '（泄漏）') } : row;
 }
 
 function Lines({ alive, moments }: { alive: AliveMemory; moments: AliveMemory[] }) {

@@ -22,7 +22,7 @@ const LISTED_PARTS = 10;
 
 export default function MemoryView() {
   const answer = useCall('rank_memory', selectedRank());
-  const graph = answer.data && answer.data.graphs.length > 1 ? pickedGraph(answer.data.graphs) : undefined;
+  const graph = answer.data ? pickedGraph(answer.data.graphs) : undefined;
   const hasSnapshotOnly = answer.data?.snapshot && !answer.data.pools;
   return (
     <>
@@ -114,12 +114,15 @@ function graphName({ graph_id, model_name }: Graph): string {
   return model_name && model_name !== '0' ? `${graph_id} (${model_name})` : `${graph_id}`;
 }
 
-function pickedGraph(graphs: Graph[]): Graph {
-  return graphs[numberParam('pick') ?? 0] ?? (graphs[0] as Graph);
+function pickedGraph(graphs: Graph[]): Graph | undefined {
+  return graphs[numberParam('pick') ?? -1];
 }
 
 function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentChildren }) {
-  const graph = pickedGraph(graphs);
+  const picked = pickedGraph(graphs);
+  const graph = picked ?? (graphs[0] as Graph);
+  const all = t(`All (charts: ${graphName(graph)})`, `全部（图表：${graphName(graph)}）`);
+  const choices = graphs.map((each, index): [string, string] => [`${index}`, graphName(each)]);
   const [node, peak] = graph.peak;
   const title = t('Static graph memory by node', '静态图各节点的内存');
   const [total, blocks] = [bytes(graph.total_bytes), count(graph.blocks_at_peak)];
@@ -128,8 +131,8 @@ function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentCh
       {select}
       <Select
         label={t('Graph', '图')}
-        value={graphs.indexOf(graph)}
-        choices={graphs.map((each, index) => [index, graphName(each)])}
+        value={picked ? graphs.indexOf(picked) : ''}
+        choices={graphs.length > 1 ? [['', picked ? t('All', '全部') : all], ...choices] : []}
         onChange={(pick) => navigate({ pick })}
       />
     </>

@@ -99,7 +99,7 @@ function Cores({ cores }: { cores: OpCoresView }) {
   ];
   const byCore: ListColumn<CorePipes>[] = [
     { header: 'Block', name: 'block', value: (row) => row.block },
-    { header: t('Core', '核'), name: 'core', value: (row) => row.core, grow: true },
+    { header: t('Core', '核'), name: 'core', value: (row) => row.core },
     durationColumn(t('Time', '耗时'), (row) => row.time_us),
     ...cores.pipes.map((pipe, at) => percentColumn<CorePipes>(pipe, (row) => row.ratios[at] ?? null)),
   ];
@@ -118,7 +118,7 @@ function Cores({ cores }: { cores: OpCoresView }) {
           <Panel
             title={pathsTitle}
             note={t(
-              'All cores together. The limit is one core’s, not the card’s.',
+              'All cores together. The limit is that of one core, not of the card.',
               '所有核合计。利用率相对于单核上限，而非整卡带宽。',
             )}
           >
@@ -130,7 +130,7 @@ function Cores({ cores }: { cores: OpCoresView }) {
         <Shares title={t('L2 cache hits', 'L2 Cache 命中率')} shares={said(cores.cache)} />
         <Shares
           title={t('Conflicts and waits', '冲突与等待')}
-          note={t('Shares of a core’s time.', '占单核耗时的比例。')}
+          note={t('Shares of the time of a core.', '占单核耗时的比例。')}
           shares={said(cores.stalls)}
         />
       </div>
