@@ -24,7 +24,8 @@ pub(super) fn with_sequences(grouped: &Grouped, rows: usize) -> Vec<Category> {
 }
 
 /// Writes the categories, with what the layers add. A softmax of single passes is a loss only outside them, and
-/// there the other passes over the logits belong to it, forward and backward.
+/// there the other passes over the logits belong to it, forward and backward. Within a layer a top-k is a router's,
+/// and a lookup only moves data.
 pub(super) fn annotate(mut categories: Vec<Category>, grouped: &Grouped, kernels: &mut Kernels) {
     let mut logits_size = None;
     for (_, members) in grouped.sequences().filter(|(sequence, _)| *sequence == Sequence::SoftmaxLoss) {
@@ -34,6 +35,11 @@ pub(super) fn annotate(mut categories: Vec<Category>, grouped: &Grouped, kernels
         }
     }
     let over_logits = |row: usize| kernels.layer[row].is_none() && Some(grouped.of_row(row).elements) == logits_size;
-    let category = |(row, own)| Some(if over_logits(row) { Category::Loss } else { own });
+    let category = |(row, own)| match (own, kernels.layer[row]) {
+        _ if over_logits(row) => Some(Category::Loss),
+        (Category::Sampling, Some(_)) => Some(Category::Routing),
+        (Category::Embedding, Some(_)) => Some(Category::Layout),
+        _ => Some(own),
+    };
     kernels.category = categories.into_iter().enumerate().map(category).collect();
 }

@@ -181,6 +181,14 @@ pub(super) fn annotate(rank: &mut Rank, detail: &Detail, traits: &[StepTraits]) 
     rank.steps.own_kind = rank.steps.kind.clone();
 }
 
+/// Plain forward passes may be those of an evaluation, whose gaps are its data loader's.
+pub(super) fn is_server(rank: &Rank, traits: &[StepTraits]) -> bool {
+    let has = |kind| rank.steps.kind.contains(&Some(kind));
+    let attends_for_requests =
+        traits.iter().filter_map(|step| step.attention).any(|usage| usage != AttentionUse::Dense);
+    (attends_for_requests || has(StepKind::Decode)) && !has(StepKind::Train)
+}
+
 /// Whether the first step is slow for the work that it does. A pause after it does not count.
 fn is_warm_up(rank: &Rank, kernels: &Kernels) -> bool {
     let Some(first) = rank.steps.iter().next().filter(|step| step.kind.is_some() && step.step.is_some()) else {

@@ -147,20 +147,26 @@ impl<'a> Walk<'a> {
 
     /// Every attention kernel, with what lies between it and the one before.
     fn attention_kernels(&self) -> Vec<Anchor> {
-        let (mut found, mut between) = (Vec::new(), Between::default());
+        let (mut found, mut between, mut has_lookup) = (Vec::new(), Between::default(), false);
         for (place, &row) in self.rows.iter().enumerate() {
             between.turn |= self.turns[place];
             between.transfer |= self.transfers[place];
             if is_attending(self.step, row) {
                 found.push(Anchor { first: place, last: place, after: std::mem::take(&mut between) });
+                has_lookup = false;
                 continue;
             }
             let category = self.category(place);
             between.matmul |= self.is_matmul(place);
             between.mlp |= self.is_mlp(place);
             between.norm_or_rope |= matches!(category, Category::Norm | Category::Rope);
-            between.embedding |= category == Category::Embedding;
+            // Rotary tables are looked up after the projections, and a router picks its top-k before the experts.
+            has_lookup |= category == Category::Embedding;
+            between.embedding |= has_lookup && self.is_matmul(place);
             between.output |= matches!(category, Category::Sampling | Category::Loss);
+            if category == Category::Experts {
+                (has_lookup, between.embedding, between.output) = (false, false, false);
+            }
         }
         found
     }

@@ -62,7 +62,9 @@ pub(super) fn annotate(rank: &mut Rank, detail: &mut Detail, grouped: &Grouped) 
     categories::annotate(categories, grouped, kernels);
     kernels.gap_ns = gaps(rank, kernels);
     kinds::annotate(rank, detail, &traits);
-    pauses::remove(rank, detail);
+    if kinds::is_server(rank, &traits) {
+        pauses::remove(rank, detail);
+    }
     context.parents
 }
 

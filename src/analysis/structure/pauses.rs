@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::intervals::Union;
 use crate::analysis::stats;
-use crate::model::{Detail, Layer, Ns, Rank, StepKind};
+use crate::model::{Detail, Layer, Ns, Rank};
 
 /// No scheduler needs this long between two steps,
 const MIN_PAUSE_NS: f64 = 50e6;
@@ -14,12 +14,10 @@ const MIN_PAUSE_FACTOR: f64 = 3.0;
 /// Shortens each step that a pause follows. It keeps the usual time between two steps.
 pub(super) fn remove(rank: &mut Rank, detail: &Detail) {
     let steps = &rank.steps;
-    let serves =
-        steps.kind.iter().flatten().any(|kind| kind.is_serving()) && !steps.kind.contains(&Some(StepKind::Train));
     let usual_ns = stats::lower_median(steps.span_ns.iter().map(|&span| span as f64)).unwrap_or(0.0);
     let min_pause_ns = MIN_PAUSE_NS.max(MIN_PAUSE_FACTOR * usual_ns) as Ns;
     let starts = steps.start_ns.iter().tuple_windows().map(|(own, next)| own.zip(*next)).collect_vec();
-    if !serves || !starts.iter().flatten().any(|(own, next)| next - own >= min_pause_ns) {
+    if !starts.iter().flatten().any(|(own, next)| next - own >= min_pause_ns) {
         return;
     }
     let (kernels, collectives) = (&detail.kernels, &rank.collectives);

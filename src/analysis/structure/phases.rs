@@ -37,7 +37,8 @@ pub(super) fn from_kernel_order(step: &StepKernels) -> Vec<Option<Phase>> {
     for (index, run) in runs.iter().enumerate() {
         let next = runs.get(index + 1);
         let between = run.last + 1..next.map_or(count, |next| next.first);
-        let (end, next_start) = match (update(step, between.clone(), run.phase), next) {
+        let ends_backward = run.phase == Phase::Backward && next.is_none_or(|next| next.phase == Phase::Forward);
+        let (end, next_start) = match (update(step, between.clone(), ends_backward), next) {
             (Some(update), _) => {
                 phases[update.clone()].fill(Some(Phase::Optimizer));
                 (update.start, embedding_in(step, update.end..between.end).unwrap_or(between.end))
@@ -75,7 +76,7 @@ fn direction(step: &StepKernels, place: usize) -> Option<Phase> {
 fn runs(step: &StepKernels) -> Vec<Run> {
     let (mut runs, mut is_parted): (Vec<Run>, bool) = (Vec::new(), false);
     for (place, &row) in step.rows.iter().enumerate() {
-        is_parted |= step.follows_transfer[row] || step.categories[row] == Category::Optimizer;
+        is_parted |= step.follows_transfer[row] || is_update(step, row);
         let Some(phase) = direction(step, place) else { continue };
         let has_core = matches!(step.categories[row], Category::Attention | Category::Convolution);
         match runs.last_mut().filter(|run| run.phase == phase && !is_parted) {
@@ -121,13 +122,16 @@ fn zeroing(step: &StepKernels) -> usize {
     step.rows.iter().take_while(|&&row| step.operator(row).role == Role::Fill).count()
 }
 
+/// A norm of a vector is none: a forward pass takes them too, and a backward pass checks each bucket with one.
+fn is_update(step: &StepKernels, row: usize) -> bool {
+    step.categories[row] == Category::Optimizer && step.operator(row).role != Role::VectorNorm
+}
+
 /// From the first kernel of the optimizer to its last, and the casts that copy the weights back.
-fn update(step: &StepKernels, between: Range<usize>, after: Phase) -> Option<Range<usize>> {
+fn update(step: &StepKernels, between: Range<usize>, ends_backward: bool) -> Option<Range<usize>> {
     let category = |place: usize| step.categories[step.rows[place]];
     let mut own = between.clone().filter(|&place| category(place) == Category::Optimizer);
-    // A forward pass takes norms of vectors too.
-    let is_update = |place: usize| step.operator(step.rows[place]).role != Role::VectorNorm;
-    if after != Phase::Backward && !own.clone().any(is_update) {
+    if !ends_backward && !own.clone().any(|place| is_update(step, step.rows[place])) {
         return None;
     }
     let first = own.next()?;

@@ -122,6 +122,16 @@ fn a_pause_without_requests_is_part_of_no_step() {
 }
 
 #[test]
+fn an_evaluation_that_stalls_has_no_pause() {
+    let mut table = Table::new();
+    for step in 0..6 {
+        table.template.start_ns += if step == 3 { 900 * MS } else { 0 };
+        table.repeat(3, &["RmsNorm MatMulV2 FlashAttentionScore:8,12,128,64;8,12,128,64 MatMulV2", MLP]).next_step();
+    }
+    assert_eq!(table.open().job().ranks[0].steps.pause_ns, [None; 6]);
+}
+
+#[test]
 fn a_rank_that_rests_while_another_waits_for_it_has_no_pause() {
     let (resting, mut waiting) = (paused(900 * MS), Table::new());
     decodes(&mut waiting, 3);

@@ -23,7 +23,7 @@ fn a_fused_operator_counts_as_its_heaviest_part() {
         (Category::Quantisation, "DynamicMxQuant AscendAntiQuant DequantBias"),
         (Category::Layout, "Cast TransData StridedSliceD ConcatD IndexPutV2 GatherV3 ScatterNdUpdate"),
         (Category::Embedding, "GatherV2 EmbeddingDenseGradV2"),
-        (Category::Sampling, "ArgMaxV2 ApplyTopKTopPWithSorted sample_recovered_tokens_kernel"),
+        (Category::Sampling, "ArgMaxV2 TopKV2 ApplyTopKTopPWithSorted sample_recovered_tokens_kernel"),
         (Category::Loss, "NLLLossGrad LogSoftmaxV2 SoftmaxCrossEntropyWithLogits"),
         (Category::Optimizer, "ApplyAdamWV2 ForeachAddcdivList LpNormV2 SGD"),
         (Category::Communication, "MatmulAllReduce AlltoAllvGroupedMatMul MoeDistributeCombineAddRmsNorm"),
@@ -61,6 +61,18 @@ fn linear_and_full_attention_alternate_in_one_stack() {
     let mut table = Table::new();
     table.run("GatherV2").repeat(2, &[linear, MLP, linear, MLP, SERVING_ATTENTION, MLP]).run("RmsNorm MatMulV2");
     assert_eq!(structure(&table.open()).layers.kernels, [13, 13, 11, 13, 13, 11]);
+}
+
+#[test]
+fn a_lookup_or_a_router_in_a_few_layers_ends_no_pass() {
+    let looks_up = "RmsNorm MatMulV2 GatherV2 RotaryMul FlashAttentionScore MatMulV2 Add";
+    let experts = "RmsNorm MatMulV2 TopKV2 GatherV2 GroupedMatmul SwiGlu GroupedMatmul Add";
+    for fourth in [[looks_up, MLP], [ATTENTION, experts]] {
+        let block = [ATTENTION, MLP, fourth[0], fourth[1], ATTENTION, MLP, ATTENTION, MLP];
+        let session = Table::new().run("GatherV2").repeat(3, &block).open();
+        assert_eq!(structure(&session).model_steps.layers, [Some(12)], "{fourth:?}");
+        assert_eq!(number(&session, "SELECT COUNT(*) FROM kernels WHERE category IN ('embedding', 'sampling')"), 1.0);
+    }
 }
 
 #[test]

@@ -24,6 +24,15 @@ fn the_backward_pass_begins_at_the_seed_of_the_gradient() {
 }
 
 #[test]
+fn checking_a_bucket_does_not_end_the_backward_pass() {
+    let mut table = Table::new();
+    table.repeat(4, &[ATTENTION, MLP]).run(LOSS).repeat(2, &[BACKWARD_LAYER, "LpNormV2", BACKWARD_LAYER]).run(UPDATE);
+    let session = table.open();
+    assert_eq!(phases(&session), [(48, Some(Forward)), (67, Some(Backward)), (4, Some(Optimizer))]);
+    assert_eq!(structure(&session).layers.layer, [0, 1, 2, 3, 0, 1, 2, 3]);
+}
+
+#[test]
 fn a_pipeline_stage_turns_at_its_transfers() {
     let mut table = Table::new();
     for forward in [true, true, false, true, false, false] {

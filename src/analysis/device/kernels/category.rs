@@ -22,8 +22,8 @@ const STEMS: &[(Category, &str)] = &[
     (KvCache, "kvcache kcache reshapeandcache pagedcache ropecache slotmapping storekvblock"),
     (Experts, "groupedmatmul groupedgemm groupedmm gmm fusedmoe"),
     (Routing, "moe dispatchlayout topksoftmax topkgating groupedtopk"),
-    (Convolution, "conv conv1d conv2d conv3d convolution maxpool avgpool pooling winograd fprop dgrad wgrad"),
-    (Matmul, "matmul gemm sgemm hgemm dgemm gemv mm addmm bmm baddbmm cijk nvjet splitkreduce marlin"),
+    (Convolution, "conv conv1d conv2d conv3d convolution maxpool avgpool pooling winograd igemm fprop dgrad wgrad"),
+    (Matmul, "matmul gemm sgemm hgemm dgemm gemv mm addmm bmm baddbmm cijk nvjet mmad splitkreduce marlin"),
     (
         Optimizer,
         "adam adamw adamax adagrad adadelta rmsprop applymomentum lamb sgd foreach lpnorm vectornorm multitensorapply \
@@ -48,7 +48,7 @@ const STEMS: &[(Category, &str)] = &[
         Elementwise,
         "add sub rsub mul div mod neg pow square sqrt rsqrt exp log cos sin abs erf sign floor ceil round axpy addcmul \
          addcdiv lerp reciprocal equal less greater eq ne lt le gt ge logical bitwise reduce sum mean max min maximum \
-         minimum all any fill zero one memset range arange triu tril dropout bitmask select where masked clip clamp \
+         minimum all any fill zero one memset eye range arange triu tril dropout bitmask select where masked clip clamp \
          cumsum nonzero sort isfinite uniform normal bernoulli elementwise assign",
     ),
 ];
@@ -94,7 +94,10 @@ impl Words {
         let mut words = Words { letters: Vec::new(), begins_word: Vec::new() };
         for (at, &letter) in bytes.iter().enumerate().take(MAX_NAME_BYTES) {
             let before = at.checked_sub(1).map_or(b' ', |before| bytes[before]);
-            let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+            // As `L` does in `NLLLoss`, and `V` in `TopKV2`.
+            let ends_acronym = bytes
+                .get(at + 1)
+                .is_some_and(|next| next.is_ascii_lowercase() || letter == b'V' && next.is_ascii_digit());
             if letter.is_ascii_alphanumeric() {
                 words.letters.push(letter.to_ascii_lowercase());
                 words.begins_word.push(
