@@ -103,7 +103,7 @@ impl WaitCause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Line {
-    /// Without a category where the rank has no kernel table.
+    /// Without a category where the rank has no kernel table, or is from an older link or summary bundle.
     Compute(Option<Category>),
     Transfer(Dimension),
     Waiting(WaitCause),
@@ -168,7 +168,7 @@ impl Line {
     pub fn label(self) -> Text {
         match self {
             Line::Compute(Some(category)) => category.label(),
-            Line::Compute(None) => text!("Without a kernel table", "无算子明细"),
+            Line::Compute(None) => text!("Not split by category", "未按类别划分"),
             Line::Transfer(dimension) => dimension.label(),
             Line::Waiting(cause) => cause.label(),
             Line::Communication => text!("Transfer or waiting", "传输或等待"),

@@ -23,6 +23,9 @@ pub struct WorkDigest {
     pub kernels: KernelTotals,
     /// The number of steps that `kernels` covers; `windows` may since have been narrowed to fewer.
     pub totalled_steps: Option<u32>,
+    /// Only in summary bundles of the first release, whose `windows` have no hashes of shapes: the time of kernels
+    /// whose type and shapes do not occur in every step.
+    pub varying_ns: Ns,
     pub experts: ExpertRuns,
     pub copies: CopyTotals,
 }

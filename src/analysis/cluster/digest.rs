@@ -35,6 +35,7 @@ pub(in crate::analysis) fn digest(rank: &Rank, detail: &Detail) -> WorkDigest {
         totalled_steps: Some(windows.len() as u32),
         windows,
         fused,
+        varying_ns: 0,
         experts,
         copies: copy_totals(rank, detail),
     }

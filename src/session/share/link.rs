@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::first_links::FirstLink;
 use crate::analysis::stats::median;
 use crate::export::link;
 use crate::export::markdown::markdown;
@@ -74,6 +75,7 @@ impl Linked {
     pub fn open(link: &str) -> Result<Linked, Text> {
         let mut linked: Linked = link::decode(link)?;
         linked.overview.steps = (0..linked.steps.min(MAX_STEPS) as i32).collect();
+        link::decode::<FirstLink>(link)?.complete(&mut linked);
         linked.report.notices.extend(linked.shortening());
         Ok(linked)
     }
@@ -151,6 +153,9 @@ impl Linked {
     fn drop_last_findings(&mut self) {
         let count = self.report.findings.len();
         self.report.findings.truncate(fewer(count));
+        for line in &mut self.report.budget {
+            line.finding = line.finding.filter(|&place| place < fewer(count));
+        }
         self.left_out.findings += count - fewer(count);
         self.left_out.advice = self.left_out.advice.min(fewer(count).saturating_sub(1));
     }

@@ -1,5 +1,6 @@
 //! What leaves a session for other people: bundles, links and Markdown; and what it gives to a comparison.
 
+mod first_links;
 mod link;
 mod outdated;
 mod part;

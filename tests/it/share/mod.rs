@@ -117,13 +117,13 @@ fn assert_same_but_for_stand_ins(original: &Session, copy: &Session) {
             (_, "host") => Some("host"),
             (_, "group_id") => Some("id"),
             (_, "group_name") | ("comm_groups", "name") => Some("name"),
-            (_, "folder" | "stack" | "ccl_tag")
-            | ("snapshot_owners" | "snapshot_blocks", "source")
-            | ("notices", "file" | "message" | "message_zh") => Some("text"),
+            (_, "folder" | "stack" | "ccl_tag") | ("notices", "file" | "message" | "message_zh") => Some("text"),
             _ => None,
         };
-        let file_name =
-            |text: &str| if text.contains("): ") { text.rsplit('/').next().unwrap() } else { text }.to_owned();
+        let file_name = |text: &str| {
+            if text.contains("): ") || text.contains(".py:") { text.rsplit('/').next().unwrap() } else { text }
+                .to_owned()
+        };
         let split = |row: &Vec<Cell>| {
             let shown =
                 row.iter().map(|cell| if let Cell::Text(text) = cell { file_name(text) } else { format!("{cell:?}") });

@@ -1,6 +1,6 @@
 //! A random word is planted wherever a name can be, in each input format, and must be in nothing that is shared.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use npulens::export::vendor::Archive;
 use npulens::model::{Lang, group_hash};
@@ -18,7 +18,15 @@ impl Files {
     pub fn of_folder(folder: &Path) -> Files {
         let paths = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
         let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
-        Files(paths.filter(|path| path.is_file()).map(|path| (name(&path), std::fs::read(path).unwrap())).collect())
+        let unpacked = |path: PathBuf| match (name(&path).strip_suffix(".gz"), std::fs::read(&path).unwrap()) {
+            (Some(name), packed) => {
+                let mut bytes = Vec::new();
+                flate2::read::MultiGzDecoder::new(&packed[..]).read_to_end(&mut bytes).unwrap();
+                (name.to_owned(), bytes)
+            }
+            (None, bytes) => (name(&path), bytes),
+        };
+        Files(paths.filter(|path| path.is_file()).map(unpacked).collect())
     }
 
     fn simulated(format: Format) -> Files {
@@ -108,7 +116,7 @@ pub fn assert_reads_alike(session: &Session, forms: &Forms) {
 
 /// The texts of a job that say where it ran, found by what its importers made of them.
 fn names_in(session: &Session) -> Vec<String> {
-    let stack_folders = regex::Regex::new(r"(?m)^(/[^(\n]*?)/(?:lib/python[^(\n]*|[^/(\n]*)\(").unwrap();
+    let stack_folders = regex::Regex::new(r"(?m)^(/[^(:\n]*?)/(?:lib/python[^(:\n]*|[^/(:\n]*)[(:]").unwrap();
     let mut names = std::collections::BTreeSet::new();
     for rank in &session.job().ranks {
         names.extend(rank.meta.host.clone());
@@ -138,6 +146,19 @@ fn plant(files: &Files, word: &str) -> Files {
     }
     let environment = format!(r#""ENV_VARIABLES": {{"{word}": "{word}", "HCCL_RDMA_TC": "{word}"}}, "unused":"#);
     files = files.replaced(r#""ENV_VARIABLES":"#, &environment);
+    // A GPU trace says what its writer chose, and is called so too.
+    let header = format!(r#""host_name": "{word}-7", "environ": {{"TOKEN": "{word}"}}, "traceEvents":"#);
+    files = files.replaced(r#""traceEvents":"#, &header);
+    for key in [r#""pg_name": ""#, r#""Process Group Name": ""#] {
+        files = files.replaced(key, &format!("{key}{word}"));
+    }
+    files = files.replaced(r#""pg_desc": "undefined"#, &format!(r#""pg_desc": "{word}"#));
+    files = files.moved(|path| match path.rsplit_once('/').unwrap_or(("", path)) {
+        (_, name) if name.ends_with(".pkl") || name.ends_with(".trace.json") || name.starts_with("Qwen") => {
+            path.replace(name, &format!("{word}_{name}"))
+        }
+        _ => path.to_owned(),
+    });
     // The profiler's own folders say what is in them.
     let own = regex::Regex::new(
         r"^(ASCEND_|PROF_|FRAMEWORK|host$|device_|data$|sqlite$|mindstudio_|cluster_|rank\d|OPPROF_|timeline|summary)",
@@ -175,6 +196,7 @@ fn assert_nothing_planted_leaves(files: &Files, seed: u64) {
     for rank in &session.job().ranks {
         assert!(rank.meta.host.iter().all(|host| host.len() <= WORD_LENGTH || host.contains(&word)));
     }
+    assert_eq!(session.report().findings.len(), files.open().report().findings.len());
     let forms = Forms::of(&session);
     forms.assert_without(&[&word]);
     assert_reads_alike(&session, &forms);
@@ -206,4 +228,31 @@ fn nothing_planted_in_a_real_capture_leaves() {
         println!("{folder}");
         assert_nothing_planted_leaves(&Files::of_folder(&corpus(folder).join("input")), seed);
     }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
+fn nothing_planted_in_a_gpu_trace_a_snapshot_or_an_operators_results_leaves() {
+    for (folder, seed) in
+        ["gpu-megatron-tp2", "snapshot-plain", "snapshot-expandable", "op-hamming"].into_iter().zip(30..)
+    {
+        println!("{folder}");
+        assert_nothing_planted_leaves(&Files::of_folder(&corpus("../samples").join(folder).join("input")), seed);
+    }
+}
+
+/// Old traces have stacks as an argument, and new ones as events.
+#[test]
+fn nothing_planted_in_the_stacks_of_a_gpu_trace_leaves() {
+    let trace = r#"{"schemaVersion": 1, "deviceProperties": [{"id": 0, "name": "NVIDIA H100"}], "traceEvents": [
+        {"ph": "X", "cat": "python_function", "name": "/home/someone/project/run.py(3): main", "pid": 7, "tid": 7, "ts": 0, "dur": 90},
+        {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 7, "tid": 7, "ts": 10, "dur": 20,
+         "args": {"External id": 1, "Call stack": "/scratch/someone/layers/net.py(9): forward;/home/someone/project/run.py(3): main"}},
+        {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 7, "tid": 7, "ts": 15, "dur": 5,
+         "args": {"External id": 1, "correlation": 2}},
+        {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 40, "dur": 30,
+         "args": {"External id": 1, "correlation": 2, "device": 0, "stream": 7}}]}"#;
+    let files = Files(Entries::new()).with("worker.pt.trace.json", trace);
+    assert_eq!(names_in(&files.open()), ["/scratch/someone/layers", "/home/someone/project"]);
+    assert_nothing_planted_leaves(&files, 40);
 }

@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use npulens::import::bundle::layout::{JOB, JobEntry, SummaryEntry};
-use npulens::model::{Class, Detail, PackedColumn, decode, encode};
+use npulens::model::{Class, Detail, Line, PackedColumn, StepPart, decode, encode};
+use npulens::session::Loader;
 use npulens::session::share::Linked;
 use serde_content::Value;
 
@@ -42,8 +43,47 @@ fn the_link_of_version_1_has_its_overview_and_its_slow_rank() {
     let first = &linked.report.findings[0];
     assert_eq!((&*first.rule, &*first.ranks), ("slow-rank", &[2][..]));
 
+    assert!(linked.report.verdict.en.contains(&first.title.en) && first.time_us == first.cost_us);
+    let total: f64 = linked.report.budget.iter().map(|row| row.time_us).sum();
+    assert_close(total, linked.report.step_us.unwrap(), 0.01);
+
+    // Its idle time by cause has become lines of the budget.
     let packed = unpack_link(text.trim());
-    assert_all_kept("link", &decode(&packed).unwrap(), &read_and_written::<Linked>(&packed));
+    let mut released: serde_json::Value = decode(&packed).unwrap();
+    let idle = released["overview"].as_object_mut().unwrap().remove("idle").unwrap();
+    assert!(!idle.as_array().unwrap().is_empty());
+    for share in idle.as_array().unwrap() {
+        let line = linked
+            .report
+            .budget
+            .iter()
+            .find(|row| row.line.part() == StepPart::Idle && share["cause"] == row.line.name());
+        assert_close(line.unwrap().time_us, share["idle_us"].as_f64().unwrap(), 0.01);
+    }
+    assert_all_kept("link", &decode(&encode(&released)).unwrap(), &read_and_written::<Linked>(&packed));
+}
+
+#[test]
+fn a_full_bundle_of_version_1_is_summarised_again() {
+    let tree = Tree::from_disk(&[fixture("version-1.npulens")]).unwrap();
+    let session = Session::open(&tree).unwrap();
+    let derived = "SELECT COUNT(category), COUNT(DISTINCT category) > 2, COUNT(gap_us) > 700 FROM kernels";
+    assert_eq!(session.query(derived).unwrap().rows, [[Cell::Int(708), Cell::Bool(true), Cell::Bool(true)]]);
+    assert!(session.report().budget.iter().any(|row| matches!(row.line, Line::Compute(Some(_)))));
+
+    let evicted = Loader::plan(&tree, Default::default()).unwrap().within(0).finish().unwrap();
+    assert_same_tables(&session, &evicted, never);
+    assert_eq!(open(&[&pack(&session, &keeping())]).report(), session.report());
+}
+
+#[test]
+fn summary_bundles_of_version_1_have_a_verdict_and_a_whole_budget() {
+    for name in ["version-1-hccl-summary.npulens", "version-1-graph-summary.npulens"] {
+        let session = open_path(&fixture(name));
+        let report = session.report();
+        assert!(!report.verdict.en.is_empty(), "{name}");
+        assert_close(report.budget.iter().map(|row| row.time_us).sum(), report.step_us.unwrap(), 0.01);
+    }
 }
 
 /// Readers pass over fields that they do not know, so a renamed one would otherwise be lost in silence.

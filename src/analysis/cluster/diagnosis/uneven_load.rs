@@ -13,7 +13,7 @@ use crate::analysis::cluster::own_time::KernelSet;
 use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
 use crate::analysis::cluster::replay::ReplayModel;
 use crate::analysis::stats::{mean, ratio};
-use crate::model::{Focus, KernelClass, WorkWindow};
+use crate::model::{Focus, KernelClass, Rank, WorkWindow};
 
 /// Equal work takes this much more or less time, as a standard deviation, at most.
 pub const JITTER: f64 = 0.04;
@@ -131,6 +131,12 @@ pub(super) fn shapes_differ(
     Some(differ)
 }
 
+fn has_varying_shapes(rank: &Rank) -> bool {
+    const MIN_VARYING_SHARE: f64 = 0.1;
+    let work = &rank.digest.work;
+    work.varying_ns as f64 > MIN_VARYING_SHARE * work.kernels.total_ns.iter().map(|&ns| ns as f64).sum::<f64>()
+}
+
 pub(super) fn find(sound: &SoundJob, comparable: &[bool]) -> Option<MovingLoad> {
     let model = sound.model;
     let classes = comparable_classes(model, comparable);
@@ -141,6 +147,7 @@ pub(super) fn find(sound: &SoundJob, comparable: &[bool]) -> Option<MovingLoad> 
     let evidence = match shapes_differ(model, &classes, |window| window.shapes_hash) {
         Some(true) if excess_ratio > JITTER => Some(LoadEvidence::Shapes),
         Some(_) => attention_is_uneven().then_some(LoadEvidence::Attention),
+        None if excess_ratio > JITTER && model.job.ranks.iter().any(has_varying_shapes) => Some(LoadEvidence::Shapes),
         None => (spread.busiest - spread.mean > spread.by_chance).then_some(LoadEvidence::TimesOnly),
     };
     let set = if evidence == Some(LoadEvidence::Attention) { KernelSet::Attention } else { KernelSet::Unrouted };
