@@ -67,17 +67,17 @@ fn time_of(groups: impl Iterator<Item = KernelGroup>) -> f64 {
 }
 
 fn groups_of<'a>(rank: &'a Rank, op_type: &'a str) -> impl Iterator<Item = KernelGroup> + 'a {
-    rank.digest.device.kernel_groups.iter().filter(move |group| &rank.strings[group.op_type] == op_type)
+    rank.digest.device.groups_in_steps().filter(move |group| &rank.strings[group.op_type] == op_type)
 }
 
 /// The time of all kernels that do not wait for other ranks.
 fn kernel_time(rank: &Rank) -> f64 {
-    time_of(rank.digest.device.kernel_groups.iter().filter(|group| group.category != Some(Category::Communication)))
+    time_of(rank.digest.device.groups_in_steps().filter(|group| group.category != Some(Category::Communication)))
 }
 
 /// With its share of the kernel time.
 fn largest_type(rank: &Rank) -> Option<(&str, f64)> {
-    let groups = rank.digest.device.kernel_groups.iter();
+    let groups = rank.digest.device.groups_in_steps();
     let groups = groups.filter(|group| may_dominate(&rank.strings[group.op_type], group.category.unwrap_or_default()));
     let by_type = groups.map(|group| (group.op_type, group.total_ns)).into_grouping_map().sum();
     let (op_type, ns) = by_type.into_iter().max_by_key(|&(op_type, ns)| (ns, &rank.strings[op_type]))?;

@@ -4,6 +4,8 @@
 mod hostile;
 #[cfg(unix)]
 mod interrupted;
+#[cfg(unix)]
+mod manual;
 mod options;
 
 use std::path::Path;
