@@ -69,3 +69,16 @@ test("Export downloads every rank's tables as a zip", async ({ page }) => {
     expect(zip.includes(path), path).toBe(true);
   }
 });
+
+test('the MoE example names the hot rank and maps its experts, and its layout takes no impossible expert size', async ({
+  page,
+}) => {
+  await page.getByRole('button', { name: 'MoE serving example' }).click();
+  await expect(page.locator('[data-rule=expert-imbalance]').first()).toContainText('rank 3');
+  await showView(page, 'Parallel');
+  await expect(page.getByRole('img', { name: /experts' time by layer and rank/ })).toBeVisible();
+  await page.getByRole('button', { name: /Correct|State it/ }).click();
+  await page.getByLabel('Expert', { exact: true }).fill('999');
+  await expect(page.getByRole('button', { name: 'Apply' })).toBeDisabled();
+  await expect(page.getByText('their size must divide 8')).toBeVisible();
+});

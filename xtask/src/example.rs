@@ -1,4 +1,4 @@
-//! The simulated job behind "Try an example".
+//! The simulated jobs that the landing screen offers.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -10,15 +10,27 @@ use flate2::write::GzEncoder;
 
 use crate::{cargo, run};
 
-/// Eight ranks on two hosts. Rank 5 waits for its data loader, and so holds the others up.
-const JOB: &str = "--format raw --tensor 2 --data 2 --pipeline 2 --ranks-per-host 4 --micro-batches 8 --steps 3 \
-    --clock-offset 0.05 --fault loader:5:0.25";
+/// Each archive's name, and the options that make its job.
+pub const EXAMPLES: [(&str, &str); 2] = [
+    // Eight ranks on two hosts. Rank 5 waits for its data loader, and so holds the others up.
+    (
+        "example.tgz",
+        "--format raw --tensor 2 --data 2 --pipeline 2 --ranks-per-host 4 --micro-batches 8 --steps 3 \
+         --clock-offset 0.05 --fault loader:5:0.25",
+    ),
+    // Eight replicas that share their experts. Those on rank 3 get twice the tokens.
+    (
+        "example-moe.tgz",
+        "--format text --serve --graph --data 8 --expert 8 --steps 12 --kernels 88 --without memory \
+         --fault experts:3:2",
+    ),
+];
 
-/// Writes the job as a gzipped tar archive.
-pub fn write(archive: &Path) -> Result<()> {
+/// Writes a job as a gzipped tar archive.
+pub fn write(options: &str, archive: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut simulate = cargo();
-    simulate.args(["run", "--bin", "npulens", "--", "simulate"]).args(JOB.split_whitespace());
+    simulate.args(["run", "--bin", "npulens", "--", "simulate"]).args(options.split_whitespace());
     run(simulate.arg("--output").arg(folder.path()).stdout(Stdio::null()))?;
 
     archive.parent().map(fs::create_dir_all).transpose()?;

@@ -26,9 +26,11 @@ pub enum Profile {
 pub fn build(profile: Profile) -> Result<()> {
     setup::npm_packages()?;
     bind(&compile("npulens", profile)?)?;
-    let archive = www().join("generated/public/example.tgz");
-    if !matches!(profile, Profile::Dev) || !archive.exists() {
-        example::write(&archive)?;
+    for (name, options) in example::EXAMPLES {
+        let archive = www().join("generated/public").join(name);
+        if !matches!(profile, Profile::Dev) || !archive.exists() {
+            example::write(options, &archive)?;
+        }
     }
     run(npm().args(["run", "--silent", "build"]))?;
     eprintln!("The site is in {}", www().join("dist").display());

@@ -72,6 +72,19 @@ export interface WaitedCollective {
   wait_us: number;
 }
 
+/** One layer of one stage; its times are in the order of the map's ranks. */
+export interface ExpertLayer {
+  stage: number | null;
+  layer: number;
+  experts_us: (number | null)[];
+  peak_ratio: number | null;
+}
+
+export interface ExpertMap {
+  ranks: number[];
+  layers: ExpertLayer[];
+}
+
 export interface Cluster {
   layout: Layout | null;
   ranks: RankTotal[];
@@ -79,6 +92,7 @@ export interface Cluster {
   dimensions: Dimension[];
   clocks: Clock[];
   worst_collectives: WaitedCollective[];
+  expert_map: ExpertMap | null;
 }
 
 export interface Hints {

@@ -22,9 +22,14 @@ export function Landing() {
             {t('Open files', '打开文件')}
           </button>
           {hasExample && (
-            <button type="button" onClick={openExample}>
-              {t('Try an example', '试用示例')}
-            </button>
+            <>
+              <button type="button" onClick={() => openExample('training')}>
+                {t('Try an example', '试用示例')}
+              </button>
+              <button type="button" onClick={() => openExample('serving')}>
+                {t('MoE serving example', 'MoE 推理示例')}
+              </button>
+            </>
           )}
         </div>
         <p class="muted">

@@ -11,6 +11,8 @@ export function Groups({ groups }: { groups: Group[] }) {
   const stated = useCall('hints').data?.group_sizes ?? {};
   // A box stays, and keeps the focus, while the size that it has just made complete is on its way back.
   const [touched, setTouched] = useState<string[]>([]);
+  // A stated size can change roles and times. Rows keep their places, or the box would move from under the cursor.
+  const [places] = useState(new Map<string, number>());
   if (groups.length === 0) return null;
   const title = t('Groups', '通信域');
   const editable = (group: Group) => !group.complete || group.id in stated || touched.includes(group.id);
@@ -51,7 +53,10 @@ export function Groups({ groups }: { groups: Group[] }) {
     '只有采集了全部成员的通信域才能区分等待与传输。如果大小未知或有误，可直接填写。',
   );
   const note = t('Per member and step.', '每个成员、每个 step 的平均值。') + (groups.some(editable) ? incomplete : '');
-  const rows = groups.toSorted((left, right) => right.time.exposed_us - left.time.exposed_us);
+  for (const { id } of groups.toSorted((left, right) => right.time.exposed_us - left.time.exposed_us)) {
+    if (!places.has(id)) places.set(id, places.size);
+  }
+  const rows = groups.toSorted((left, right) => (places.get(left.id) ?? 0) - (places.get(right.id) ?? 0));
   return (
     <Panel title={title} note={note}>
       <ListTable

@@ -92,14 +92,32 @@ export function LayoutPanel({ layout }: { layout: Layout | null }) {
   );
 }
 
+/** Why the job cannot have these sizes, if it cannot. */
+function objectionTo({ pipeline, expert }: ParallelSizes, world: number, minRanks: number): string | null {
+  if (world < minRanks)
+    return t(
+      `That makes ${world} ranks; the capture has a rank ${minRanks - 1}.`,
+      `这样共 ${world} 个 Rank，而采集数据中有 Rank ${minRanks - 1}。`,
+    );
+  if (world > MOST_RANKS)
+    return t(`That makes more than ${MOST_RANKS} ranks.`, `这样会超过 ${MOST_RANKS} 个 Rank。`);
+  const inStage = world / pipeline;
+  if (inStage % expert !== 0)
+    return t(
+      `Experts are spread over the ranks of a stage, so their size must divide ${inStage}.`,
+      `专家分布在同一 stage 的各 Rank 上，因此专家并行度必须能整除 ${inStage}。`,
+    );
+  return null;
+}
+
 function LayoutForm({ sizes, onDone }: { sizes?: ParallelSizes; onDone(): void }) {
-  const leastRanks = (rankIds().at(-1) ?? 0) + 1;
+  const minRanks = (rankIds().at(-1) ?? 0) + 1;
   const [draft, setDraft] = useState(
-    sizes ?? { tensor: 1, context: 1, data: leastRanks, pipeline: 1, expert: 1, world: null },
+    sizes ?? { tensor: 1, context: 1, data: minRanks, pipeline: 1, expert: 1, world: null },
   );
   // Experts are spread over the other dimensions' ranks, and add none.
   const world = draft.tensor * draft.context * draft.data * draft.pipeline;
-  const fits = world >= leastRanks && world <= MOST_RANKS;
+  const objection = objectionTo(draft, world, minRanks);
   const apply = (event: Event) => {
     event.preventDefault();
     changeHints((hints) => ({ ...hints, layout: { ...draft, world }, world_size: world }));
@@ -120,19 +138,15 @@ function LayoutForm({ sizes, onDone }: { sizes?: ParallelSizes; onDone(): void }
           />
         </label>
       ))}
-      <button type="submit" class="primary" disabled={!fits}>
+      <button type="submit" class="primary" disabled={objection !== null}>
         {t('Apply', '应用')}
       </button>
       <span class="muted" role="status">
-        {fits
-          ? t(
-              `${world} ranks, numbered in the order tensor, context, data, pipeline.`,
-              `共 ${world} 个 Rank，按张量、上下文、数据、流水线的顺序编号。`,
-            )
-          : t(
-              `That makes ${world} ranks; the capture has a rank ${leastRanks - 1}.`,
-              `这样共 ${world} 个 Rank，而采集数据中有 Rank ${leastRanks - 1}。`,
-            )}
+        {objection ??
+          t(
+            `${world} ranks, numbered in the order tensor, context, data, pipeline.`,
+            `共 ${world} 个 Rank，按张量、上下文、数据、流水线的顺序编号。`,
+          )}
       </span>
     </form>
   );

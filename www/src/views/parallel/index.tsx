@@ -5,6 +5,7 @@ import { useCall } from '../../job/useCall';
 import { CausedWait } from './CausedWait';
 import { Clocks } from './Clocks';
 import { Dimensions } from './Dimensions';
+import { ExpertLoad } from './ExpertLoad';
 import { LayoutPanel } from './Layout';
 import './parallel.css';
 
@@ -29,10 +30,11 @@ export default function ParallelView() {
   return (
     <>
       <Loaded answer={useCall('cluster')}>
-        {({ layout, ranks, dimensions, clocks }) => (
+        {({ layout, ranks, dimensions, clocks, expert_map }) => (
           <>
             <LayoutPanel layout={layout} />
             <CausedWait ranks={ranks} />
+            {expert_map && <ExpertLoad map={expert_map} />}
             <div class="columns">
               <Dimensions dimensions={dimensions} />
               <Clocks clocks={clocks} />
@@ -46,6 +48,7 @@ export default function ParallelView() {
           { table: 'parallel_steps', name: t('Mean by rank', '按 Rank 平均'), summary: meansBy('rank') },
           { table: 'parallel_steps', name: t('Mean by step', '按 step 平均'), summary: meansBy('step') },
           { table: 'blame', name: t('Against peers', '与同级 Rank 对比') },
+          { table: 'expert_load', name: t('Expert load', '专家负载') },
           { table: 'steps', name: t('Steps', 'Step') },
           { table: 'ranks', name: t('Ranks', 'Rank') },
         ]}
