@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::digest::kind_of;
 use crate::analysis::stats::{lower_median, median};
@@ -95,7 +95,7 @@ pub(super) fn total(
     let paced = |run: KernelRun| run.ns / windows.pace[run.window as usize].unwrap_or(1.0);
     let typicals = (0..keys.len()).map(|shape| typical(sampled(shape).map(|run| (paced(run), 1.0)).collect()));
     let typicals = typicals.map(|ns| ns.unwrap_or(0.0)).collect_vec();
-    let sustained = sustained_excess(&runs, &keys, &typicals, paced);
+    let sustained = sustained_excess(strings, &runs, &keys, &typicals, paced);
     let totals = keys.iter().enumerate().map(|(shape, &(kind, input_shapes, output_shapes, class))| KernelTotal {
         kind,
         input_shapes,
@@ -154,20 +154,25 @@ fn shape_hash(strings: &Strings, (kind, inputs, _, class): ShapeKey) -> Option<u
     Some((hash.wrapping_mul(hash | 1) >> u32::BITS) as u32)
 }
 
-/// By shape.
+/// By shape: each run's excess, as far as the run of its class before or after it has one too.
 fn sustained_excess(
+    strings: &Strings,
     runs: &[KernelRun],
     keys: &[ShapeKey],
     typicals: &[f64],
     paced: impl Fn(KernelRun) -> f64,
 ) -> Vec<f64> {
     let mut sustained = vec![0.0; keys.len()];
-    let mut excess_before: FxHashMap<KernelClass, f64> = FxHashMap::default();
-    for &run in runs.iter().filter(|run| typicals[run.shape as usize] > 0.0) {
-        let shape = run.shape as usize;
-        let excess = paced(run) / typicals[shape] - 1.0;
-        let before = excess_before.insert(keys[shape].3, excess).unwrap_or(0.0);
-        sustained[shape] += typicals[shape] * (excess.min(before) - SUSTAINED_SHARE).max(0.0);
+    // The activation between the experts' multiplications hardly follows their load.
+    let classes = keys.iter().map(|key| class_of(&strings[key.0])).collect_vec();
+    for class in [KernelClass::Attention, KernelClass::Experts] {
+        let own = runs.iter().map(|&run| (run.shape as usize, run));
+        let own = own.filter(|&(shape, _)| classes[shape] == class && typicals[shape] > 0.0);
+        let excesses = own.map(|(shape, run)| (shape, paced(run) / typicals[shape] - 1.0));
+        for (before, (shape, excess), after) in [(0, 0.0)].into_iter().chain(excesses).chain([(0, 0.0)]).tuple_windows()
+        {
+            sustained[shape] += typicals[shape] * (excess.min(before.1.max(after.1)) - SUSTAINED_SHARE).max(0.0);
+        }
     }
     sustained
 }

@@ -80,7 +80,11 @@ pub(super) fn fused_kernels(
     let is_expert: Vec<bool> = ops.kinds.iter().map(|kind| is_expert_fusion(kind)).collect();
     let channels = ops.series(|rank, op| {
         let group = if is_expert[op.kind] { expert_groups[rank] } else { tensor_groups[rank] };
-        (op.form == CommForm::Fused).then_some((group, ranks[rank].meta.stage, is_expert[op.kind]))
+        (op.form == CommForm::Fused && ranks[rank].is_comparable()).then_some((
+            group,
+            ranks[rank].meta.stage,
+            is_expert[op.kind],
+        ))
     });
     let matches = channels.into_iter().flat_map(|((group, stage, _), members)| {
         let in_stage = ranks.iter().filter(|rank| rank.meta.stage == stage).count();

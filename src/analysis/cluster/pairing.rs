@@ -61,7 +61,11 @@ pub(super) fn sends_and_receives(
         }
         let candidates =
             pairs.flat_map(|(left, right)| candidates(ranks, ops, clocks, &members[left], &members[right]));
-        choose(ops, candidates.sorted().collect(), groups[group].complete)
+        let mut candidates = candidates.sorted().collect_vec();
+        if groups[group].has_role("cp") && members.len() > 2 {
+            keep_one_way_round(ops, &members, &mut candidates);
+        }
+        choose(ops, candidates, groups[group].complete)
     });
     matches.collect()
 }
@@ -92,6 +96,23 @@ fn candidates(
         }
     }
     found
+}
+
+/// In a ring all transfers end at about the same time, but all go the same way round: that of most closest pairs.
+fn keep_one_way_round(ops: &CommOps, members: &[CommSeries], candidates: &mut Vec<Candidate>) {
+    let place = |at: CommOpRef| members.partition_point(|series| series.rank < at.rank);
+    let goes_up = |left: CommOpRef, right: CommOpRef| {
+        let (from, to) = match (ops[left].form, ops[right].form) {
+            (CommForm::Send, CommForm::Receive) => (left, right),
+            (CommForm::Receive, CommForm::Send) => (right, left),
+            _ => return None,
+        };
+        Some((place(from) + 1) % members.len() == place(to))
+    };
+    let closest = choose(ops, candidates.clone(), false);
+    let ways = closest.iter().filter_map(|matched| goes_up(matched.members[0], *matched.members.get(1)?)).collect_vec();
+    let up = 2 * ways.iter().filter(|&&up| up).count() >= ways.len();
+    candidates.retain(|&(_, left, right)| goes_up(left, right).is_none_or(|way| way == up));
 }
 
 /// Takes the closest pairs first. What is left may have met a batch that also served another rank.

@@ -9,6 +9,9 @@ use crate::model::Ns;
 
 /// How many ends a shift is tried on.
 const SAMPLE: usize = 48;
+const GOLDEN_SECTION: f64 = 0.618_033_988_749_895;
+/// Ranks on one clock seem at most this far apart.
+const ONE_HOST_NS: Ns = 50_000;
 /// Ends this close are as good as equal.
 const COINCIDENT_NS: f64 = 10e3;
 /// Ends do not belong together if they are further apart than this, and than that share of the time between two.
@@ -51,20 +54,29 @@ pub(super) fn estimate(left: &[End], right: &[End]) -> Option<Estimate> {
     }
     let best_of = |shifts: Vec<(Ns, f64)>| {
         let scored = shifts.into_iter().map(|(shift, bonus)| {
-            let same_clock = if shift.abs() < UNRELATED_NS { SAME_CLOCK_BONUS } else { 0.0 };
+            let same_clock = match shift.abs() {
+                ..ONE_HOST_NS => SAME_CLOCK_BONUS + SAME_NAME_BONUS,
+                ONE_HOST_NS..UNRELATED_NS => SAME_CLOCK_BONUS,
+                _ => 0.0,
+            };
             let misfit = misfit(left, right, shift);
             (misfit - bonus.max(same_clock), misfit, shift)
         });
         scored.min_by(|one, other| one.0.total_cmp(&other.0))
     };
-    let mut best = best_of(likely_shifts(left, right));
+    // A shift taken from one pair of ends is off by as much as those two left apart.
+    let refined = |shift: Ns| {
+        let related = errors(left, right, shift).filter(|error| error.abs() < unrelated(left));
+        shift + median(related.map(|error| error as f64)).unwrap_or(0.0) as Ns
+    };
+    let mut best =
+        best_of(likely_shifts(left, right).into_iter().map(|(shift, bonus)| (refined(shift), bonus)).collect());
     if best.is_none_or(|(_, misfit, _)| misfit > GOOD_MISFIT) {
         let found = best_of(searched_shifts(left, right));
         best = best.into_iter().chain(found).min_by(|one, other| one.0.total_cmp(&other.0));
     }
     let (_, misfit, shift) = best?;
-    let related = errors(left, right, shift).filter(|error| error.abs() < unrelated(left));
-    let right_ahead = shift + median(related.map(|error| error as f64)).unwrap_or(0.0) as Ns;
+    let right_ahead = refined(shift);
     let distances = errors(left, right, right_ahead).map(Ns::abs).filter(|&distance| distance < unrelated(left));
     let distances = distances.map(|distance| distance as f64).collect_vec();
     let share = if distances.len() >= MANY_ENDS && left[0].kind.is_none() { SENDS_SHARE } else { COLLECTIVES_SHARE };
@@ -108,7 +120,12 @@ fn searched_shifts(left: &[End], right: &[End]) -> Vec<(Ns, f64)> {
 /// For a sample of `left`, the distance to the nearest end of its kind in `right`, up to that of unrelated ends.
 fn errors<'a>(left: &'a [End], right: &'a [End], shift: Ns) -> impl Iterator<Item = Ns> + 'a {
     let limit = unrelated(left);
-    left.iter().step_by(left.len().div_ceil(SAMPLE).max(1)).map(move |end| {
+    // An even stride could pass over the same collectives of every step, which may be those that tell shifts apart.
+    let place = move |index: usize| match left.len() > SAMPLE {
+        true => ((index as f64 * GOLDEN_SECTION).fract() * left.len() as f64) as usize,
+        false => index,
+    };
+    (0..left.len().min(SAMPLE)).map(move |index| &left[place(index)]).map(move |end| {
         let expected = end.at + shift;
         let next = right.partition_point(|other| other.at < expected);
         let around = right[next.saturating_sub(2)..].iter().take(4).filter(|other| other.kind == end.kind);

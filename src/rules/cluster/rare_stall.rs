@@ -3,7 +3,9 @@ use itertools::Itertools;
 use super::wording::{blame_evidence, host_advice, host_cause};
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::{Cause, MIN_BLAMED_SHARE, MIN_STALL_SHARE, STALL_FACTOR, Stall};
+use crate::analysis::cluster::diagnosis::{
+    Cause, GAP_STALL_FACTOR, MIN_BLAMED_SHARE, MIN_STALL_SHARE, STALL_FACTOR, Stall,
+};
 use crate::model::{
     Figures, Finding, Focus, IdleCause, Text, WaitCause, figures, format_duration, format_percent, ranks_text,
 };
@@ -15,7 +17,8 @@ pub const RULE: Rule = Rule {
     name: || text!("Rare stall", "偶发卡顿"),
     test: || {
         format!(
-            "In at most half of the steps, a rank's gaps or compute between two collectives take {STALL_FACTOR} times as \
+            "In at most half of the steps, a rank's compute between two collectives takes {STALL_FACTOR} times, or its gaps \
+             {GAP_STALL_FACTOR} times, as \
              long as on its peers and in its other steps, and {} of a step more. A replay without those stalls saves {} \
              of the mean step. The variants are those of `slow-rank`.",
             format_percent(MIN_STALL_SHARE),

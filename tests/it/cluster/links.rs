@@ -50,7 +50,7 @@ fn links_lead_to_global_ranks_and_groups_have_their_bus_bandwidth() {
 #[test]
 fn tensor_groups_that_span_hosts_are_reported() {
     let spanning = simulated(Spec { ranks_per_host: 4, ..small(1, 8, 1) });
-    let found = first(&spanning, "tensor-across-hosts");
+    let found = finding(&spanning, "tensor-across-hosts").unwrap();
     let within = simulated(small(1, 8, 1));
     let true_saving = spanning.report().step_us.unwrap() - within.report().step_us.unwrap();
     assert_within(found.cost_us.unwrap(), true_saving, 0.2);
@@ -73,7 +73,7 @@ fn misaligned_copies_matter_only_if_they_are_slower() {
     };
     assert_eq!(check(&with_copies(MS), "byte-alignment").status, Status::Passed);
     let session = with_copies(3 * MS);
-    assert_within(first(&session, "byte-alignment").cost_us.unwrap(), 2_000.0, 0.01);
+    assert_within(finding(&session, "byte-alignment").unwrap().cost_us.unwrap(), 2_000.0, 0.01);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use npulens::Session;
 use npulens::analysis::cluster::LayoutSource;
 use npulens::model::*;
-use npulens::simulate::{Fault, Simulation, Spec};
+use npulens::simulate::{Fault, Simulation, Spec, Workload};
 
 use super::lockstep::Lockstep;
 use super::{assert_no_blame, first, small};
@@ -267,6 +267,18 @@ fn scrambled_records_give_waits_that_fit_their_collectives() {
                     .zip(op.transfer_ns)
                     .is_none_or(|(wait, rest)| wait >= 0 && rest >= 0 && wait + rest == op.dur_ns)
             );
+        }
+    }
+}
+
+#[test]
+fn uneven_ends_do_not_shift_a_regular_job_by_one_collective() {
+    for seed in 0..12 {
+        let server = Spec { workload: Workload::Serving, micro_batches: None, step_marks: false, ..small(1, 4, 1) };
+        let session = simulated(Spec { seed, steps: 6, kernels_per_step: 66, end_skew_ns: 60 * US, ..server });
+        for rank in &session.job().ranks {
+            assert_close(session.clock_offset_ns(rank.id) as f64, 0.0, 30e3);
+            assert!(rank.collectives.wait_ns.iter().all(Option::is_some), "{seed}");
         }
     }
 }

@@ -48,7 +48,7 @@ pub(super) fn repair(
     min_excess: f64,
 ) -> Vec<SlowCandidate> {
     let overall = slowness(model.job.ranks);
-    let rated = (0..works.len()).filter(|&rank| !works[rank].is_empty());
+    let rated = (0..works.len()).filter(|&rank| !works[rank].is_empty() && model.job.ranks[rank].is_comparable());
     let rated = rated.filter_map(|rank| Some((rank, overall[rank]?))).collect_vec();
     if rated.len() < 2 {
         return Vec::new();

@@ -7,8 +7,8 @@ use super::sound_job::SoundJob;
 use super::uneven_load::{LoadSpread, comparable_classes, even_load, shapes_differ};
 use crate::analysis::cluster::blame::{longest_wait, worst_wait};
 use crate::analysis::cluster::own_time::KernelSet;
-use crate::analysis::cluster::peers::PeerGroup;
-use crate::analysis::stats::ratio;
+use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
+use crate::analysis::stats::{median, ratio};
 use crate::model::{Focus, KernelClass};
 
 /// A rank's experts are busier than its peers' if they take this many times as long.
@@ -46,20 +46,25 @@ pub(super) fn find(sound: &SoundJob, comparable: &[bool]) -> Option<ExpertImbala
     let spread = LoadSpread::of(sound, &classes, KernelSet::Experts);
     let peak_ratio = ratio(spread.busiest, spread.mean)?;
     let by_class = classes.iter().map(|class| hot_ranks(sound, class)).collect_vec();
-    let is_uneven = by_class.iter().flatten().any(|hot| hot.in_most_layers)
-        || shapes_differ(model, &classes, |window| window.expert_shapes_hash) == Some(true)
+    let moves = shapes_differ(model, &classes, |window| window.expert_shapes_hash) == Some(true)
         || spread.is_sustained(model, &classes, KernelClass::Experts);
+    let is_uneven = moves || by_class.iter().flatten().any(|hot| hot.in_most_layers);
+    let even = || match moves {
+        true => even_load(model, &sound.works, KernelSet::Experts),
+        false => without_steady_differences(sound, &classes),
+    };
     let worst_ns = |hot: &Vec<HotRank>| hot.iter().map(|hot| hot.excess_ns).fold(0.0, f64::max);
     let steady_ns = by_class.iter().map(worst_ns).sum::<f64>() * model.steps as f64;
     let min_ns = NOTABLE_SHARE * by_class.iter().map(worst_ns).fold(0.0, f64::max);
-    let is_steady = steady_ns >= MIN_STEADY_SHARE * (spread.busiest - spread.mean);
-    let hot = by_class.iter().flatten().filter(|hot| is_steady && hot.excess_ns >= min_ns).map(|hot| hot.rank);
+    let is_steady = !moves || steady_ns >= MIN_STEADY_SHARE * (spread.busiest - spread.mean);
+    let is_named = |hot: &&HotRank| is_steady && hot.excess_ns >= min_ns && (moves || hot.in_most_layers);
+    let hot = by_class.iter().flatten().filter(is_named).map(|hot| hot.rank);
     let hot = hot.sorted().collect_vec();
     Some(ExpertImbalance {
         peak_ratio,
         ranks: job.ids(&hot),
         is_uneven,
-        cost_ns: if is_uneven { sound.saving(&even_load(model, &sound.works, KernelSet::Experts)) } else { 0.0 },
+        cost_ns: if is_uneven { sound.saving(&even()) } else { 0.0 },
         focus: if hot.is_empty() { longest_wait(job, |_, _| true) } else { worst_wait(job, &hot) },
     })
 }
@@ -74,4 +79,29 @@ fn hot_ranks(sound: &SoundJob, class: &PeerGroup) -> Vec<HotRank> {
         HotRank { rank, excess_ns: own - mean, in_most_layers: lower_median(ratios) >= MIN_HOT_RATIO }
     });
     hot.collect()
+}
+
+/// Takes out what each rank usually has more or less than the mean, and leaves its noise in.
+fn without_steady_differences(sound: &SoundJob, classes: &[&PeerGroup]) -> OwnTimes {
+    let mut even = sound.works.clone();
+    for class in classes {
+        let in_slot = |slot: usize| lower_median(class.ranks.iter().map(|&rank| sound.works[rank][slot].experts));
+        for slots in class.by_place().into_values() {
+            let usual = slots.iter().map(|&slot| in_slot(slot)).collect_vec();
+            let load = |&rank: &usize| {
+                median(
+                    slots
+                        .iter()
+                        .zip(&usual)
+                        .filter_map(|(&slot, &usual)| ratio(sound.works[rank][slot].experts, usual)),
+                )
+            };
+            let Some(loads) = class.ranks.iter().map(load).collect::<Option<Vec<f64>>>() else { continue };
+            let mean = loads.iter().sum::<f64>() / loads.len() as f64;
+            for ((&rank, &load), &slot) in class.ranks.iter().zip(&loads).cartesian_product(&slots) {
+                even[rank][slot] = even[rank][slot].scaled(KernelSet::Experts, ratio(mean, load).unwrap_or(1.0));
+            }
+        }
+    }
+    even
 }

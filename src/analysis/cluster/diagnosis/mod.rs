@@ -19,6 +19,8 @@ mod transfers;
 mod uneven_load;
 mod what_if;
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
 pub use balance::Stages;
@@ -28,14 +30,14 @@ pub use jitter::HostJitter;
 pub use kernels::KernelDifference;
 pub use links::{Links, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
 pub use slow_ranks::{SlowRanks, SlowReason};
-pub use stalls::{MIN_STALL_SHARE, STALL_FACTOR, Stall};
+pub use stalls::{GAP_STALL_FACTOR, MIN_STALL_SHARE, STALL_FACTOR, Stall};
 pub use stragglers::MIN_STANDARD_ERRORS;
 pub use transfers::{MIN_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
 pub use uneven_load::{JITTER, LoadEvidence, MovingLoad};
 pub use what_if::{Change, Forecast, MAX_MODEL_ERROR, WhatIf};
 
 use super::MatchedJob;
-use super::own_time::OwnTime;
+use super::own_time::{KernelSet, OwnTime};
 use super::replay::ReplayModel;
 use crate::analysis::stats;
 use crate::model::words;
@@ -118,8 +120,29 @@ pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[
     let sound = SoundJob::new(model, works, transfers);
 
     links.cost_ns = links.cost_ns.max(sound.cost_of_transfers(&model.transfers, &without_slow_links));
-    let mut slow_ranks = slow_ranks::describe(&sound, slow);
     let (host_jitter, late_host) = jitter::find(&sound, &comparable, &may_blame).unzip();
+    let (moving_load, experts) = (uneven_load::find(&sound, &comparable), experts::find(&sound, &comparable));
+    // A fault can hide behind jitter or uneven work. It is then priced as if those were put right.
+    let min_cost = MIN_BLAMED_SHARE * sound.step_ns;
+    let evened = LazyCell::new(|| {
+        let mut works = sound.works.clone();
+        if host_jitter.as_ref().is_some_and(|jitter| jitter.cost_ns >= min_cost) {
+            works = jitter::without_lateness(&model.classes.iter().collect_vec(), &works).0;
+        }
+        let loads = [
+            (KernelSet::Experts, experts.as_ref().map(|experts| experts.cost_ns)),
+            (KernelSet::Unrouted, moving_load.as_ref().map(|load| load.cost_ns)),
+        ];
+        for (set, _) in loads.into_iter().filter(|&(_, cost_ns)| cost_ns >= Some(min_cost)) {
+            works = uneven_load::even_load(model, &works, set);
+        }
+        (works != sound.works).then(|| SoundJob::new(model, works, sound.transfers.clone()))
+    });
+    let price = |removed: &RemovedTime| match sound.cost_of(removed) {
+        cost_ns if cost_ns >= min_cost || removed.0.is_empty() => cost_ns,
+        cost_ns => evened.as_ref().map_or(cost_ns, |evened| evened.cost_of(removed)),
+    };
+    let (mut slow_ranks, stalls_cost_ns) = (slow_ranks::describe(&sound, slow, price), price(&stalled));
     slow_ranks.extend(late_host.flatten());
     slow_ranks.extend(by_step_tables.filter(|_| slow_ranks.is_empty()));
     slow_ranks.sort_by(|left, right| right.cost_ns.total_cmp(&left.cost_ns));
@@ -130,11 +153,11 @@ pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[
         all_complete,
         steps: model.steps,
         stalls,
-        stalls_cost_ns: sound.cost_of(&stalled),
+        stalls_cost_ns,
         slow_ranks,
         stages: balance::stages(&sound),
-        moving_load: uneven_load::find(&sound, &comparable),
-        experts: experts::find(&sound, &comparable),
+        moving_load,
+        experts,
         host_jitter,
         faults_ratio: stats::ratio(recorded_ns - sound.step_ns, recorded_ns).unwrap_or(0.0).clamp(0.0, 1.0),
         bubble_ns,

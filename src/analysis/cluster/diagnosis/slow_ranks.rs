@@ -74,13 +74,17 @@ pub(super) struct SlowCandidate {
     pub removed: RemovedTime,
 }
 
-pub(super) fn describe(sound: &SoundJob, all: Vec<SlowCandidate>) -> Vec<SlowRanks> {
+pub(super) fn describe(
+    sound: &SoundJob,
+    all: Vec<SlowCandidate>,
+    price: impl Fn(&RemovedTime) -> f64,
+) -> Vec<SlowRanks> {
     let mut by_reason: BTreeMap<_, Vec<SlowCandidate>> = BTreeMap::new();
     all.into_iter().for_each(|slow| by_reason.entry((slow.reason, slow.is_priced)).or_default().push(slow));
     let described = by_reason.into_values().map(|mut alike| {
         alike.sort_by(|left, right| right.excess.total().total_cmp(&left.excess.total()));
         let removed = RemovedTime(alike.iter_mut().flat_map(|slow| std::mem::take(&mut slow.removed.0)).collect());
-        let cost_ns = if alike[0].is_priced { sound.cost_of(&removed) } else { alike[0].excess.total() };
+        let cost_ns = if alike[0].is_priced { price(&removed) } else { alike[0].excess.total() };
         of_alike(sound, &alike, cost_ns)
     });
     described.collect()

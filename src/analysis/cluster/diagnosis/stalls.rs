@@ -11,6 +11,8 @@ use crate::model::Ns;
 
 /// A stall is this many times what the same place takes on the rank's peers and in its other steps.
 pub const STALL_FACTOR: f64 = 4.0;
+/// Gaps do not grow with the load, so for measured ones this is enough.
+pub const GAP_STALL_FACTOR: f64 = 2.0;
 /// And it takes at least this share of a step.
 pub const MIN_STALL_SHARE: f64 = 0.03;
 /// Stalls move among ranks if this many are on other ranks than the one with the most.
@@ -80,9 +82,11 @@ fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> 
         ..OwnTime::default()
     };
     let trimmed = |own: OwnTime, usual: OwnTime| {
-        let trim = |own: f64, usual: f64| if own >= STALL_FACTOR * usual && own - usual >= least { usual } else { own };
-        let by_part = OwnTime { gap: trim(own.gap, usual.gap), ..own };
-        let compute = trim(own.compute, usual.compute);
+        let trim =
+            |own: f64, usual: f64, factor: f64| if own >= factor * usual && own - usual >= least { usual } else { own };
+        let by_part =
+            OwnTime { gap: trim(own.gap, usual.gap, if is_measured { GAP_STALL_FACTOR } else { STALL_FACTOR }), ..own };
+        let compute = trim(own.compute, usual.compute, STALL_FACTOR);
         let by_part = if compute < own.compute { by_part.with(KernelSet::All, compute) } else { by_part };
         // An estimate spreads a stall over all slots of its step, so there the sum must bear it out.
         match is_measured {

@@ -6,7 +6,7 @@ use super::lower_median;
 use super::slow_ranks::{SlowRanks, SlowReason};
 use crate::analysis::cluster::MatchedJob;
 use crate::analysis::stats::mean;
-use crate::model::{Ns, Rank, Step};
+use crate::model::{Lack, Ns, Rank, Step};
 
 /// A rank stands out if it spends this share of the step more by itself than the median rank.
 const MIN_EXCESS_SHARE: f64 = 0.1;
@@ -22,7 +22,11 @@ pub(super) fn late_ranks(job: &MatchedJob) -> Option<SlowRanks> {
     let largest = recorded.chain(job.groups.iter().filter_map(|group| group.size)).max().unwrap_or(0);
     let seems_whole = ranks.last()?.id as usize + 1 == ranks.len() && largest as usize <= ranks.len();
     let lacks_collectives = ranks.iter().any(|rank| rank.collectives.is_empty());
-    let communicates = |rank: &Rank| rank.steps.iter().any(|step| step.comm_ns > 0);
+    let communicates = |rank: &Rank| {
+        let is_whole =
+            rank.digest.incomplete.lacks.iter().all(|&lack| lack == Lack::Collectives || !lack.spoils_comparison());
+        is_whole && rank.steps.iter().any(|step| step.comm_ns > 0)
+    };
     if !seems_whole || !lacks_collectives || !ranks.iter().all(communicates) {
         return None;
     }

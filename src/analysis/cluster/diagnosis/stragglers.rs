@@ -64,7 +64,8 @@ pub(super) fn repair(
                 &[]
             }
             _ if class.has_kernels(model.job) => &[Measure::Gaps, Measure::Compute],
-            _ => &[Measure::Both],
+            // The second look finds those that the first one's ranks dwarfed.
+            _ => &[Measure::Both, Measure::Both],
         };
         for &measure in measures {
             let slow = Comparison::new(model, class, works, measure, min_excess).slow_ranks();
@@ -227,7 +228,12 @@ fn repair_in_stage(
     }
     // Tokens that one rank does not take, another must.
     if let Some(busy) = found.iter_mut().find(|slow| slow.reason == SlowReason::LargerInputs) {
-        let even = class.mean_of(&class.ranks, works);
+        // Kernels that only a rank with requests runs, such as sampling, every rank would then run.
+        let kernels = kernels::compare_peers(model.job.ranks, busy.rank, &peers);
+        let kept = kernels.and_then(|kernels| ratio(kernels.extra_ns, kernels.more_ns)).unwrap_or(0.0).clamp(0.0, 1.0);
+        let of_busy = class.mean_of(&slow.iter().map(|&(rank, _)| rank).collect_vec(), works);
+        let even = class.mean_of(&class.ranks, works).into_iter().zip(of_busy);
+        let even = even.map(|(mean, busy)| mean + (busy - mean).times(kept)).collect_vec();
         for &rank in &class.ranks {
             let repaired = like_peers(class, &works[rank], &even, model.steps);
             busy.removed.replace(works, rank, repaired);

@@ -18,7 +18,7 @@ use crate::model::{Focus, KernelClass, Rank, WorkWindow};
 /// Equal work takes this much more or less time, as a standard deviation, at most.
 pub const JITTER: f64 = 0.04;
 /// Where data decides a kernel's time, this share of the excess over the peers must span neighbouring runs.
-const MIN_SUSTAINED_SHARE: f64 = 0.25;
+const MIN_SUSTAINED_SHARE: f64 = 0.3;
 
 /// What shows that the work is uneven, and not only its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -80,7 +80,9 @@ pub(super) fn forecast(model: &ReplayModel, alike: &[Vec<usize>], bubble_ns: Opt
             "原样回放与实测相差 {error}，因此不估算收益。"
         ));
     }
-    if unsplit_per_step(model) > MAX_UNSPLIT_SHARE * model.step_ns {
+    if !model.job.ranks.iter().all(|rank| rank.is_comparable())
+        || unsplit_per_step(model) > MAX_UNSPLIT_SHARE * model.step_ns
+    {
         return withheld(text!(
             "Collectives with absent or unknown members hide waiting, so job-wide savings are not estimated.",
             "部分通信域的成员缺失或未知，其中的等待无法区分，因此不估算整体收益。"

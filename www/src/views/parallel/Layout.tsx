@@ -99,8 +99,7 @@ function objectionTo({ pipeline, expert }: ParallelSizes, world: number, minRank
       `That makes ${world} ranks; the capture has a rank ${minRanks - 1}.`,
       `这样共 ${world} 个 Rank，而采集数据中有 Rank ${minRanks - 1}。`,
     );
-  if (world > MOST_RANKS)
-    return t(`That makes more than ${MOST_RANKS} ranks.`, `这样会超过 ${MOST_RANKS} 个 Rank。`);
+  if (world > MOST_RANKS) return t(`That makes more than ${MOST_RANKS} ranks.`, `这样会超过 ${MOST_RANKS} 个 Rank。`);
   const inStage = world / pipeline;
   if (inStage % expert !== 0)
     return t(
