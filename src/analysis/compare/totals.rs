@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::stepless::SteplessTotals;
 use crate::analysis::budget::Times;
 use crate::analysis::{Job, stats};
-use crate::model::{Category, GroupId, KernelGroup, Line, Platform, Rank, Report, STEP_PREFIX, StepKind, Sym};
+use crate::model::{Category, GroupId, Line, Platform, Rank, Report, STEP_PREFIX, StepKind, Sym};
 
 const NS_PER_US: f64 = 1e3;
 
@@ -199,22 +199,15 @@ fn operators(ranks: &[Rank]) -> Vec<OperatorUsage> {
     sums.into_values().collect()
 }
 
-/// The groups of the kernels within steps. A capture may begin with the end of a step that it does not hold.
-fn groups_in_steps(rank: &Rank) -> impl Iterator<Item = KernelGroup> {
-    let groups = &rank.digest.device.kernel_groups;
-    let has_kinds = groups.step_kind.iter().any(Option::is_some);
-    groups.iter().filter(move |group| group.step_kind.is_some() || !has_kinds)
-}
-
 fn kernel_types(rank: &Rank) -> Vec<Row> {
-    let groups = groups_in_steps(rank);
+    let groups = rank.digest.device.groups_in_steps();
     let key = |op_type: Sym| (rank.strings[op_type].to_owned(), String::new());
     groups.map(|group| (key(group.op_type), group.total_ns as f64, group.runs.into())).collect()
 }
 
 fn kernel_shapes(rank: &Rank) -> Vec<Row> {
     let text = &rank.strings;
-    let groups = groups_in_steps(rank);
+    let groups = rank.digest.device.groups_in_steps();
     let rows = groups.filter(|group| !group.other_shapes && !group.input_shapes.is_none()).map(|group| {
         let shape = format!("{} {}", &text[group.input_shapes], &text[group.input_dtypes]).trim_end().to_owned();
         ((text[group.op_type].to_owned(), shape), group.total_ns as f64, group.runs.into())

@@ -51,12 +51,14 @@ fn in_memory(job: &Simulation) -> Session {
 }
 
 /// What only a trace or raw records hold.
-const NEEDS_TRACE: [&str; 12] = [
+const NEEDS_TRACE: [&str; 14] = [
     "tasks",
     "comm_tasks",
     "host_calls",
     "kernels.launch_id",
     "kernels.operator_id",
+    "kernels.module",
+    "kernels.source",
     "collectives.launch_id",
     "collectives.operator_id",
     "collectives.data_type",

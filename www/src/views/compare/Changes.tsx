@@ -1,5 +1,5 @@
 import { Panel } from '../../components/Panel';
-import { bytesColumn, countColumn, durationColumn } from '../../components/table/columns';
+import { bytesColumn, countColumn, durationColumn, filled } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes, duration } from '../../format';
 import { say, t } from '../../i18n';
@@ -34,7 +34,7 @@ export function ShareTable({ title, note, rows }: { title: string; note?: string
   ];
   return (
     <Panel title={title} note={note}>
-      <ListTable label={title} columns={columns} rows={rows} visible={VISIBLE_ROWS} />
+      <ListTable label={title} columns={filled(columns, rows)} rows={rows} visible={VISIBLE_ROWS} />
     </Panel>
   );
 }
