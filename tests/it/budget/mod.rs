@@ -5,6 +5,7 @@ mod corpus;
 mod cut_files;
 mod lines;
 mod properties;
+mod snapshots;
 
 use npulens::Session;
 use npulens::model::*;
