@@ -41,7 +41,7 @@ pub struct Job {
 impl Job {
     pub fn join(mut ranks: Vec<Rank>, hints: &Hints) -> Job {
         ranks.sort_by_key(|rank| rank.id);
-        coverage::find_early_ends(&mut ranks);
+        coverage::against_peers(&mut ranks);
         step_kinds::agree(&mut ranks);
         for Rank { digest, .. } in &mut ranks {
             let assumed = digest.structure.roofs;

@@ -39,7 +39,8 @@ impl Session {
         self.narrowed = self.job.narrowed(&self.scope, &self.hints, |rank| self.detail(rank).ok());
         let conflict = rules::notices::layout_conflict(&self.job.ranks, &self.hints);
         let incomplete = rules::notices::incomplete_tables(&self.job.ranks);
-        let notices = conflict.into_iter().chain(self.log.notices.iter().cloned()).chain(incomplete);
+        let lost = rules::notices::lost_with_cut_files(&self.job.ranks, &self.log.notices);
+        let notices = conflict.into_iter().chain(self.log.notices.iter().cloned()).chain(incomplete).chain(lost);
         self.report = rules::report(self.scoped_job(), notices.collect());
     }
 

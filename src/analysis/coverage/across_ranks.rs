@@ -1,19 +1,49 @@
 //! Checks the ranks' steps against each other.
 
-use itertools::Itertools;
+use std::collections::BTreeSet;
 
-use super::{StepNumbers, steps_lacking};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{StepNumbers, forget_conclusions, steps_lacking};
 use crate::analysis::stats::median;
-use crate::model::{IncompleteStep, Lack, Rank};
+use crate::model::{is_point_to_point, IncompleteStep, Lack, Rank};
 
 /// Ranks that meet in collectives take equally long, so a step below this share of the others' has lost its end.
 const MIN_SPAN_SHARE: f64 = 0.9;
 
-/// Marks the last step of a rank whose work all ends in the middle of it, which only its peers can show.
-pub(in crate::analysis) fn find_early_ends(ranks: &mut [Rank]) {
+/// Marks what only a rank's peers show to be missing.
+pub(in crate::analysis) fn against_peers(ranks: &mut [Rank]) {
+    find_lost_collectives(ranks);
+    find_early_ends(ranks);
+}
+
+/// A rank with kernels and no collectives looks idle while the other members of its groups communicate.
+fn find_lost_collectives(ranks: &mut [Rank]) {
+    let (mut used, mut members) = (BTreeSet::new(), BTreeSet::new());
+    for rank in ranks.iter() {
+        let own: BTreeSet<_> = rank.collectives.group_id.iter().flatten().copied().collect();
+        members.extend(rank.groups.iter().filter(|group| own.contains(&group.id)).flat_map(|group| group.members.clone()));
+        used.extend(own);
+    }
+    let seems_alone = |rank: &Rank| {
+        let is_member = members.contains(&rank.id) || rank.groups.iter().any(|group| used.contains(&group.id));
+        let has_none = rank.collectives.is_empty() && rank.steps.comm_ns.iter().all(|&ns| ns == 0);
+        is_member && has_none && rank.digest.kernel_count > 0 && rank.digest.incomplete.is_empty()
+    };
+    for rank in ranks.iter_mut().filter(|rank| seems_alone(rank)) {
+        let steps = &mut rank.steps;
+        steps.unrecorded_ns = steps.free_ns.iter_mut().map(|ns| Some(std::mem::take(ns))).collect();
+        rank.digest.incomplete = steps.step.iter().map(|&step| IncompleteStep { step, lacks: Lack::Collectives }).collect();
+        forget_conclusions(rank);
+    }
+}
+
+/// Marks the last step of a rank whose work all ends in the middle of it.
+fn find_early_ends(ranks: &mut [Rank]) {
     let steps = ranks.iter().flat_map(|rank| rank.steps.iter());
     let spans = steps.map(|step| (step.step, step.span_ns as f64)).into_group_map();
-    let usual_spans: rustc_hash::FxHashMap<_, _> =
+    let usual_spans: FxHashMap<_, _> =
         spans.into_iter().map(|(step, spans)| (step, median_of_longer(spans))).collect();
     let calls_of = |rank: &Rank| rank.collectives.iter().map(|op| (op.step, op.group_id)).counts();
     let calls = ranks.iter().map(calls_of).collect_vec();
@@ -33,7 +63,7 @@ pub(in crate::analysis) fn find_early_ends(ranks: &mut [Rank]) {
         let is_pipeline = |group| {
             rank.collectives
                 .iter()
-                .any(|op| op.group_id == group && crate::model::is_point_to_point(&rank.strings[op.op_type]))
+                .any(|op| op.group_id == group && is_point_to_point(&rank.strings[op.op_type]))
         };
         let misses_calls = || {
             calls

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-pub(super) use across_ranks::{find_early_ends, steps_to_leave_out};
+pub(super) use across_ranks::{against_peers, steps_to_leave_out};
 pub(super) use within_rank::{against_each_other, against_step_table};
 
 use crate::model::{Detail, IdleTime, Lack, Rank, Waste};

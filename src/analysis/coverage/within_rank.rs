@@ -169,7 +169,10 @@ fn without_collectives(steps: &[Step], collectives: &Intervals) -> Vec<Option<i3
             && missing_ns as f64 >= MIN_MISSING_SHARE * first.span_ns as f64
             && 2 * (step.free_ns - first.free_ns) >= missing_ns
     };
-    steps.iter().rev().take_while(is_short).map(|step| step.step).collect()
+    let short = steps.iter().rev().take_while(is_short).count();
+    // With no other step to agree with, the first may be short of some too.
+    let whole = if short > 0 && short + 1 == steps.len() { 0 } else { steps.len() - short };
+    steps[whole..].iter().map(|step| step.step).collect()
 }
 
 /// The last step, if it begins as the one before does, has fewer kernels than any before, and ends on another.

@@ -150,7 +150,7 @@ fn cut_and_thinned_tables_bring_no_new_finding() {
 #[test]
 fn nor_do_they_without_the_table_that_would_show_the_loss() {
     check_damage(Format::Tables, &[STEPS], |share| vec![(KERNELS, Harm::CutAtLineEnd(share))]);
-    check_damage(Format::Tables, &[STEPS, COLLECTIVES], |share| vec![(KERNELS, Harm::Cut(share))]);
+    check_damage(Format::Tables, &[STEPS, COLLECTIVES], |share| vec![(KERNELS, Harm::Cut(share)), (KERNELS, Harm::WithoutRowsOf("hcom_"))]);
     check_damage(Format::Tables, &[KERNELS], |share| {
         vec![(STEPS, Harm::CutAtLineEnd(share)), (COLLECTIVES, Harm::Cut(share))]
     });
@@ -195,6 +195,14 @@ fn the_notice_names_the_steps_and_the_step_table_keeps_the_culprit() {
     assert!(told.message.en.contains("kernels of steps 3, 4"), "{}", told.message);
     assert_eq!(culprits(&session), BTreeSet::from([1]));
     assert_within(session.report().step_us.unwrap(), open(files).report().step_us.unwrap(), 0.01);
+}
+
+#[test]
+fn a_rank_that_lost_whole_tables_is_told_which() {
+    let files = jobs::simulated(Spec { host_calls: true, ..small(2, 1, 1) }, Format::Database, 2);
+    let session = open(harmed(&files, 1, ".db", Harm::Cut(0.3)));
+    let told = notice(&session, "incomplete-table").unwrap();
+    assert!(told.rank == Some(1) && told.message.en.contains("all kernels"), "{told:?}");
 }
 
 #[test]
