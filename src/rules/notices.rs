@@ -42,7 +42,8 @@ pub fn incomplete_tables(ranks: &[Rank]) -> Vec<Notice> {
 
 /// What each rank with a cut file has lost altogether, going by what the other ranks have.
 pub fn lost_with_cut_files(ranks: &[Rank], of_import: &[Notice]) -> Vec<Notice> {
-    let cut: BTreeSet<u32> = of_import.iter().filter(|it| it.kind == "truncated-file").filter_map(|it| it.rank).collect();
+    let cut: BTreeSet<u32> =
+        of_import.iter().filter(|it| it.kind == "truncated-file").filter_map(|it| it.rank).collect();
     let (cut, whole): (Vec<&Rank>, Vec<&Rank>) = ranks.iter().partition(|rank| cut.contains(&rank.id));
     let Some(model) = whole.first() else { return Vec::new() };
     type Has = fn(&Rank) -> bool;
@@ -53,11 +54,18 @@ pub fn lost_with_cut_files(ranks: &[Rank], of_import: &[Notice]) -> Vec<Notice> 
         (text!("host calls", "Host 调用"), |rank| rank.digest.host_call_count > 0),
     ];
     let notice = |rank: &Rank| {
-        let is_known = |step: &&Option<i32>| rank.steps.step.contains(step) || rank.digest.incomplete.step.contains(step);
-        let steps = model.steps.step.iter().filter(|step| step.is_some() && !is_known(step)).copied().sorted().collect_vec();
-        let of_steps = (!steps.is_empty()).then(|| text!("the times of {steps}", "{steps}的耗时", steps = steps_text(&steps)));
-        let of_kinds = kinds.iter().filter(|(_, has)| has(model) && !has(rank)).map(|(name, _)| text!("all {name}", "全部{name}", name = name));
-        let lost = of_kinds.chain(of_steps).reduce(|all, one| text!("{all}, {one}", "{all}、{one}", all = all, one = one))?;
+        let is_known =
+            |step: &&Option<i32>| rank.steps.step.contains(step) || rank.digest.incomplete.step.contains(step);
+        let steps =
+            model.steps.step.iter().filter(|step| step.is_some() && !is_known(step)).copied().sorted().collect_vec();
+        let of_steps =
+            (!steps.is_empty()).then(|| text!("the times of {steps}", "{steps}的耗时", steps = steps_text(&steps)));
+        let of_kinds = kinds
+            .iter()
+            .filter(|(_, has)| has(model) && !has(rank))
+            .map(|(name, _)| text!("all {name}", "全部{name}", name = name));
+        let lost =
+            of_kinds.chain(of_steps).reduce(|all, one| text!("{all}, {one}", "{all}、{one}", all = all, one = one))?;
         let message = text!(
             "Lost with the cut file, going by what other ranks have: {lost}.",
             "与其他 Rank 相比，文件截断导致丢失了：{lost}。",

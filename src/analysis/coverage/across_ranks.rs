@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{StepNumbers, forget_conclusions, steps_lacking};
 use crate::analysis::stats::median;
-use crate::model::{is_point_to_point, IncompleteStep, Lack, Rank};
+use crate::model::{IncompleteStep, Lack, Rank, is_point_to_point};
 
 /// Ranks that meet in collectives take equally long, so a step below this share of the others' has lost its end.
 const MIN_SPAN_SHARE: f64 = 0.9;
@@ -23,7 +23,8 @@ fn find_lost_collectives(ranks: &mut [Rank]) {
     let (mut used, mut members) = (BTreeSet::new(), BTreeSet::new());
     for rank in ranks.iter() {
         let own: BTreeSet<_> = rank.collectives.group_id.iter().flatten().copied().collect();
-        members.extend(rank.groups.iter().filter(|group| own.contains(&group.id)).flat_map(|group| group.members.clone()));
+        members
+            .extend(rank.groups.iter().filter(|group| own.contains(&group.id)).flat_map(|group| group.members.clone()));
         used.extend(own);
     }
     let seems_alone = |rank: &Rank| {
@@ -34,7 +35,8 @@ fn find_lost_collectives(ranks: &mut [Rank]) {
     for rank in ranks.iter_mut().filter(|rank| seems_alone(rank)) {
         let steps = &mut rank.steps;
         steps.unrecorded_ns = steps.free_ns.iter_mut().map(|ns| Some(std::mem::take(ns))).collect();
-        rank.digest.incomplete = steps.step.iter().map(|&step| IncompleteStep { step, lacks: Lack::Collectives }).collect();
+        rank.digest.incomplete =
+            steps.step.iter().map(|&step| IncompleteStep { step, lacks: Lack::Collectives }).collect();
         forget_conclusions(rank);
     }
 }
@@ -43,8 +45,7 @@ fn find_lost_collectives(ranks: &mut [Rank]) {
 fn find_early_ends(ranks: &mut [Rank]) {
     let steps = ranks.iter().flat_map(|rank| rank.steps.iter());
     let spans = steps.map(|step| (step.step, step.span_ns as f64)).into_group_map();
-    let usual_spans: FxHashMap<_, _> =
-        spans.into_iter().map(|(step, spans)| (step, median_of_longer(spans))).collect();
+    let usual_spans: FxHashMap<_, _> = spans.into_iter().map(|(step, spans)| (step, median_of_longer(spans))).collect();
     let calls_of = |rank: &Rank| rank.collectives.iter().map(|op| (op.step, op.group_id)).counts();
     let calls = ranks.iter().map(calls_of).collect_vec();
     let most_calls = calls
@@ -61,9 +62,7 @@ fn find_early_ends(ranks: &mut [Rank]) {
         let is_short = (last.span_ns as f64) < MIN_SPAN_SHARE * usual_spans[&last.step];
         // The stages of a pipeline send unequally often, so only what a group's members all do is counted.
         let is_pipeline = |group| {
-            rank.collectives
-                .iter()
-                .any(|op| op.group_id == group && is_point_to_point(&rank.strings[op.op_type]))
+            rank.collectives.iter().any(|op| op.group_id == group && is_point_to_point(&rank.strings[op.op_type]))
         };
         let misses_calls = || {
             calls

@@ -208,7 +208,7 @@ fn absent_ranks(job: &Job, ns: f64) -> Finding {
             ("longest_call_us", longest.map_or(f64::NAN, |call| call.3 as f64 / 1e3)),
         ]),
         title,
-        advice: named.unwrap_or_default().then(reading).then(advice::actions(job, &[advice::CAPTURE_ALL_RANKS])),
+        advice: reading.then(named.unwrap_or_default()).then(advice::actions(job, &[advice::CAPTURE_ALL_RANKS])),
         evidence: match transit {
             Some(_) => format!("{LONGEST_CALLS}WHERE wait_us IS NULL\nORDER BY dur_us DESC LIMIT 100"),
             None => budget_evidence("part IN ('communication', 'waiting')"),

@@ -150,7 +150,9 @@ fn cut_and_thinned_tables_bring_no_new_finding() {
 #[test]
 fn nor_do_they_without_the_table_that_would_show_the_loss() {
     check_damage(Format::Tables, &[STEPS], |share| vec![(KERNELS, Harm::CutAtLineEnd(share))]);
-    check_damage(Format::Tables, &[STEPS, COLLECTIVES], |share| vec![(KERNELS, Harm::Cut(share)), (KERNELS, Harm::WithoutRowsOf("hcom_"))]);
+    check_damage(Format::Tables, &[STEPS, COLLECTIVES], |share| {
+        vec![(KERNELS, Harm::Cut(share)), (KERNELS, Harm::WithoutRowsOf("hcom_"))]
+    });
     check_damage(Format::Tables, &[KERNELS], |share| {
         vec![(STEPS, Harm::CutAtLineEnd(share)), (COLLECTIVES, Harm::Cut(share))]
     });

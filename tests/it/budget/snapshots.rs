@@ -40,5 +40,8 @@ fn one_host_of_two() {
 
 #[test]
 fn serving_with_hot_experts() {
-    insta::assert_snapshot!(report("--format tables --serve --graph --data 4 --expert 4 --steps 8 --kernels 100 --fault experts:1:2", "en"));
+    insta::assert_snapshot!(report(
+        "--format tables --serve --graph --data 4 --expert 4 --steps 8 --kernels 100 --fault experts:1:2",
+        "en"
+    ));
 }
