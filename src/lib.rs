@@ -30,6 +30,8 @@
 //! `docs/architecture.md` has the layers and the reasons for them.
 
 pub mod analysis;
+#[doc(hidden)]
+pub mod calls;
 pub mod export;
 pub mod files;
 pub mod import;

@@ -11,7 +11,7 @@ use crate::model::{ModelStep, Ns, Rank, StepPart, Text};
 use crate::text;
 
 /// One rank's mean step against its peak. The shares are of the peak over the whole step, and add up to 1.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, ts_rs::TS)]
 pub struct Utilisation {
     pub mfu_ratio: f64,
     pub peak_tflops: f64,
@@ -22,7 +22,7 @@ pub struct Utilisation {
     pub uncounted_ratio: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct PeakLoss {
     /// A part of the step budget, `recompute`, `other-kernels` or `matrix-efficiency`.
     pub name: &'static str,

@@ -9,7 +9,7 @@ use super::stats::{mean, median, ratio};
 use crate::model::{Dimension, Ns, ParallelSizes, ParallelStep, ParallelSteps, Rank, Step, is_point_to_point};
 
 /// The outermost way in which the job is split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Single,
@@ -19,7 +19,7 @@ pub enum Mode {
 }
 
 /// The parallel strategy that the capture records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ts_rs::TS)]
 pub struct Strategy {
     pub mode: Mode,
     /// Whether single operators are split over ranks.

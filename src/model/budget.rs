@@ -100,8 +100,9 @@ impl WaitCause {
 }
 
 /// One line of the step budget. It is stored as `part/name`, such as `waiting/slow-rank`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ts_rs::TS)]
 #[serde(into = "String", try_from = "String")]
+#[ts(type = "string")]
 pub enum Line {
     /// Without a category where the rank has no kernel table, or is from an older link or summary bundle.
     Compute(Option<Category>),
@@ -196,7 +197,7 @@ impl TryFrom<String> for Line {
 }
 
 /// The time of one line in the job's mean step.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct BudgetLine {
     pub line: Line,
     pub time_us: f64,

@@ -145,7 +145,7 @@ table! {
 }
 
 /// What the user states about the job where the capture does not say, or says wrongly.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Hints {
     /// How many ranks the job has.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Text, words};
 
 /// Damage or a gap in the input, counted and explained. The rest still opens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Notice {
     /// A stable name such as `truncated-file`.
     pub kind: String,
@@ -37,7 +37,7 @@ words! {
 }
 
 /// One line of the Files view.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct FileStatus {
     pub path: String,
     pub bytes: u64,

@@ -171,7 +171,7 @@ pub struct GraphStrategy {
 
 /// The parallel sizes that a training framework recorded; a size that it leaves out is 1.
 #[macro_rules_derive(shareable)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 pub struct ParallelSizes {
     pub tensor: u32,
     pub pipeline: u32,

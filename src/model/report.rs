@@ -38,7 +38,7 @@ pub fn figures<const N: usize>(named: [(&str, f64); N]) -> Figures {
 }
 
 /// Where on the timeline a finding can be seen.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Focus {
     /// The ranks to open side by side; the times are on the first one's clock.
     pub ranks: Vec<u32>,
@@ -47,7 +47,7 @@ pub struct Focus {
 }
 
 /// One cause of lost time or of risk, with what to do about it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Finding {
     pub rule: String,
@@ -111,7 +111,7 @@ impl Finding {
 }
 
 /// The result of one rule, whether it found anything or not.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Check {
     pub rule: String,
     pub status: Status,
@@ -124,7 +124,7 @@ pub struct Check {
 }
 
 /// Everything that npulens has to say about a job.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Report {
     /// The mean step of `step_kind`, from start to start.

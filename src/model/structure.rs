@@ -116,7 +116,7 @@ words! {
 }
 
 /// The steps that a report is about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct StepScope {
     /// `None` is the most frequent kind among `steps`.
@@ -133,7 +133,7 @@ impl StepScope {
 
 /// The steps of one kind, with each step's time as the mean over the ranks.
 #[macro_rules_derive(shareable)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct KindTotal {
     pub kind: StepKind,
@@ -161,7 +161,7 @@ pub struct StructureDigest {
 
 /// The most that the device can do.
 #[macro_rules_derive(shareable)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Roofs {
     /// For 16-bit values.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Strings, Sym};
 
 /// The SQL type of a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Int,
@@ -317,7 +317,7 @@ macro_rules! words {
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize, serde::Deserialize, ts_rs::TS)]
         pub enum $name {
             $(#[$first_meta])* #[default] #[serde(rename = $first_word)] $first,
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+

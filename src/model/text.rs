@@ -11,7 +11,7 @@ words! {
 }
 
 /// A message in English and Simplified Chinese. Make one with [`text!`](crate::text).
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Text {
     pub en: String,
     pub zh: String,

@@ -10,25 +10,29 @@ use crate::sql::{Heading, QueryError};
 use crate::text;
 
 /// Which rows and columns to show, and in what order.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Arrangement {
     /// All of them if empty.
+    #[ts(as = "Option<_>", optional)]
     pub columns: Vec<usize>,
+    #[ts(optional = nullable)]
     pub sort: Option<Sort>,
     /// A row must hold each of them in a shown column.
+    #[ts(as = "Option<_>", optional)]
     pub words: Vec<SearchWord>,
+    #[ts(as = "Option<_>", optional)]
     pub conditions: Vec<Condition>,
 }
 
 /// NULLs come last either way, and ties keep their order.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, ts_rs::TS)]
 pub struct Sort {
     pub column: usize,
     pub descending: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, ts_rs::TS)]
 pub struct SearchWord {
     /// Part of a text, in any letter case.
     pub text: String,
@@ -37,7 +41,7 @@ pub struct SearchWord {
 }
 
 /// A condition on one column, which need not be shown.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, ts_rs::TS)]
 pub struct Condition {
     pub column: usize,
     pub op: ConditionOp,
@@ -45,7 +49,7 @@ pub struct Condition {
     pub value: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum ConditionOp {
     Eq,

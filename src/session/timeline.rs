@@ -19,14 +19,14 @@ const INDEX_BUDGET_BYTES: usize = 384 << 20;
 const INDEX_BYTES_PER_FRAME: usize = 2 << 20;
 const MAX_ROWS_PER_FRAME: usize = 1_000;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Outline {
     /// The first and last time of any rank; `None` if nothing in the job has a time.
     pub extent: Option<(f64, f64)>,
     pub ranks: Vec<RankOutline>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct RankOutline {
     pub rank: u32,
     /// How far its clock is ahead of the common one.
@@ -34,14 +34,14 @@ pub struct RankOutline {
     pub has_kernels: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct RankLanes {
     pub lanes: Vec<LaneInfo>,
     /// Why there are only the lanes that the summary gives.
     pub problem: Option<Text>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, ts_rs::TS)]
 pub struct FrameRequest {
     pub from: f64,
     pub to: f64,

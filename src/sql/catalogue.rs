@@ -112,7 +112,7 @@ const COMMON_COUNTERS: &[(&str, &str)] = &[
 const OTHER_COUNTER_DOC: &str = "A hardware counter of this capture.";
 
 /// A table as the schema browser and the reference show it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct TableInfo {
     pub name: &'static str,
     pub doc: String,
@@ -122,7 +122,7 @@ pub struct TableInfo {
 }
 
 /// A column's name, type and meaning.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct ColumnInfo {
     pub name: String,
     pub kind: Kind,

@@ -6,7 +6,7 @@ use crate::model::Text;
 use crate::text;
 
 /// A query that runs on any job.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct Example {
     pub title: Text,
     pub sql: &'static str,

@@ -11,16 +11,17 @@ use crate::model::{Cell, Kind, LARGEST_SAFE_INTEGER, is_formula};
 pub(super) type Row = Vec<Cell<'static>>;
 
 /// The name and type of a result's column.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, ts_rs::TS)]
 pub struct Heading {
     pub name: String,
     pub kind: Kind,
 }
 
 /// A table of values. It serialises for JavaScript: rows as arrays, and integers beyond 2^53 as exact text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, ts_rs::TS)]
 pub struct Rows {
     pub columns: Vec<Heading>,
+    #[ts(type = "(string | number | boolean | null)[][]")]
     pub rows: Vec<Row>,
 }
 

@@ -12,14 +12,14 @@ const UNLISTED: [&str; 8] = ["name", "start_ns", "end_ns", "dur_us", "stack", "i
 const MAX_LAUNCHED: usize = 32;
 const MAX_CALLERS: usize = 200;
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, ts_rs::TS)]
 #[serde(untagged)]
 pub enum Value {
     Number(f64),
     Text(String),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Details {
     pub place: Place,
     /// The known columns of its row, under their SQL names.
@@ -35,7 +35,7 @@ pub struct Details {
 }
 
 /// One rank's part in a collective. It comes from the summary, so a thousand peers cost no index.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Peer {
     pub id: SliceId,
     pub lane: String,

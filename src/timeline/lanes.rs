@@ -17,7 +17,7 @@ const MAX_SAMPLE_DISTANCE_NS: Ns = 3_600_000_000_000;
 const BYTES_PER_READING: i64 = 1_000;
 
 /// In the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum LaneKind {
     Overlap,
@@ -48,7 +48,7 @@ impl LaneKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct LaneInfo {
     /// Unique within the rank, and free of commas and colons so that it can be listed in an address.
     pub key: String,

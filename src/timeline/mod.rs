@@ -27,7 +27,7 @@ pub use track::{Pixels, Run, Track};
 use crate::model::{Ns, Rank, Strings, Sym};
 
 /// What a slice's colour says. The page knows these by their order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Shade {
     #[default]
@@ -47,7 +47,7 @@ pub enum Shade {
 }
 
 /// Where a slice comes from. The page knows these by their order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     #[default]
@@ -104,7 +104,7 @@ impl Slice {
 }
 
 /// Names one slice for as long as the job is the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ts_rs::TS)]
 pub struct SliceId {
     pub rank: u32,
     pub source: Source,
@@ -129,7 +129,7 @@ impl Clock {
 }
 
 /// A slice and where it is drawn.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct Place {
     pub id: SliceId,
     pub lane: String,

@@ -9,7 +9,7 @@ use crate::model::Ns;
 const ROUNDING_NS: u64 = 1;
 
 /// The next or previous slice whose name holds a text, in any letter case.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, ts_rs::TS)]
 pub struct Search {
     pub text: String,
     /// Where to search from: a time, and the slice that starts then if one is selected.
@@ -30,7 +30,7 @@ pub struct SearchTally {
     wrapped: Option<Place>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Match {
     pub place: Place,
     /// From 1, in time order.

@@ -14,7 +14,7 @@ use crate::model::Ns;
 const MAX_NAMES: usize = 1_000;
 
 /// Of the parts of some slices that lie in the range, in nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ts_rs::TS)]
 pub struct Total {
     pub count: usize,
     /// Time counts as often as there are slices in it.
@@ -36,7 +36,7 @@ impl Total {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Totals {
     /// Steps, phases, layers and the overlap are derived from the other lanes, so they are left out of this and the next two.
     pub all: Total,

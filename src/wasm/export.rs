@@ -6,7 +6,8 @@ use js_sys::{Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::Blob;
 
-use super::{WasmSession, cancel, failure};
+use super::{PageSession, cancel};
+use crate::calls::Failure;
 use crate::session::ExportError;
 use crate::text;
 
@@ -33,13 +34,13 @@ impl Write for Chunks<'_> {
 }
 
 #[wasm_bindgen]
-impl WasmSession {
+impl PageSession {
     pub fn export_zip(&self, cancel_token: &str) -> Result<Blob, JsValue> {
         let (parts, cancelled) = (Array::new(), cancel::watch(cancel_token));
         let out = BufWriter::with_capacity(CHUNK_BYTES, Chunks { parts: &parts, cancelled: &cancelled });
-        self.session.export_zip(out).and_then(|mut out| Ok(out.flush()?)).map_err(|error| match error {
-            ExportError::Detail(error) => error.into(),
-            ExportError::Write(error) => failure(text!("The export failed: {error}", "导出失败：{error}")),
+        self.0.session.export_zip(out).and_then(|mut out| Ok(out.flush()?)).map_err(|error| match error {
+            ExportError::Detail(error) => Failure::from(error),
+            ExportError::Write(error) => Failure::from(text!("The export failed: {error}", "导出失败：{error}")),
         })?;
         Blob::new_with_u8_array_sequence(&parts)
     }

@@ -1,30 +1,26 @@
-//! The session as the page's worker sees it.
-//!
-//! The worker calls exports by name, so a new one needs only a `#[wasm_bindgen] impl WasmSession` block (or a free
-//! function) here and its signature in the `Calls` interface of the page.
+//! What only a browser has: its files, its workers and its values. The calls themselves are in [`crate::calls`].
 
 mod blob;
-mod cancel;
+pub mod cancel;
 mod export;
-mod model;
 mod open;
-mod rows;
-mod share;
-mod timeline;
-mod views;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
-use crate::Session;
-use crate::model::Text;
+use crate::calls::{self, Failure};
 
 /// An opened job.
 #[wasm_bindgen]
-pub struct WasmSession {
-    session: Session,
-    kept: rows::Kept,
+pub struct PageSession(pub(crate) calls::PageSession);
+
+#[wasm_bindgen]
+pub struct Sessionless(pub(crate) calls::Sessionless);
+
+#[wasm_bindgen]
+pub fn sessionless() -> Sessionless {
+    Sessionless(calls::Sessionless)
 }
 
 /// A plain JavaScript value, or one that is thrown.
@@ -42,19 +38,16 @@ fn start() {
 }
 
 /// `None` becomes `null` and maps become objects. An integer beyond 2^53 is an error rather than a rounded number.
-fn to_js(value: &impl Serialize) -> Answer {
-    Ok(value.serialize(&serde_wasm_bindgen::Serializer::json_compatible())?)
+pub fn to_js(value: &impl Serialize) -> Answer {
+    Ok(value.serialize(&serde_wasm_bindgen::Serializer::json_compatible().serialize_bytes_as_arrays(false))?)
 }
 
-fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsValue> {
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsValue> {
     Ok(serde_wasm_bindgen::from_value(value)?)
 }
 
-/// What to throw so that the page shows `message` in the reader's language.
-fn failure(message: Text) -> JsValue {
-    #[derive(Serialize)]
-    struct Failure {
-        message: Text,
+impl From<Failure> for JsValue {
+    fn from(failure: Failure) -> JsValue {
+        to_js(&failure).unwrap_or_else(|error| error)
     }
-    to_js(&Failure { message }).unwrap_or_else(|error| error)
 }

@@ -1,44 +1,16 @@
 //! From dropped files to a session, in one worker or with a pool of them.
 
 use js_sys::{Array, Function, Uint8Array};
-use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use web_sys::Blob;
 
 use super::blob::{self, DroppedFile};
-use super::{Answer, WasmSession, from_js, to_js};
+use super::{Answer, PageSession, from_js, to_js};
+use crate::calls::{CaptureSize, Failure};
 use crate::files::Tree;
 use crate::import::{Capture, CapturePlan, Pass};
-use crate::model::{Notice, Text, decode, encode};
-use crate::session::{Handover, Loader, OpenError, Selection, Session};
-
-/// What is thrown when nothing could be opened.
-#[derive(Serialize)]
-struct OpenFailure {
-    message: Text,
-    notices: Vec<Notice>,
-}
-
-impl From<OpenError> for JsValue {
-    fn from(OpenError { message, notices, .. }: OpenError) -> JsValue {
-        to_js(&OpenFailure { message, notices }).unwrap_or_else(|error| error)
-    }
-}
-
-impl From<Session> for WasmSession {
-    fn from(session: Session) -> WasmSession {
-        WasmSession { session, kept: Default::default() }
-    }
-}
-
-/// One capture that can be given to a reader.
-#[derive(Serialize)]
-struct CaptureSize {
-    /// The bytes that each pass covers.
-    preview: Option<u64>,
-    whole: Option<u64>,
-    paths: Vec<String>,
-}
+use crate::model::{decode, encode};
+use crate::session::{Handover, Loader, Selection};
 
 /// The encoded summaries of a capture, then the encoded detail of each of its ranks.
 fn hand_over(capture: &Capture, pass: JsValue) -> Result<Array, JsValue> {
@@ -55,7 +27,10 @@ impl Opening {
     /// Finds one run of `files`, by default the newest. `on_read(path, bytes)` is called for each block that is read.
     #[wasm_bindgen(constructor)]
     pub fn new(files: Vec<DroppedFile>, run: Option<String>, on_read: &Function) -> Result<Opening, JsValue> {
-        Ok(Opening(Loader::plan(&blob::tree(&files, on_read), Selection { run, ..Selection::default() })?))
+        Ok(Opening(
+            Loader::plan(&blob::tree(&files, on_read), Selection { run, ..Selection::default() })
+                .map_err(Failure::from)?,
+        ))
     }
 
     /// Bundles hold their summaries ready, so they leave nothing to share out.
@@ -86,12 +61,12 @@ impl Opening {
         self.0.lose(index);
     }
 
-    pub fn preview(&self) -> Option<WasmSession> {
-        self.0.preview().map(WasmSession::from)
+    pub fn preview(&self) -> Option<PageSession> {
+        self.0.preview().map(|session| PageSession(session.into()))
     }
 
-    pub fn finish(self) -> Result<WasmSession, JsValue> {
-        Ok(self.0.finish()?.into())
+    pub fn finish(self) -> Result<PageSession, JsValue> {
+        Ok(PageSession(self.0.finish().map_err(Failure::from)?.into()))
     }
 }
 

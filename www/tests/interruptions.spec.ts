@@ -32,7 +32,7 @@ const TWO_RANKS = {
 };
 
 type Gate = typeof globalThis & { held: (() => void)[] | null };
-type Stage = 'find' | 'tables' | 'full';
+type Stage = 'start' | 'whole';
 
 /** Runs before the worker's own script, and keeps back what it asks of its readers at `stage`. */
 function installGate(stage: Stage) {
@@ -40,8 +40,8 @@ function installGate(stage: Stage) {
   const post = Worker.prototype.postMessage;
   gate.held = [];
   Worker.prototype.postMessage = function (message) {
-    const [call, depth] = [message.path?.[0], message.argumentList?.[1]?.value];
-    const isHeld = stage === 'find' ? call === 'find' : call === 'handOver' && depth === stage;
+    const [call, pass] = [message.path?.[0], message.argumentList?.[3]?.value];
+    const isHeld = stage === 'start' ? call === 'start' : call === 'handOver' && pass === stage;
     if (isHeld && gate.held) gate.held.push(() => post.call(this, message));
     else post.call(this, message);
   };
@@ -70,7 +70,7 @@ function carryOn(session: Worker) {
 async function openFirstFindings(page: Page) {
   const folder = folderOf('job', { ...TWO_RANKS, [TRACE]: '[{"ph":"M","name":"process_name","pid":1}' });
   truncateSync(join(folder, TRACE), 101e6);
-  const session = await openUntil(page, 'full', () => pickFolder(page, folder));
+  const session = await openUntil(page, 'whole', () => pickFolder(page, folder));
   await expect(page.getByText(STILL_READING)).toBeVisible();
   await expect(stat(page, 'Kernels')).toHaveText('8');
   return { folder, session };
@@ -122,33 +122,12 @@ test('an archive that vanishes is not mistaken for the next one', async ({ page 
     execFileSync('tar', ['cf', `${rank}.tar`, `rank${rank}_ascend_pt`], { cwd: folder });
     return join(folder, `${rank}.tar`);
   });
-  const session = await openUntil(page, 'find', () => pickFiles(page, ...archives));
+  const session = await openUntil(page, 'start', () => pickFiles(page, ...archives));
   rmSync(join(folder, '0.tar'));
   await carryOn(session);
   await expectState(page, 'ready');
-  await expect(page.locator('[data-notice=unreadable-capture]')).toHaveCount(0);
-  expect(await kernelsByRank(page)).toMatchObject({ 1: 5 });
-});
-
-test('steps and collectives show before the kernel tables are read', async ({ page }) => {
-  const times = { 'Start Timestamp(us)': 1_700_000_000_000_100, 'Elapse Time(ms)': 1 };
-  const folder = folderOf('job', {
-    [`${output(1)}/kernel_details.csv`]: kernelTable(5) + `${' '.repeat(1e6)}\n`.repeat(51),
-    [`${output(1)}/step_trace_time.csv`]:
-      'Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free\n1,2000,1000,0,1000,4000\n',
-    [`${output(1)}/communication.json`]: JSON.stringify({
-      step1: { collective: { 'hcom_allReduce__1_0_1@7': { 'Communication Time Info': times } } },
-    }),
-    [TRACE]: '[{"ph":"M","name":"process_name","pid":1}',
-  });
-  truncateSync(join(folder, TRACE), 51e6);
-  const session = await openUntil(page, 'tables', () => pickFolder(page, folder));
-  await expect(stat(page, 'Step time')).toHaveText('7.00 ms');
-  await expect(stat(page, 'Kernels')).toHaveText('…');
-  // The device is mostly idle, but the kernels that say why are on their way.
-  await expect(page.getByText('None so far.')).toBeVisible();
-  await carryOn(session);
-  await expect(stat(page, 'Kernels')).toHaveText('5');
+  await expect(page.locator('[data-notice=unreadable-capture]')).toContainText('rank0');
+  expect(await kernelsByRank(page)).toEqual({ 1: 5 });
 });
 
 test.describe('behind the first findings', () => {
@@ -165,19 +144,21 @@ test.describe('behind the first findings', () => {
     expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
   });
 
-  test('the large files can be skipped, and the tables stay', async ({ page }) => {
+  test('Cancel leaves nothing half read', async ({ page }) => {
     await openFirstFindings(page);
-    await page.getByRole('button', { name: 'Skip them' }).click();
-    await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/rank1.*cancelled/);
-    expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
-    await expect.poll(() => page.workers().length).toBe(1);
+    await page.getByRole('button', { name: 'Cancel' }).click();
+    await expectState(page, 'empty');
+    await expect.poll(() => page.workers().length).toBe(0);
+  });
 
+  test('Cancel gives back the job that was open before, at its view', async ({ page }) => {
+    await openFolder(page, folderOf('before', { 'kernel_details.csv': kernelTable(7) }));
     await showView(page, 'Files');
-    await page.context().unroute(WORKER_SCRIPT);
-    await kill(page.workers()[0]);
-    expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
-    await showView(page, 'Overview');
-    await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/rank1.*cancelled/);
+    await openFirstFindings(page);
+    await page.getByRole('button', { name: 'Cancel' }).click();
+    await expect(page.getByRole('link', { name: 'Files', exact: true })).toHaveAttribute('aria-current', 'page');
+    expect(await kernelsByRank(page)).toEqual({ 0: 7 });
+    await expect.poll(() => page.workers().length).toBe(1);
   });
 
   test('a second drop ends the reading and its workers', async ({ page }) => {
@@ -188,13 +169,18 @@ test.describe('behind the first findings', () => {
     await expect.poll(() => page.workers().length).toBe(1);
   });
 
-  for (const victim of ['reader', 'session']) {
-    test(`when the ${victim}'s worker dies, the tables stay and the loss is stated`, async ({ page }) => {
-      const { session } = await openFirstFindings(page);
-      await kill(victim === 'reader' ? page.workers().at(-1) : session);
-      await expect(page.locator('[data-notice=unreadable-capture]')).toContainText(/Only the tables of .*rank1/);
-      expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
-      expect(page.workers().includes(session)).toBe(victim === 'reader');
-    });
-  }
+  test('when a reader dies, its rank keeps its tables and the loss is stated', async ({ page }) => {
+    const { session } = await openFirstFindings(page);
+    const readers = page.workers().filter((worker) => worker !== session);
+    await Promise.all(readers.map(kill));
+    await expect(page.locator('[data-notice=unreadable-capture]').last()).toContainText(/Only the tables of .*rank1/);
+    expect(await kernelsByRank(page)).toEqual({ 0: 3, 1: 5 });
+  });
+
+  test("when the session's worker dies, the job before is back and the failure is stated", async ({ page }) => {
+    await openFolder(page, folderOf('before', { 'kernel_details.csv': kernelTable(7) }));
+    await kill((await openFirstFindings(page)).session);
+    await expect(page.getByRole('alert')).toContainText('before is still open');
+    expect(await kernelsByRank(page)).toEqual({ 0: 7 });
+  });
 });

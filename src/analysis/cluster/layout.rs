@@ -21,7 +21,7 @@ words! {
 }
 
 /// How the job is divided among its ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct Layout {
     pub source: LayoutSource,
     pub sizes: ParallelSizes,

@@ -14,7 +14,7 @@ use crate::analysis::stats::{mean, ratio};
 const MAX_UNSPLIT_SHARE: f64 = 0.01;
 
 /// Communication time of one rank in one step, split; `None` where members are absent or unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ts_rs::TS)]
 pub struct CommTime {
     pub total_us: f64,
     pub wait_us: Option<f64>,
@@ -25,7 +25,7 @@ pub struct CommTime {
     pub exposed_transfer_us: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct RankTotal {
     pub rank: u32,
     pub stage: Option<u32>,
@@ -37,7 +37,7 @@ pub struct RankTotal {
     pub untraced_wait_us: f64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct GroupTotal {
     /// In decimal.
     pub id: String,
@@ -56,7 +56,7 @@ pub struct GroupTotal {
 }
 
 /// All groups of one role, as a mean over the ranks in them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct DimensionTotal {
     pub role: Option<String>,
     pub groups: usize,

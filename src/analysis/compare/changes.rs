@@ -13,7 +13,7 @@ use crate::text;
 pub(super) const MAX_ROWS: usize = 200;
 
 /// One kind of work in both runs, per step and rank.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct Change {
     pub name: String,
     /// A kernel's shapes and data types, a collective's group, a host call's layer; may be empty.
@@ -28,7 +28,7 @@ pub struct Change {
 }
 
 /// The highest peak of any rank, in both runs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct MemoryChange {
     /// `allocated`, `reserved`, `process` or `static_graph`.
     pub kind: &'static str,
@@ -38,7 +38,7 @@ pub struct MemoryChange {
     pub change_bytes: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     Came,
@@ -49,7 +49,7 @@ pub enum Fate {
 }
 
 /// A finding of either run or of both, in the words of the newer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct FindingChange {
     pub fate: Fate,
     pub rule: String,

@@ -24,7 +24,7 @@ use crate::model::{StepKind, Text, format_duration, format_percent};
 use crate::text;
 use notes::Comparable;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Slower,
@@ -35,7 +35,7 @@ pub enum Verdict {
     Unknown,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct Comparison {
     pub verdict: Verdict,
     pub headline: Text,

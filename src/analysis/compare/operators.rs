@@ -11,7 +11,7 @@ use super::totals::OperatorUsage;
 use crate::model::Category;
 
 /// What the two sides of a row have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum MatchedBy {
     /// The operator and its shapes.
@@ -27,7 +27,7 @@ pub enum MatchedBy {
 }
 
 /// The same work in both runs, per step and rank.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct OperatorChange {
     /// The operator, the module's class or the category.
     pub name: String,

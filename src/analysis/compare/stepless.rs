@@ -18,7 +18,7 @@ pub(super) struct SteplessTotals {
 }
 
 /// What one source line holds in two snapshots.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct SourceLineChange {
     /// None for blocks without a stack.
     pub source: Option<String>,
@@ -32,7 +32,7 @@ pub struct SourceLineChange {
 }
 
 /// One kernel that `msprof op` measured in both runs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct OpKernelChange {
     pub name: String,
     pub base_us: f64,

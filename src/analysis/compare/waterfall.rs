@@ -18,7 +18,7 @@ const STUDENT_T: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2
 const COMMUNICATION: [StepPart; 3] = [StepPart::Transfer, StepPart::Waiting, StepPart::Communication];
 
 /// A share of the step in both runs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct StepShare {
     /// Among the parts `category`, `compute`, `exposed_comm`, `free` or `other`; `step` for the whole; among the lines
     /// the budget's part.

@@ -34,7 +34,7 @@ pub struct ChosenRank {
 }
 
 /// The free text that stays in what is shared, for the sender to look through.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, ts_rs::TS)]
 pub struct KeptTexts {
     /// The frames of the user's own code.
     pub scripts: BTreeSet<String>,

@@ -17,7 +17,7 @@ const CLOCK_SLACK_NS: Ns = 600 * SECOND;
 const UNRANKED_SLACK_NS: Ns = 5 * SECOND;
 
 /// One profiling run among the files that were given.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Run {
     /// The path of its first file, which no other run has.
     pub id: String,

@@ -25,7 +25,7 @@ use crate::import::bundle::layout::{Account, Part};
 use crate::model::{FileStatus, Lang, Notice};
 use crate::rules;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct PackOptions {
     /// Leaves the ranks' large tables out.
@@ -34,6 +34,7 @@ pub struct PackOptions {
     #[serde(skip)]
     pub agreement: Agreement,
     /// Which part of a job the session is, if the other parts are packed elsewhere.
+    #[ts(skip)]
     pub part: Option<Part>,
 }
 

@@ -20,7 +20,7 @@ const NOMINAL_GBPS: [(&str, &str, f64); 5] = [
     ("Ascend 910B", "RDMA", 25.0),
 ];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Bandwidths {
     pub points: Vec<BandwidthPoint>,
     pub nominal: Vec<Nominal>,
@@ -28,7 +28,7 @@ pub struct Bandwidths {
 }
 
 /// All transfers of about one size over one transport.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct BandwidthPoint {
     pub transport: String,
     /// The mean size.
@@ -39,7 +39,7 @@ pub struct BandwidthPoint {
     pub lowest_gbps: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Nominal {
     pub chip: &'static str,
     pub transport: &'static str,

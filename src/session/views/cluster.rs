@@ -15,7 +15,7 @@ use crate::model::{Ns, Rank};
 
 const MAX_LISTED_COLLECTIVES: usize = 50;
 
-#[derive(Serialize)]
+#[derive(Serialize, ts_rs::TS)]
 pub struct ClusterView<'a> {
     pub layout: Option<Layout>,
     pub ranks: &'a [RankTotal],
@@ -30,14 +30,14 @@ pub struct ClusterView<'a> {
 }
 
 /// Each rank's time in each layer's experts, as a mean over the steps.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct ExpertMap {
     pub ranks: Vec<u32>,
     pub layers: Vec<ExpertLayer>,
 }
 
 /// One layer of one stage.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct ExpertLayer {
     pub stage: Option<u32>,
     pub layer: u32,
@@ -47,7 +47,7 @@ pub struct ExpertLayer {
     pub peak_ratio: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct ClockRow {
     pub rank: u32,
     pub host: Option<String>,
@@ -57,7 +57,7 @@ pub struct ClockRow {
 }
 
 /// One collective, known by the rank that waited longest in it and its row there.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct CollectiveRow {
     pub rank: u32,
     pub row: usize,
@@ -68,7 +68,7 @@ pub struct CollectiveRow {
 }
 
 /// One member of a collective, on the common clock and from the first arrival.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Arrival {
     pub rank: u32,
     pub row: usize,

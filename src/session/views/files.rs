@@ -7,13 +7,13 @@ use serde::Serialize;
 use crate::Session;
 use crate::model::{DataKind, FileStatus};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct FilesView<'a> {
     pub files: Vec<&'a FileStatus>,
     pub ranks: Vec<RankSources<'a>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct RankSources<'a> {
     pub rank: u32,
     pub folder: &'a str,

@@ -7,7 +7,7 @@ use crate::Session;
 use crate::model::{IdleCause, Text};
 
 /// The part of a step's idle time that has one cause.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct IdleShare {
     pub cause: IdleCause,
     pub label: Text,

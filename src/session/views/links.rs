@@ -15,7 +15,7 @@ const MAX_CELLS: usize = 32;
 const MIN_TIMED_BYTES: f64 = 1e6;
 
 /// Which part of the map to draw.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct LinkMapRequest {
     /// Without it, all of them.
@@ -25,7 +25,7 @@ pub struct LinkMapRequest {
     pub receivers: Option<(u32, u32)>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LinkMap<'a> {
     pub transports: Vec<&'a str>,
     /// The first and last rank of each row.
@@ -38,7 +38,7 @@ pub struct LinkMap<'a> {
 }
 
 /// All traffic from one block of ranks to another.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LinkCell {
     pub row: usize,
     pub column: usize,

@@ -10,7 +10,7 @@ use crate::model::Rank;
 /// How many of the blocks alive at a graph's peak are named.
 const NAMED_BLOCKS: usize = 10;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct RankMemory<'a> {
     pub rank: u32,
     /// Of all ranks that have one.
@@ -22,14 +22,14 @@ pub struct RankMemory<'a> {
 }
 
 /// The most that a rank's tensors held, and that its pool or else its process took.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, ts_rs::TS)]
 pub struct RankPeak {
     pub rank: u32,
     pub allocated_bytes: Option<f64>,
     pub reserved_bytes: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct GraphMemory<'a> {
     pub graph_id: u32,
     pub model_name: &'a str,

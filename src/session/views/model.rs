@@ -16,7 +16,7 @@ use crate::text;
 const MIN_LAYER_DEVIATION: f64 = 0.1;
 
 /// Times are per step, over the steps within the scope.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct ModelView {
     pub rank: u32,
     /// All of the rank's steps.
@@ -37,7 +37,7 @@ pub struct ModelView {
     pub has_peak: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct StepBar {
     pub step: Option<i32>,
     pub kind: Option<StepKind>,
@@ -49,7 +49,7 @@ pub struct StepBar {
 }
 
 /// How a step's kernels divide into the layers and what lies before and after them.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LayerStack {
     pub layers: u32,
     pub micro_batches: u32,
@@ -58,7 +58,7 @@ pub struct LayerStack {
     pub tail_us: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct CategoryTime {
     pub category: Category,
     pub label: Text,
@@ -67,7 +67,7 @@ pub struct CategoryTime {
 }
 
 /// The layers in one phase.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct PassLayers {
     pub phase: Phase,
     pub label: Text,
@@ -76,7 +76,7 @@ pub struct PassLayers {
     pub variants: Vec<LayerVariant>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LayerTime {
     pub layer: u32,
     pub variant: u32,
@@ -89,14 +89,14 @@ pub struct LayerTime {
     pub differs: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LayerVariant {
     pub variant: u32,
     pub layers: Vec<u32>,
     pub kernels: Vec<LayerKernelTime>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LayerKernelTime {
     pub position: u32,
     pub op_type: Option<String>,
@@ -109,7 +109,7 @@ pub struct LayerKernelTime {
     pub bound: Option<Bound>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct TreeRow {
     /// 0 for a phase.
     pub depth: usize,

@@ -31,7 +31,7 @@ const PATHS: &[(&str, &str, &[&str])] = &[
     ("Vector → UB", "", &["aiv_ub_write_bw_vector", "aic_ub_write_bw_vector"]),
 ];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct OpResultsView<'a> {
     pub runs: Vec<OpRunRow<'a>>,
     /// The run that is shown core by core.
@@ -41,7 +41,7 @@ pub struct OpResultsView<'a> {
     pub cores: Option<OpCoresView<'a>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct OpRunRow<'a> {
     pub run: u32,
     pub round: u32,
@@ -58,7 +58,7 @@ pub struct OpRunRow<'a> {
     pub bandwidth_ratio: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct OpCoresView<'a> {
     /// The pipes that any core has, such as `aiv_mte2`.
     pub pipes: Vec<&'static str>,
@@ -69,7 +69,7 @@ pub struct OpCoresView<'a> {
     pub stalls: Vec<(Text, f64)>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct CorePipes<'a> {
     pub block: u32,
     pub core: &'a str,
@@ -79,7 +79,7 @@ pub struct CorePipes<'a> {
 }
 
 /// All cores together.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct PathTraffic {
     pub path: &'static str,
     pub bytes: Option<f64>,

@@ -16,7 +16,7 @@ const MAX_TYPES_BY_RANK: usize = 16;
 const MIN_MEMORY_BOUND_SHARE: f64 = 0.1;
 
 /// Of the steps within the scope.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct OperatorsView {
     pub rank: u32,
     /// The number of steps that the totals cover.
@@ -36,7 +36,7 @@ pub struct OperatorsView {
 }
 
 /// A row of `kernel_groups`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct KernelGroupView {
     pub op_type: Option<String>,
     pub category: Option<Category>,
@@ -62,7 +62,7 @@ pub struct KernelGroupView {
 }
 
 /// The time of one operator type, by the pipe that was busiest in it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct TypeTime {
     pub op_type: Option<String>,
     pub total_us: f64,
@@ -70,7 +70,7 @@ pub struct TypeTime {
 }
 
 /// The costliest types on each rank that has kernels.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct TypesByRank {
     pub ranks: Vec<u32>,
     /// Each type with its time per step on each of `ranks`.

@@ -15,7 +15,7 @@ use crate::{Session, text};
 const MAX_UNSPLIT_SHARE: f64 = 0.01;
 
 /// With the report, all that the Overview shows. It names no host, user or path, so it can travel in a link.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Overview {
     pub ranks: u32,
@@ -38,7 +38,7 @@ pub struct Overview {
 }
 
 /// How the job is divided among its ranks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct JobLayout {
     /// Such as `PP 2 × DP 2`, and where it comes from unless the capture records it.
@@ -65,7 +65,7 @@ impl From<Layout> for JobLayout {
 }
 
 /// What the replay says that changes to the whole job would save.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct WhatIfs {
     /// Empty where estimates are withheld.
@@ -74,7 +74,7 @@ pub struct WhatIfs {
     pub note: Text,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct Saving {
     pub label: Text,
@@ -90,7 +90,7 @@ impl From<&Forecast> for WhatIfs {
 }
 
 /// One rank's mean step, by the parts of its budget.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default)]
 pub struct RankTime {
     pub rank: u32,

@@ -11,7 +11,7 @@ use crate::{Session, rules, text, timeline};
 const MEMORY_RULES: &str = "memory-";
 
 /// One rank's memory.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct MemoryView {
     pub curves: Vec<MemoryCurve>,
     /// The pool's peak, as a point of its allocated curve.
@@ -29,7 +29,7 @@ pub struct MemoryView {
 }
 
 /// A value that holds from each point to the next.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct MemoryCurve {
     pub label: Text,
     /// µs on the timeline's clock, and MB.
@@ -37,7 +37,7 @@ pub struct MemoryCurve {
 }
 
 /// A named amount of memory.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct MemoryPart {
     pub label: Text,
     pub size_mb: f64,

@@ -10,7 +10,7 @@ use crate::Session;
 use crate::model::{Rank, SnapshotLine, SnapshotStack, Text};
 use crate::rules::snapshot::rank_verdict;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct SnapshotView<'a> {
     pub verdict: Text,
     pub has_fault: bool,
@@ -30,7 +30,7 @@ pub struct SnapshotView<'a> {
     pub growth: Vec<LineGrowth<'a>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct FailedRequest {
     pub event: u32,
     pub request_bytes: f64,
@@ -39,7 +39,7 @@ pub struct FailedRequest {
     pub device_free_bytes: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum SnapshotMoment {
     Failure,
@@ -48,7 +48,7 @@ pub enum SnapshotMoment {
 }
 
 /// What is alive at one moment.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct AliveMemory<'a> {
     pub moment: SnapshotMoment,
     pub bytes: f64,
@@ -58,7 +58,7 @@ pub struct AliveMemory<'a> {
     pub calls: Vec<CallNode<'a>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct CallNode<'a> {
     pub frame: &'a str,
     pub depth: u32,
@@ -67,7 +67,7 @@ pub struct CallNode<'a> {
     pub is_source: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct LineGrowth<'a> {
     pub source: &'a str,
     pub bytes: f64,

@@ -8,7 +8,7 @@ use super::Overview;
 use crate::model::{Focus, LARGEST_SAFE_INTEGER, Ns, Report, Text};
 use crate::rules;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ts_rs::TS)]
 pub struct Summary {
     pub overview: Overview,
     /// Each finding's focus counts from the origin.

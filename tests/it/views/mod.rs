@@ -101,3 +101,8 @@ fn time_by_type_is_the_vendors() {
         assert_close(time.total_us, rows.map(|row| row["Total Time(us)"].parse::<f64>().unwrap()).sum(), 1.0);
     }
 }
+
+#[test]
+fn the_pages_type_reference_is_current() {
+    assert_generated("www/src/worker/bindings.ts", "// Generated from here on.\n\n", &npulens::calls::typescript());
+}

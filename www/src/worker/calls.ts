@@ -1,15 +1,8 @@
-import type { Overview, Summary } from '../job/types';
+import type { Calls as RustCalls } from './bindings';
 
-/**
- * The exports of `src/wasm/`, by their Rust names. Each part of the page declares those that it uses:
- *
- *     declare module '../worker/calls' {
- *       interface Calls { files(): FilesView }
- *     }
- */
-export interface Calls {
-  summary(): Summary;
-  overview(step: number | null): Overview;
+export interface Calls extends RustCalls {
+  /** From `src/wasm/export.rs`: only a browser has a `Blob`. */
+  export_zip(cancelToken: string): Blob;
 }
 
 export type CallName = keyof Calls;

@@ -2,22 +2,24 @@
 declare module '#generated/npulens.js' {
   export default function init(options: { module_or_path: WebAssembly.Module | BufferSource }): Promise<unknown>;
 
-  export class WasmSession {
+  export class PageSession {
     free(): void;
   }
 
-  type Pass = import('./calls').Pass;
+  export function sessionless(): object;
+
+  type Pass = import('./bindings').Pass;
   type OnRead = (path: string, bytes: number) => void;
 
   export class Opening {
     constructor(files: unknown[], run: string | null, onRead: OnRead);
-    captures(): import('./calls').CaptureSize[];
+    captures(): import('./bindings').CaptureSize[];
     plan(index: number): Uint8Array;
     hand_over(index: number, pass: Pass): Uint8Array<ArrayBuffer>[];
     accept(index: number, summaries: Uint8Array, details: Blob[]): void;
     lose(index: number): void;
-    preview(): WasmSession | undefined;
-    finish(): WasmSession;
+    preview(): PageSession | undefined;
+    finish(): PageSession;
   }
 
   export class CaptureReader {

@@ -1,6 +1,6 @@
 /** Chooses how a job is opened: at once, side by side, or with a preview from its cheap files first. */
 
-import { Opening, type WasmSession } from '#generated/npulens.js';
+import { Opening, type PageSession } from '#generated/npulens.js';
 import { canStartReaders, type PoolInput, readInPool } from './pool';
 
 /** Less than this is read sooner than readers start. */
@@ -9,9 +9,9 @@ const MIN_POOL_BYTES = 16e6;
 const MIN_PREVIEW_SAVING_BYTES = 50e6;
 
 export interface Opened {
-  session: WasmSession;
+  session: PageSession;
   /** Set if the session is a preview. */
-  whole?: () => Promise<WasmSession>;
+  whole?: () => Promise<PageSession>;
 }
 
 const sum = (sizes: (number | null)[]) => sizes.reduce<number>((total, size) => total + (size ?? Number.NaN), 0);

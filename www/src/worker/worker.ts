@@ -16,6 +16,7 @@ const EARLY_CALLS: CallName[] = ['summary', 'overview', 'other_runs', 'cluster',
 
 let wasm: WebAssembly.Module | BufferSource;
 let session: object = {};
+let sessionless: object = {};
 /** Settles once the session is no preview. */
 let whole: Promise<void> | undefined;
 /** In a reader: the files of its latest capture. */
@@ -37,6 +38,7 @@ const api = {
   async start(module: WebAssembly.Module | BufferSource) {
     wasm = module;
     await init({ module_or_path: wasm });
+    sessionless = exported.sessionless();
   },
 
   /** Answers whether the session is a preview. The rest then follows by itself. */
@@ -63,10 +65,10 @@ const api = {
     return transfer(read, [read.summaries.buffer]);
   },
 
-  /** Calls a method of the session, or else a free function of the module. */
+  /** Calls a method of the session, or else one that needs none. */
   async call(name: CallName, args: unknown[]): Promise<unknown> {
     if (!EARLY_CALLS.includes(name)) await whole;
-    const owner = (name in session ? session : exported) as Functions;
+    const owner = (name in session ? session : sessionless) as Functions;
     if (!owner[name]) throw new Error(`there is no call named ${name}`);
     const answer = owner[name](...args);
     return answer instanceof Uint8Array ? transfer(answer, [answer.buffer]) : answer;

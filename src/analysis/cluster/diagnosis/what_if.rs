@@ -40,7 +40,7 @@ impl Change {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct WhatIf {
     pub change: Change,
     pub label: Text,
@@ -49,7 +49,7 @@ pub struct WhatIf {
 }
 
 /// The replay's verdict on the whole job.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct Forecast {
     /// The mean recorded length of the replayed steps.
     pub step_us: f64,

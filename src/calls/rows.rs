@@ -4,30 +4,30 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use macro_rules_attribute::apply;
 use serde::{Deserialize, Serialize};
-use wasm_bindgen::prelude::*;
 
-use super::{Answer, WasmSession, cancel, failure, from_js, to_js};
+use super::{Answer, Bytes, PageSession, calls, watch_token};
 use crate::Session;
 use crate::paging::{Arrangement, PagedTable};
 use crate::session::timeline::Indexes;
-use crate::sql::{self, Cancel, QueryError, Rows};
+use crate::sql::{Cancel, QueryError, Rows, TableInfo};
 
-#[derive(Clone, PartialEq, Deserialize)]
-struct Source {
-    from: Origin,
+#[derive(Clone, PartialEq, Deserialize, ts_rs::TS)]
+pub struct TableSource {
+    from: RowOrigin,
     arrangement: Arrangement,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
-enum Origin {
+enum RowOrigin {
     Table(String),
     Query(String),
 }
 
-#[derive(Serialize)]
-struct Page {
+#[derive(Serialize, ts_rs::TS)]
+pub struct Page {
     total: usize,
     offset: usize,
     window: Rows,
@@ -37,19 +37,19 @@ struct Page {
 #[derive(Default)]
 pub(super) struct Kept {
     answer: Option<(String, Arc<Rows>)>,
-    view: Option<(Source, Rc<PagedTable>)>,
+    view: Option<(TableSource, Rc<PagedTable>)>,
     /// What is being saved as CSV, while other tables may be looked at.
-    download: Option<(Source, Rc<PagedTable>)>,
+    download: Option<(TableSource, Rc<PagedTable>)>,
     pub timeline: Indexes,
 }
 
 impl Kept {
-    fn view(&mut self, session: &Session, source: Source, cancel: Cancel) -> Result<Rc<PagedTable>, QueryError> {
+    fn view(&mut self, session: &Session, source: TableSource, cancel: Cancel) -> Result<Rc<PagedTable>, QueryError> {
         let view = match self.view.take().filter(|(kept, _)| *kept == source) {
             Some((_, view)) => view,
             None => Rc::new(match &source.from {
-                Origin::Table(name) => session.view_table(name, &source.arrangement, cancel)?,
-                Origin::Query(sql) => {
+                RowOrigin::Table(name) => session.view_table(name, &source.arrangement, cancel)?,
+                RowOrigin::Query(sql) => {
                     session.view_rows(self.answer(session, sql, cancel)?, &source.arrangement, cancel)?
                 }
             }),
@@ -68,44 +68,26 @@ impl Kept {
     }
 }
 
-#[wasm_bindgen]
-impl WasmSession {
-    pub fn schema(&self) -> Answer {
-        to_js(&self.session.schema())
+#[apply(calls)]
+impl PageSession {
+    pub fn schema(&self) -> Answer<Vec<TableInfo>> {
+        Ok(self.session.schema())
     }
 
-    pub fn page(&mut self, source: JsValue, offset: usize, count: usize, cancel_token: &str) -> Answer {
-        let view = self.kept.view(&self.session, from_js(source)?, &cancel::watch(cancel_token))?;
-        to_js(&Page { total: view.len(), offset, window: self.session.window(&view, offset, count)? })
+    pub fn page(&mut self, source: TableSource, offset: usize, count: usize, cancel_token: String) -> Answer<Page> {
+        let view = self.kept.view(&self.session, source, &watch_token(&cancel_token))?;
+        Ok(Page { total: view.len(), offset, window: self.session.window(&view, offset, count)? })
     }
 
     /// One piece of the CSV file, so that the whole is never in WebAssembly memory.
-    pub fn csv(
-        &mut self,
-        source: JsValue,
-        offset: usize,
-        count: usize,
-        cancel_token: &str,
-    ) -> Result<Vec<u8>, JsValue> {
-        let source: Source = from_js(source)?;
+    pub fn csv(&mut self, source: TableSource, offset: usize, count: usize, cancel_token: String) -> Answer<Bytes> {
         let view = match self.kept.download.take().filter(|(kept, _)| *kept == source) {
             Some((_, view)) => view,
-            None => self.kept.view(&self.session, source.clone(), &cancel::watch(cancel_token))?,
+            None => self.kept.view(&self.session, source.clone(), &watch_token(&cancel_token))?,
         };
         let mut csv = Vec::new();
         view.write_csv(&self.session, offset, count, &mut csv)?;
         self.kept.download = (offset.saturating_add(count) < view.len()).then_some((source, view));
-        Ok(csv)
-    }
-}
-
-#[wasm_bindgen]
-pub fn examples() -> Answer {
-    to_js(&sql::examples())
-}
-
-impl From<QueryError> for JsValue {
-    fn from(error: QueryError) -> JsValue {
-        failure(error.text())
+        Ok(Bytes(csv))
     }
 }
