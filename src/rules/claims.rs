@@ -19,6 +19,9 @@ pub(super) fn bound(mut finding: Finding, budget: &Budget, step_ns: Option<f64>)
             finding.cost_us = Some(max_us);
             finding.severity = finding.severity.min(Severity::of_share(max_us * 1e3 / step_ns).unwrap_or_default());
         }
+        // Kernels of one stage count in full; other time is the job's mean, as in the budget.
+        let computes = finding.lines.iter().any(|line| line.part() == StepPart::Compute);
+        let max_us = if computes { max_us } else { budget.job.of_lines(&finding.lines) / 1e3 };
         finding.time_us = finding.time_us.map(|time_us| time_us.min(max_us));
     }
     finding.time_us = finding.time_us.into_iter().chain(finding.cost_us).reduce(f64::max);

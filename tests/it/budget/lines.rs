@@ -43,7 +43,10 @@ fn a_slow_card_is_said_beside_a_larger_bubble() {
     assert_eq!(rules(&session)[0], "pipeline-bubble");
     assert_eq!(finding(&session, "slow-rank").unwrap().ranks, [5]);
     let verdict = &session.report().verdict.en;
-    assert!(verdict.contains("stages waiting for each other") && verdict.contains("rank 5 is slow"), "{verdict}");
+    assert!(
+        verdict.contains("stages waiting for each other") && verdict.contains("kernels run slower on rank 5"),
+        "{verdict}"
+    );
 }
 
 #[test]

@@ -69,7 +69,7 @@ function shortened(rows: Row[], step: number): Row[] {
   const isListed = (row: Row, place: number) => place < MAX_LISTED_LINES && row.time_us >= MIN_LISTED_SHARE * step;
   const rest = rows.filter((row, place) => !isListed(row, place));
   if (rest.length < 2) return rows;
-  const label = t(`${rest.length} smaller lines`, `其余 ${rest.length} 项`);
+  const label = t(`${rest.length} small lines`, `${rest.length} 个小项`);
   return [...rows.filter(isListed), { label, time_us: total(rest), finding: null }];
 }
 

@@ -1,10 +1,13 @@
 //! The report in a sentence or two: the largest loss, and any faulty rank or link.
 
+mod faults;
+
 use super::Nature;
 use crate::model::*;
 use crate::text;
 
-const MAX_NAMED_FAULTS: usize = 3;
+/// Up to this many micro-batches are few for any pipeline.
+const MAX_FEW_MICRO_BATCHES: f64 = 8.0;
 const BETWEEN_STAGES: [Line; 2] = [Line::Waiting(WaitCause::PipelineBubble), Line::Waiting(WaitCause::HeavyStage)];
 
 /// The verdict on a report. `whole` is what its `step_us` measures: a step, or a capture that has none.
@@ -12,7 +15,13 @@ pub fn verdict(report: &Report, whole: Whole) -> Text {
     let lead = report.findings.iter().filter(|finding| loss_us(finding).is_some()).rev();
     let lead = lead.max_by(|left, right| loss_us(left).unwrap_or(0.0).total_cmp(&loss_us(right).unwrap_or(0.0)));
     let Some(step_us) = report.step_us else {
-        let unknown = text!("The files give no step time.", "这些文件中没有 step 耗时。");
+        let unknown = match report.notices.iter().any(|notice| notice.kind == "no-device-data") {
+            true => text!(
+                "No kernel was recorded on the device, so there is no step time.",
+                "没有记录到 Device 上执行的算子，因此没有 step 耗时。"
+            ),
+            false => text!("The files give no step time.", "这些文件中没有 step 耗时。"),
+        };
         return report
             .findings
             .first()
@@ -27,12 +36,12 @@ pub fn verdict(report: &Report, whole: Whole) -> Text {
         }
         (Whole::Step, _) => text!("Of the {step} step", "在 {step} 的 step 中"),
         (Whole::Capture, _) => {
-            text!("Of the {step} captured, which count as one step", "在采集到的 {step}（视为一个 step）中")
+            text!("Of the {step} captured (taken as one step)", "在采集到的 {step}（视为一个 step）中")
         }
     };
     let loss = lead.map_or_else(|| without_loss(report), |lead| largest_loss(report, lead));
     let first = text!("{of_step}, {loss}.", "{of_step}，{loss}。", of_step = of_step, loss = loss);
-    first.then(faults(report, lead))
+    first.then(faults::sentence(report, lead))
 }
 
 /// What a report's `step_us` measures.
@@ -75,37 +84,40 @@ fn without_loss(report: &Report) -> Text {
     }
 }
 
+/// The largest of the finding's lines that are wanted.
+fn main_line(report: &Report, finding: &Finding, is_wanted: fn(Line) -> bool) -> Option<Line> {
+    let own = report.budget.iter().filter(|row| is_wanted(row.line) && finding.lines.contains(&row.line));
+    own.max_by(|left, right| left.time_us.total_cmp(&right.time_us)).map(|row| row.line)
+}
+
+fn nature(finding: &Finding) -> Option<Nature> {
+    super::all().find(|rule| rule.id == finding.rule).map(|rule| rule.nature)
+}
+
 fn largest_loss(report: &Report, lead: &Finding) -> Text {
-    let own_lines = report.budget.iter().filter(|row| lead.lines.contains(&row.line));
-    let main_line = own_lines.max_by(|left, right| left.time_us.total_cmp(&right.time_us)).map(|row| row.line);
+    let main_line = main_line(report, lead, |_| true);
     let time = duration(loss_us(lead).unwrap_or(0.0));
     let what = match main_line {
-        _ if is_fault(lead) => {
-            return text!("{time} is lost because {fault}", "有 {time} 的损失是因为 {fault}", fault = fault(lead));
+        _ if faults::holds_others_up(lead) => {
+            let why = faults::clause(report, lead);
+            return match lead.cost_us {
+                Some(_) => text!("{time} is lost because {why}", "损失了 {time}，原因是：{why}", why = why),
+                None => text!("{time} is at stake because {why}", "有 {time} 受到影响，原因是：{why}", why = why),
+            };
         }
         Some(line) if BETWEEN_STAGES.contains(&line) => return between_stages(report),
         Some(Line::Communication | Line::Waiting(WaitCause::AbsentRanks)) if lead.rule == "exposed-communication" => {
             unsplit(lead, main_line)
         }
         Some(Line::Transfer(dimension)) if nature(lead) > Some(Nature::Cause) => exposed(dimension),
-        Some(Line::Waiting(WaitCause::UnevenLoad)) => {
-            text!("lost to uneven load among the ranks", "各 Rank 负载不均造成的等待")
-        }
-        Some(Line::Waiting(WaitCause::ExpertImbalance)) if lead.ranks.is_empty() => {
-            text!("lost waiting for busy experts", "等待热点专家")
-        }
-        Some(Line::Waiting(WaitCause::ExpertImbalance)) => {
-            text!(
-                "lost waiting for the busy experts of {who}",
-                "等待 {who} 上的热点专家",
-                who = ranks_text(&lead.ranks)
-            )
-        }
-        Some(Line::Waiting(WaitCause::HostJitter)) => {
-            text!("lost waiting for a late host, another one each time", "等待迟到的 Host，且每次不是同一个")
-        }
         Some(Line::Waiting(WaitCause::Other)) if nature(lead) > Some(Nature::Cause) => {
             text!("ranks waiting for each other, with no steady cause", "各 Rank 相互等待，且没有固定的原因")
+        }
+        _ if lead.variant.as_deref() == Some("between-replays") => {
+            text!(
+                "the device waiting for input preparation between replays of a graph",
+                "两次图重放之间 Device 在等待输入准备"
+            )
         }
         Some(Line::Idle(IdleCause::Unknown) | Line::BetweenSteps) if lead.rule == "launch-bound" => {
             text!(
@@ -141,6 +153,10 @@ fn between_stages(report: &Report) -> Text {
     let of_line = |line: Line| report.findings.iter().find(|finding| finding.lines.first() == Some(&line));
     let bubble = of_line(BETWEEN_STAGES[0]).map(|bubble| match bubble.figures.get("micro_batches") {
         Some(1.0) => text!("there is only one micro-batch", "只有 1 个 micro-batch"),
+        Some(&count) if count > MAX_FEW_MICRO_BATCHES => text!(
+            "the pipeline has to fill and drain, even with {count} micro-batches",
+            "即使有 {count} 个 micro-batch，流水线仍需填充和排空"
+        ),
         Some(count) => text!("there are only {count} micro-batches", "只有 {count} 个 micro-batch"),
         None => text!("the pipeline has to fill and drain", "流水线需要填充和排空"),
     });
@@ -207,66 +223,5 @@ fn idle(cause: IdleCause) -> Text {
         IdleCause::Compile => text!("the device waiting while operators compile", " Device 在等待算子编译"),
         IdleCause::Queued => text!("gaps before kernels that were already launched", "已下发算子执行前的空隙"),
         _ => text!("idle time ({cause})", " Device 空闲（{cause}）", cause = cause.label().in_sentence()),
-    }
-}
-
-fn nature(finding: &Finding) -> Option<Nature> {
-    super::all().find(|rule| rule.id == finding.rule).map(|rule| rule.nature)
-}
-
-fn is_fault(finding: &Finding) -> bool {
-    nature(finding) == Some(Nature::Fault)
-}
-
-/// A fault as a clause.
-fn fault(finding: &Finding) -> Text {
-    match finding.confirmed {
-        true => plain_fault(finding),
-        false => text!("probably {fault}", "{fault}（推测）", fault = plain_fault(finding)),
-    }
-}
-
-fn plain_fault(finding: &Finding) -> Text {
-    let (who, is) = (ranks_text(&finding.ranks), if finding.ranks.len() == 1 { "is" } else { "are" });
-    let more_work = finding.figures.get("more_work_us") > finding.figures.get("slower_kernels_us");
-    match (finding.rule.as_str(), finding.variant.as_deref()) {
-        ("slow-rank", Some("host")) => text!("{who} {is} held up by the host", "{who} 的 Host 侧慢", who = who),
-        ("slow-rank", Some("kernels")) if more_work => {
-            text!("{who} {is} given more work", "{who} 的计算量更大", who = who)
-        }
-        ("slow-rank", Some("kernels")) => text!("{who} {is} slow in its kernels", "{who} 的算子执行慢", who = who),
-        ("slow-rank", _) => text!("{who} {is} slow", "{who} 是慢卡", who = who),
-        ("rare-stall", _) => text!("{who} stalled in some steps", "{who} 在个别 step 中卡顿", who = who),
-        ("slow-link", _) => text!("a link of {who} is slow", "{who} 有慢链路", who = who),
-        ("collective-stall", _) => text!("a transfer stalled on {who}", "{who} 上有传输卡顿", who = who),
-        ("rdma-retransmission", _) => text!("RDMA stalls on {who}", "{who} 的 RDMA 传输停顿", who = who),
-        ("collective-retry", _) => text!("{who} had to repeat collectives", "{who} 的通信算子发生了重执行", who = who),
-        ("collective-relay", _) => text!("a port of {who} is down", "{who} 有网口不可用", who = who),
-        ("clock-drop", _) => text!("the clock drops on {who}", "{who} 发生了降频", who = who),
-        _ => finding.title.clone().in_sentence(),
-    }
-}
-
-/// The faults other than `lead`, or what is known of there being none.
-fn faults(report: &Report, lead: Option<&Finding>) -> Text {
-    let others = report.findings.iter().filter(|&finding| is_fault(finding) && Some(finding) != lead);
-    let clauses = others.take(MAX_NAMED_FAULTS).map(|finding| match finding.cost_us.map(duration) {
-        Some(cost) => text!("{fault} ({cost} a step)", "{fault}（每个 step {cost}）", fault = fault(finding)),
-        None => fault(finding),
-    });
-    if let Some(clauses) = clauses.reduce(|all, one| text!("{all}; {one}", "{all}；{one}", all = all, one = one)) {
-        return text!("Also, {clauses}.", "此外，{clauses}。", clauses = clauses);
-    }
-    let passed = |rule: &str| report.checks.iter().any(|check| check.rule == rule && check.status == Status::Passed);
-    let is_partial = report
-        .notices
-        .iter()
-        .map(|notice| notice.kind.as_str())
-        .any(|kind| ["missing-ranks", "incomplete-table"].contains(&kind));
-    match (passed("slow-rank"), passed("slow-link")) {
-        _ if is_partial || lead.is_some_and(is_fault) => Text::default(),
-        (true, true) => text!("No card or link is slow.", "没有慢卡或慢链路。"),
-        (true, false) => text!("No card is slow.", "没有慢卡。"),
-        _ => Text::default(),
     }
 }
