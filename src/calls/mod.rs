@@ -92,7 +92,10 @@ pub struct CaptureSize {
 }
 
 #[cfg(target_arch = "wasm32")]
-use crate::wasm::cancel::watch as watch_token;
+use crate::wasm::cancel::{report_done, watch as watch_token};
+
+#[cfg(not(target_arch = "wasm32"))]
+fn report_done(_: f64) {}
 
 /// Only a browser can revoke a token.
 #[cfg(not(target_arch = "wasm32"))]

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use js_sys::Date;
+use js_sys::{Date, Object, Reflect};
+use wasm_bindgen::prelude::*;
 use web_sys::XmlHttpRequest;
 
 /// Work that ends sooner never pays for a look at its token.
@@ -18,6 +19,20 @@ pub fn watch(token: &str) -> impl Fn() -> bool {
             next_look.set(Date::now() + LOOK_INTERVAL_MS);
         }
         revoked.get()
+    }
+}
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = postMessage)]
+    fn post_to_page(message: &Object);
+}
+
+/// Tells the page what share of its work a long call has done. A working worker can still send.
+pub fn report_done(share: f64) {
+    let message = Object::new();
+    if Reflect::set(&message, &"done".into(), &share.into()).is_ok() {
+        post_to_page(&message);
     }
 }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import {
+  downloaded,
   expect,
   expectState,
   folderOf,
@@ -101,4 +102,30 @@ test('an old browser is told which ones work', async ({ page }) => {
     await page.reload();
     await expect(page.getByRole('alert')).toContainText(message);
   }
+});
+
+test('saving a bundle shows its progress, and can be cancelled', async ({ page }) => {
+  await openExample(page);
+  const names: string[] = [];
+  page.on('download', (download) => names.push(download.suggestedFilename()));
+  await page.getByRole('button', { name: 'Share', exact: true }).click();
+  // Pressed from within the page, as soon as the first rank is done.
+  const cancelledAt = page.getByRole('dialog').evaluate(
+    (dialog) =>
+      new Promise<number>((resolve) => {
+        const observer = new MutationObserver(() => {
+          const done = dialog.querySelector('progress')?.value;
+          if (!done) return;
+          observer.disconnect();
+          dialog.querySelector<HTMLElement>('.share-progress button')?.click();
+          resolve(done);
+        });
+        observer.observe(dialog, { subtree: true, childList: true, attributes: true });
+      }),
+  );
+  await page.getByRole('button', { name: 'Save bundle' }).click();
+  expect(await cancelledAt).toBe(1 / 8);
+  await expect(page.getByText('Cancelled.')).toBeVisible();
+  await downloaded(page.getByRole('button', { name: 'Save bundle' }));
+  expect(names).toHaveLength(1);
 });

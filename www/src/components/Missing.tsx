@@ -85,8 +85,8 @@ export function Missing({ kind, rank = null }: { kind: DataKind; rank?: number |
   const { name, files, code } = KINDS[kind]();
   const title =
     rank === null
-      ? t(`${name}: none in this capture`, `此次采集没有${name}数据`)
-      : t(`${name}: none for rank ${rank}`, `Rank ${rank} 没有${name}数据`);
+      ? t(`${name}: none in this capture`, `此次采集没有“${name}”数据`)
+      : t(`${name}: none for rank ${rank}`, `Rank ${rank} 没有“${name}”数据`);
   const input = job.value?.summary.overview.input;
   if (input === 'gpu-trace') return <MissingOnGpu title={title} kind={kind} />;
   if (input === 'snapshot' || input === 'op-results') return <MissingBesides title={title} input={input} />;

@@ -1,11 +1,21 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { FailureBanner } from '../components/Loaded';
-import { t } from '../i18n';
+import { say, t } from '../i18n';
 import { openJob } from '../job/state';
 import { route } from '../route';
-import { type Failure, toFailure } from '../worker/failure';
-import { copyAddress, copyLink, copyMarkdown, type Done, isOnDisk, saveApp, saveBundle, saveReport } from './actions';
+import { CANCELLED, type Failure, toFailure } from '../worker/failure';
+import {
+  copyAddress,
+  copyLink,
+  copyMarkdown,
+  type Done,
+  isOnDisk,
+  type Running,
+  saveApp,
+  saveBundle,
+  saveReport,
+} from './actions';
 import type { PackOptions } from './calls';
 import { WhatLeaves } from './KeptTexts';
 import './share.css';
@@ -80,7 +90,12 @@ function FileWays({ options, setOptions }: { options: PackOptions; setOptions(op
   );
   return (
     <>
-      <Way title={t('Bundle', '数据包')} button={t('Save bundle', '保存数据包')} action={() => saveBundle(options)}>
+      <Way
+        title={t('Bundle', '数据包')}
+        button={t('Save bundle', '保存数据包')}
+        action={(running) => saveBundle(options, running)}
+        cancellable
+      >
         {t(
           'All tables, with operator names, shapes and call stacks, as one small .npulens file. The reader drops it here, or opens this page with #url=<its address>.',
           '全部表格（含算子名称、Shape 和调用栈），保存为一个很小的 .npulens 文件。对方将其拖入本页面，或通过 #url=<文件地址> 打开。',
@@ -89,7 +104,8 @@ function FileWays({ options, setOptions }: { options: PackOptions; setOptions(op
       <Way
         title={t('Report file', '报告文件')}
         button={t('Save report', '保存报告')}
-        action={() => saveReport(options)}
+        action={(running) => saveReport(options, running)}
+        cancellable
       >
         {t(
           'One HTML file with npulens and the bundle inside. It opens from disk with no network.',
@@ -129,20 +145,27 @@ function FilesNeedData() {
 interface WayProps {
   title: string;
   button: string;
-  action(): Promise<Done>;
+  action(running: Running): Promise<Done>;
+  /** While it runs, it shows its progress and Cancel. Closing the dialog cancels it too. */
+  cancellable?: boolean;
   primary?: boolean;
   /** What it contains. */
   children: ComponentChildren;
 }
 
-function Way({ title, button, action, primary, children }: WayProps) {
-  const [state, setState] = useState<{ busy?: boolean; done?: Done; failure?: Failure }>({});
+function Way({ title, button, action, cancellable, primary, children }: WayProps) {
+  const [state, setState] = useState<{ busy?: boolean; share?: number; done?: Done; failure?: Failure }>({});
+  const controller = useRef<AbortController | null>(null);
+  useLayoutEffect(() => () => controller.current?.abort(), []);
   const run = () => {
     if (state.busy) return;
+    controller.current = new AbortController();
     setState({ busy: true });
-    action().then(
+    const report = (share: number) => setState((now) => ({ ...now, share }));
+    action({ abort: controller.current.signal, report }).then(
       (done) => setState({ done }),
-      (thrown) => setState({ failure: toFailure(thrown) }),
+      (thrown) =>
+        setState(thrown === CANCELLED ? { done: { message: say(CANCELLED.message) } } : { failure: toFailure(thrown) }),
     );
   };
   return (
@@ -154,6 +177,18 @@ function Way({ title, button, action, primary, children }: WayProps) {
       </button>
       <div class="share-result">
         <p role="status">{state.busy ? t('Working…', '处理中…') : state.done?.message}</p>
+        {state.busy && cancellable && (
+          <div class="share-progress">
+            <progress
+              key={state.share ? 'known' : 'unknown'}
+              aria-label={t('Progress', '进度')}
+              {...(state.share ? { value: state.share } : {})}
+            />
+            <button type="button" onClick={() => controller.current?.abort()}>
+              {t('Cancel', '取消')}
+            </button>
+          </div>
+        )}
         {state.done?.text && <Selected label={title} text={state.done.text} />}
         {state.failure && <FailureBanner failure={state.failure} />}
       </div>

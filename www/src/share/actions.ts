@@ -4,6 +4,7 @@ import { download } from '../download';
 import { bytes, count } from '../format';
 import { lang, t } from '../i18n';
 import { openJob } from '../job/state';
+import { CANCELLED } from '../worker/failure';
 import type { PackOptions } from './calls';
 import { OFFLINE_APP, offlineApp, reportFile } from './embedded';
 import { openedLinks } from './start';
@@ -33,20 +34,32 @@ export async function copyMarkdown(): Promise<Done> {
   return copy(await (link ? engine.call('link_markdown', link, lang.value) : engine.call('markdown', lang.value)));
 }
 
-export async function saveBundle(options: PackOptions): Promise<Done> {
-  return save(fileName(options, 'npulens'), await pack(options));
+/** What a long action works with: the Cancel button's signal, and a way to say how far it is, from 0 to 1. */
+export interface Running {
+  abort: AbortSignal;
+  report(done: number): void;
 }
 
-export async function saveReport(options: PackOptions): Promise<Done> {
-  return save(fileName(options, 'html'), await reportFile(await pack(options)));
+export async function saveBundle(options: PackOptions, running: Running): Promise<Done> {
+  return save(fileName(options, 'npulens'), await pack(options, running));
+}
+
+export async function saveReport(options: PackOptions, running: Running): Promise<Done> {
+  const report = await reportFile(await pack(options, running));
+  if (running.abort.aborted) throw CANCELLED;
+  return save(fileName(options, 'html'), report);
 }
 
 export async function saveApp(): Promise<Done> {
   return save(OFFLINE_APP, await offlineApp());
 }
 
-async function pack(options: PackOptions): Promise<Blob> {
-  return new Blob([await openJob().engine.call('pack', options)]);
+async function pack(options: PackOptions, { abort, report }: Running): Promise<Blob> {
+  const { engine } = openJob();
+  engine.onDone = report;
+  const bundle = await engine.cancellable(abort, true, (token) => engine.call('pack', options, token));
+  if (abort.aborted) throw CANCELLED;
+  return new Blob([bundle]);
 }
 
 /** Not after the dropped folder, whose name often starts with the host's. */

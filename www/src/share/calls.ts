@@ -18,6 +18,6 @@ declare module '../worker/calls' {
     markdown(lang: string): string;
     link_markdown(link: string, lang: string): string;
     kept_texts(summary: boolean): KeptTexts;
-    pack(options: PackOptions): Uint8Array<ArrayBuffer>;
+    pack(options: PackOptions, cancelToken: string): Uint8Array<ArrayBuffer>;
   }
 }

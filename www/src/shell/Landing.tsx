@@ -10,8 +10,8 @@ export function Landing() {
         <h2>{t('Drop an Ascend NPU profile here', '将昇腾 NPU 性能数据拖到这里')}</h2>
         <p>
           {t(
-            'A *_ascend_pt or PROF_* folder, a folder of many ranks, or an archive of them.',
-            '可以是 *_ascend_pt 或 PROF_* 文件夹、包含多个 Rank 的文件夹，或它们的压缩包。',
+            'A *_ascend_pt or PROF_* folder, a folder of many ranks, or an archive of them. Also GPU traces, memory snapshots and msprof op results.',
+            '可以是 *_ascend_pt 或 PROF_* 文件夹、包含多个 Rank 的文件夹，或它们的压缩包。也支持 GPU trace、内存快照和 msprof op 结果。',
           )}
         </p>
         <div class="actions">

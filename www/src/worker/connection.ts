@@ -23,8 +23,11 @@ export class Connection {
   readonly #started = loadWasm().then((wasm) => this.#remote.start(wasm));
   readonly #pending = new Set<(reason: Failure) => void>();
 
-  constructor(onProgress: (progress: ReadProgress) => void) {
-    this.#worker.addEventListener('message', ({ data }) => data.progress && onProgress(data.progress));
+  constructor(onProgress: (progress: ReadProgress) => void, onDone: (share: number) => void) {
+    this.#worker.addEventListener('message', ({ data }) => {
+      if (data.progress) onProgress(data.progress);
+      if (data.done) onDone(data.done);
+    });
     this.#worker.addEventListener('error', (event) => {
       event.preventDefault();
       this.end(crashed(event.message ?? 'the worker did not start'));

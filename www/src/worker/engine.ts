@@ -22,6 +22,8 @@ export class Engine {
   whole: Promise<void> = Promise.resolve();
   /** Called once the files have been read again after a restart. They may have changed in between. */
   onReopened: (() => void) | null = null;
+  /** Hears what share of its work a long call has done, if the call says so. */
+  onDone: ((share: number) => void) | null = null;
   readonly #history = new Map<string, Request>();
   #onProgress: ((progress: ReadProgress) => void) | null = null;
   #connection = this.#connect();
@@ -107,7 +109,10 @@ export class Engine {
   }
 
   #connect() {
-    return new Connection((progress) => this.#onProgress?.(progress));
+    return new Connection(
+      (progress) => this.#onProgress?.(progress),
+      (share) => this.onDone?.(share),
+    );
   }
 
   #restart() {

@@ -40,6 +40,8 @@ export function cellText(cell: Cell, column: Column): string {
   if (cell === UNTIL_GRAPH_END && column.name === 'node_end') return t('end of graph', '图结束');
   const moment = momentOf(cell, column);
   if (moment !== null) return `${threeDecimals(moment / 1e6)} ms`;
+  // A cell is cut at its end, where a line of code has its file and its number.
+  if (typeof cell === 'string' && column.name === 'source') return cell.replace(/^.{12,}\/(?=[^/]+$)/, '…/');
   if (typeof cell === 'string') return cellWord(column.name, cell);
   if (!Number.isInteger(cell)) return measurement(cell);
   if (COUNTED.test(column.name) && !/tflops/i.test(column.name)) return count(cell);

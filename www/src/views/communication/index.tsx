@@ -1,4 +1,5 @@
 import { Loaded } from '../../components/Loaded';
+import { StepScopeBar } from '../../components/StepScopeBar';
 import { TableTabs } from '../../components/table/TableTabs';
 import { t } from '../../i18n';
 import { openJob } from '../../job/state';
@@ -16,6 +17,7 @@ export default function CommunicationView() {
     <>
       {communicates && (
         <>
+          <StepScopeBar />
           <Loaded answer={cluster}>
             {({ groups, worst_collectives }) => (
               <>

@@ -60,6 +60,8 @@ export function Curves({ label, curves, peak, formatX }: Props) {
             label: {
               show: true,
               position: 'top',
+              backgroundColor: color('surface'),
+              padding: [1, 3],
               color: color('text'),
               formatter: () => `${t('Peak', '峰值')} ${bytes(peak?.[1] ?? null)}`,
             },

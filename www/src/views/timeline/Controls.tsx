@@ -6,7 +6,7 @@ import type { Match } from './calls';
 import { Help } from './Help';
 import { listenToKeys, ZOOM_STEP } from './input';
 import type { Timeline } from './model';
-import { length } from './words';
+import { length, searchedName } from './words';
 
 export function Controls({ timeline }: { timeline: Timeline }) {
   const { view } = timeline;
@@ -67,7 +67,7 @@ function Search({ timeline }: { timeline: Timeline }) {
     const picked = address.slice.value && sliceText(address.slice.value);
     const from = [result?.match?.place, details.value?.place].find((place) => place && sliceText(place.id) === picked);
     const time = from?.start ?? view.span.value[backward ? 1 : 0];
-    const search = { text: text.trim(), time, slice: from?.id ?? null, backward };
+    const search = { text: searchedName(text.trim()), time, slice: from?.id ?? null, backward };
     const match = await timeline.track(engine.call('timeline_search', ranks, search));
     if (match === undefined) return;
     setResult({ text, ranks, match });

@@ -7,7 +7,7 @@ import type { Timeline } from './model';
 import { clipped, paintOverlay } from './overlay';
 import { palette } from './palette';
 import type { Viewport } from './viewport';
-import { moment, reading } from './words';
+import { labelOf, moment, reading } from './words';
 
 type Pen = CanvasRenderingContext2D;
 
@@ -61,7 +61,8 @@ function paintRuler(pen: Pen, view: Viewport) {
     const time = (Math.ceil(from / step) + tick) * step;
     const x = Math.round(view.xOf(time));
     fill(pen, colors.border, x, 0, 1, height);
-    write(pen, colors.muted, moment(time, step, Math.max(-from, to)), x + LABEL_PADDING_PX, RULER_PX / 2);
+    const [label, left] = [moment(time, step, Math.max(-from, to)), x + LABEL_PADDING_PX];
+    if (left + pen.measureText(label).width <= width) write(pen, colors.muted, label, left, RULER_PX / 2);
   }
 }
 
@@ -95,7 +96,7 @@ function paintRow(pen: Pen, view: Viewport, frame: Frame, band: Placed, depth: n
     flush();
     const room = right - left - 2 * LABEL_PADDING_PX;
     const namesShade = source === 'overlap' && pen.measureText(colors.label).width <= room;
-    const text = namesShade ? colors.label : fitted(pen, label, room);
+    const text = namesShade ? colors.label : fitted(pen, labelOf(label, source), room);
     write(pen, colors.ink, text, left + LABEL_PADDING_PX, top + height / 2 + 0.5);
   });
   flush();

@@ -4,6 +4,7 @@ import type { Part } from '../../components/StackedBar';
 import { timeKinds } from '../../components/timeKinds';
 import { bytes, count, duration } from '../../format';
 import { t } from '../../i18n';
+import { cellWord, cellWords } from '../../words';
 import type { LaneInfo, Place, Shade, Source } from './calls';
 
 export function shadeParts(): Record<Shade, Part> {
@@ -55,8 +56,20 @@ export function sourceName(source: Source): string {
   }[source];
 }
 
+/** The names of phases and layers are ours, and come in English. */
+export function labelOf(name: string, source: Source): string {
+  if (source === 'layer') return t(name, name.replace(/^Layer (\d+)/, '第 $1 层'));
+  return source === 'phase' ? cellWord('phase', name) : name;
+}
+
+/** The name under which the worker knows what the reader searches for. */
+export function searchedName(text: string): string {
+  const phase = Object.entries(cellWords('phase')).find(([, label]) => label === text);
+  return phase?.[0] ?? text.replace(/^第\s*(\d+)\s*层$/, 'Layer $1');
+}
+
 export function sliceName({ name, shade, id }: Place): string {
-  return name || (id.source === 'overlap' ? shadeParts()[shade].label : sourceName(id.source));
+  return labelOf(name, id.source) || (id.source === 'overlap' ? shadeParts()[shade].label : sourceName(id.source));
 }
 
 export function reading({ kind }: LaneInfo, value: number): string {
