@@ -50,9 +50,11 @@ const CUTS: &[fn(&mut Linked)] = &[
     |linked| linked.keep_notices(linked.report.notices.len().saturating_sub(1).max(2)),
     Linked::drop_checks,
     Linked::drop_last_advice,
-    Linked::drop_last_findings,
+    |linked| linked.drop_last_findings(1),
     |linked| linked.keep_notices(0),
     |linked| linked.report.checks.clear(),
+    |linked| linked.drop_last_findings(0),
+    |linked| (linked.report.budget, linked.report.verdict) = Default::default(),
     |linked| linked.overview = Overview { ranks: linked.overview.ranks, ..Overview::default() },
 ];
 
@@ -150,14 +152,15 @@ impl Linked {
         }
     }
 
-    fn drop_last_findings(&mut self) {
+    fn drop_last_findings(&mut self, min: usize) {
         let count = self.report.findings.len();
-        self.report.findings.truncate(fewer(count));
+        let kept = fewer(count).max(min.min(count));
+        self.report.findings.truncate(kept);
         for line in &mut self.report.budget {
-            line.finding = line.finding.filter(|&place| place < fewer(count));
+            line.finding = line.finding.filter(|&place| place < kept);
         }
-        self.left_out.findings += count - fewer(count);
-        self.left_out.advice = self.left_out.advice.min(fewer(count).saturating_sub(1));
+        self.left_out.findings += count - kept;
+        self.left_out.advice = self.left_out.advice.min(kept.saturating_sub(1));
     }
 
     fn shortening(&self) -> Option<Notice> {

@@ -1,5 +1,6 @@
 //! A bundle holds what its release derived from the detail. Where that is outdated, it is derived again.
 
+use crate::analysis::device::kernels::category_of;
 use crate::analysis::summarise;
 use crate::import::Log;
 use crate::import::bundle::PackedRank;
@@ -10,7 +11,7 @@ pub(in crate::session) fn unpack(packed: &PackedRank, log: &mut Log) -> Option<(
     let rank = packed.summary(log)?;
     // With a damaged detail the summary still opens, and a query for the rest says why it fails.
     let renewed = packed.is_outdated().then(|| renewed(packed, &rank, log).ok()).flatten();
-    Some(renewed.map_or((rank, None), |Profile { rank, detail }| (rank, Some(detail))))
+    Some(renewed.map_or_else(|| (with_categories(rank), None), |Profile { rank, detail }| (rank, Some(detail))))
 }
 
 /// The detail that belongs to the `rank` which [`unpack`] gave.
@@ -20,6 +21,15 @@ pub(in crate::session) fn unpack_detail(packed: &PackedRank, rank: &Rank) -> Res
         Some(original) => Ok(renewed(packed, &Rank { id: rank.id, ..original }, log)?.detail),
         None => packed.detail(rank),
     }
+}
+
+/// A summary of the first release has the kernels' types, from which their categories follow.
+fn with_categories(mut rank: Rank) -> Rank {
+    let groups = &mut rank.digest.device.kernel_groups;
+    for (category, &op_type) in groups.category.iter_mut().zip(&groups.op_type) {
+        category.get_or_insert_with(|| category_of(&rank.strings[op_type]));
+    }
+    rank
 }
 
 fn renewed(packed: &PackedRank, rank: &Rank, log: &mut Log) -> Result<Profile, Text> {

@@ -49,7 +49,8 @@ fn a_summary_bundle_has_the_findings_and_refuses_detail() {
 #[test]
 fn a_summary_bundle_leaves_out_call_stacks_and_keeps_the_totals() {
     let mut job = profiles(small_job());
-    job[0].detail.host_calls.stack[0] = job[0].rank.strings.intern("secret_model.py(12): forward");
+    job[0].detail.host_calls.stack[0] =
+        job[0].rank.strings.intern("layer.py(3): forward\nsecret_model.py(12): forward");
     let session = Session::from_profiles(job);
     let summary = pack(&session, &PackOptions { summary: true, ..keeping() });
     let has_stack = |bundle: &[u8]| unzip(bundle).values().any(|bytes| holds(bytes, "secret_model"));

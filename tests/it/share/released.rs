@@ -17,6 +17,9 @@ use crate::support::{assert_close, finding, open_path};
 const STEP_US: f64 = 290_693.1;
 const STEP_TOLERANCE_US: f64 = 150.0;
 
+/// No table showed these and no rule reads them any more.
+const RETIRED: [&str; 1] = ["task_queue_off"];
+
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/share").join(name)
 }
@@ -81,7 +84,7 @@ fn summary_bundles_of_version_1_have_a_verdict_and_a_whole_budget() {
     for name in ["version-1-hccl-summary.npulens", "version-1-graph-summary.npulens"] {
         let session = open_path(&fixture(name));
         let report = session.report();
-        assert!(!report.verdict.en.is_empty(), "{name}");
+        assert!(!report.verdict.en.is_empty() && finding(&session, "dominant-kernel").is_none(), "{name}");
         assert_close(report.budget.iter().map(|row| row.time_us).sum(), report.step_us.unwrap(), 0.01);
     }
 }
@@ -113,7 +116,9 @@ fn read_and_written<T: serde::Serialize + serde::de::DeserializeOwned>(bytes: &[
 fn assert_all_kept(path: &str, released: &Value, now: &Value) {
     match (released, now) {
         (Value::Map(released), Value::Map(now)) => {
-            for (key, value) in released {
+            for (key, value) in
+                released.iter().filter(|(key, _)| !RETIRED.iter().any(|name| *key == Value::String((*name).into())))
+            {
                 let path = format!("{path}/{key:?}");
                 let (_, kept) = now.iter().find(|(other, _)| other == key).unwrap_or_else(|| panic!("{path} is lost"));
                 assert_all_kept(&path, value, kept);
