@@ -1,15 +1,28 @@
-//! Checks and notices say what is missing, and then how Ascend's profiler records it. A GPU job gets only the first part.
+//! Checks, findings and notices say what is missing, and then how Ascend's profiler records it.
+//! A GPU job gets only the first part.
 
 use crate::model::{Report, Status, Text};
 use crate::text;
 
 /// The settings and files of Ascend's profiler.
-const ASCEND_WORDS: [&str; 7] =
-    ["Level1", "profiler_level", "NPU", ".csv", "profiler_metadata", "communication.json", "device_*"];
+const ASCEND_WORDS: [&str; 9] = [
+    "Level1",
+    "profiler_level",
+    "profiler level",
+    "PROF_",
+    "NPU",
+    ".csv",
+    "profiler_metadata",
+    "communication.json",
+    "device_*",
+];
 
 pub(super) fn apply(report: &mut Report) {
     for check in report.checks.iter_mut().filter(|check| check.status == Status::Skipped) {
         check.reason = without_ascend(&check.reason);
+    }
+    for finding in report.findings.iter_mut().filter(|finding| !finding.advice.en.is_empty()) {
+        finding.advice = without_ascend(&finding.advice);
     }
     for notice in &mut report.notices {
         let remedy = match notice.kind.as_str() {

@@ -47,7 +47,7 @@ fn latest(job: &Job) -> Vec<(&Rank, OpRun, OpBound)> {
 
 fn title(rank: &Rank, run: OpRun, bound: OpBound) -> Text {
     let name =
-        rank.strings.get(run.name).map_or_else(|| text!("The kernel", "该算子"), |name| text!("{name}", "{name} "));
+        rank.strings.get(run.name).map_or_else(|| text!("The kernel", "该算子"), |name| text!("{name}", "{name}"));
     let time = run.dur_ns.map(|ns| format_duration(ns as f64)).map(|time| text!(" ({time})", "（{time}）"));
     let what = op_bounds::describe(&bound, &rank.strings);
     text!("{name}{time} {what}", "{name}{time}{what}", name = name, time = time.unwrap_or_default(), what = what)

@@ -130,6 +130,8 @@ fn profile(trace: &KinetoTrace, meta: Meta, events: &[LinkedEvent], strings: &mu
     rank.collectives.group_id.iter_mut().for_each(|group| *group = group.or(only_group));
     let used = rank.collectives.group_id.iter().flatten().copied().collect();
     rank.groups = trace.groups.of_rank(rank.meta.recorded_rank, &used);
+    work::mark_tensor_groups(rank, &detail.host_calls);
+    metadata::read_entry("distributed_args", &trace.header["distributed_args"], rank);
     let mut gpus = trace.header["deviceProperties"].as_array().into_iter().flatten();
     let gpu = gpus.find(|gpu| rank.meta.device.is_none_or(|device| json::id(&gpu["id"]) == Some(device)));
     rank.meta.chip.name = gpu.and_then(|gpu| metadata::words(&gpu["name"]));

@@ -1,12 +1,12 @@
 //! One GPU's events as kernels, collectives and tasks, tied to the host calls behind them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::collect::{Activity, GpuEvent, KinetoTrace};
 use super::collectives::{CollectiveArgs, collective_type, is_collective_kernel};
 use crate::import::host::{self, HostStep};
 use crate::import::trace::innermost;
-use crate::model::{Collective, HostCalls, Kernel, Ns, Profile, Strings, Sym, Task};
+use crate::model::{Collective, HostCalls, Kernel, Ns, Profile, Rank, Strings, Sym, Task};
 
 /// A device event with the host's side of it.
 #[derive(Clone, Copy)]
@@ -161,6 +161,19 @@ fn give_shapes_to_main_kernels(profile: &mut Profile) {
     for (operator, row) in longest {
         kernels.input_shapes[row] = calls.input_shapes[operator as usize];
         kernels.input_dtypes[row] = calls.input_dtypes[operator as usize];
+    }
+}
+
+/// Megatron describes its groups only in newer versions, but calls its tensor-parallel exchanges by name.
+pub fn mark_tensor_groups(rank: &mut Rank, calls: &HostCalls) {
+    let region = rank.strings.find("_ReduceFromModelParallelRegion");
+    let launched = rank.collectives.iter().filter_map(|op| Some((op.group_id?, op.launch_id? as usize)));
+    let points = launched.clone().map(|(_, launch)| (calls.thread[launch], calls.start_ns[launch]));
+    let regions = enclosing_calls(calls, |call| Some(calls.name[call as usize]) == region, points);
+    let tensor_groups: FxHashSet<_> =
+        launched.zip(regions).filter_map(|((group, _), region)| region.and(Some(group))).collect();
+    for group in rank.groups.iter_mut().filter(|group| tensor_groups.contains(&group.id)) {
+        group.role.get_or_insert_with(|| "tp".to_owned());
     }
 }
 

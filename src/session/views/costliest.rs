@@ -28,7 +28,9 @@ pub fn costliest_kernels(job: &Job) -> Vec<TypeCost<'_>> {
 /// By falling time, waiting included.
 pub fn costliest_collectives(job: &Job) -> Vec<TypeCost<'_>> {
     by_type(job.ranks.iter().zip(&job.cluster.collective_dimensions).map(|(rank, dimensions)| {
-        let calls = rank.collectives.iter().zip(dimensions);
+        // A capture may begin with the end of a step that it does not hold.
+        let has_steps = rank.collectives.step.iter().any(Option::is_some);
+        let calls = rank.collectives.iter().zip(dimensions).filter(|(op, _)| op.step.is_some() || !has_steps);
         (rank, calls.map(|(op, &dimension)| ((&rank.strings[op.op_type], Some(dimension)), 1, op.dur_ns)).collect())
     }))
 }

@@ -35,6 +35,7 @@ fn counts_and_totals_equal_the_facts_and_no_advice_is_for_ascend() {
                 "TASK_QUEUE",
                 "CPU_AFFINITY",
                 "profiler_level",
+                "profiler level",
                 "Level1",
             ];
             assert!(!words.iter().any(|word| text.en.contains(word)), "{sample}: {text}");
@@ -85,6 +86,7 @@ fn a_real_straggler_is_named() {
     assert_close(number(&session, "SELECT SUM(wait_us) FROM collectives WHERE rank = 1"), 48_200.0, 50.0);
     assert_eq!(finding(&session, "slow-rank").unwrap().ranks, [0]);
     assert!(session.report().verdict.en.contains("rank 0"));
+    assert_eq!(table(&session, "SELECT rank, size FROM comm_groups WHERE role = 'tp'"), "0 2; 1 2");
 }
 
 /// TraceLens adds an operator's copies and fills to its kernels. They are rows of `tasks`.
@@ -138,6 +140,12 @@ fn the_qwen_traces_agree_with_tracelens() {
 #[cfg_attr(not(corpus), ignore = "needs NPULENS_CORPUS")]
 fn rccl_collectives_agree_with_tracelens() {
     let session = open_sample("gpu-resnet-recompute");
+    // Five more were launched before the capture, and are of no step.
+    let per_step = npulens::session::views::costliest_collectives(session.job());
+    assert_eq!(
+        per_step.iter().map(|row| (row.op_type, row.calls.round())).collect::<Vec<_>>(),
+        [("allReduce", 2.0), ("broadcast", 2.0)]
+    );
     for row in tracelens("gpu-resnet-recompute", "coll_analysis") {
         let own = format!(
             "FROM collectives WHERE LOWER(op_type) = '{}' AND elements = {}",

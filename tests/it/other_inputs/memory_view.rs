@@ -9,8 +9,10 @@ use super::*;
 fn the_banner_has_the_figures_of_the_rank_that_is_shown() {
     let session = open_corpus("trimmed-static-mem");
     for rank in [0, 1] {
-        let reserved =
-            number(&session, &format!("SELECT MAX(reserved_mb) FROM memory WHERE rank = {rank} AND component = 'PTA'"));
+        let reserved = number(
+            &session,
+            &format!("SELECT reserved_mb FROM memory_components WHERE rank = {rank} AND component = 'PTA'"),
+        );
         let banner = session.memory_view(rank).unwrap().verdict.unwrap().en;
         assert!(banner.contains(&format!("pool's {}", npulens::model::format_bytes(reserved * 1e6))), "{banner}");
     }
