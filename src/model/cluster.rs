@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{GroupId, Ns, ParallelSizes, RankBudgetLine, Sym, table, words};
+use super::{GroupId, Ns, ParallelSizes, RankBudgetLine, Rank, Sym, table, words};
 
 /// A rank's work between its collectives, and its kernel totals.
 #[macro_rules_derive(shareable)]
@@ -168,6 +168,19 @@ pub struct Joined {
     /// By row of the digest's `fused`.
     pub fused: Vec<FusedWait>,
     pub expert_load: ExpertLoads,
+}
+
+impl Rank {
+    /// Takes out what a join found, here and in the columns that SQL shows beside recorded ones. It depends on which
+    /// other ranks are open and on what the user stated, so it is never stored.
+    pub fn forget_join(&mut self) {
+        let (collectives, steps) = (&mut self.collectives, &mut self.steps);
+        let splits = [&mut collectives.wait_ns, &mut collectives.transfer_ns, &mut steps.wait_ns, &mut steps.transfer_ns];
+        splits.into_iter().for_each(|column| column.fill(None));
+        collectives.last_rank.fill(None);
+        self.meta.stage = self.digest.work.recorded_stage;
+        self.joined = Joined::default();
+    }
 }
 
 /// How long one run of a kernel that communicates waited for other ranks. The rest of it is transfer.

@@ -35,7 +35,7 @@ pub(super) use infer_steps::infer_steps;
 pub use layout::{Layout, LayoutSource};
 pub use totals::{CommTime, DimensionTotal, GroupTotal, RankTotal};
 
-use crate::model::{Collective, Dimension, Hints, Joined, Notice, Rank};
+use crate::model::{Collective, Dimension, Hints, Notice, Rank};
 use activity::Activity;
 use clocks::Alignment;
 use diagnosis::{Diagnosis, MIN_BLAMED_SHARE};
@@ -43,7 +43,7 @@ use groups::JobGroup;
 use matching::MatchedCollective;
 use ops::{CommOp, CommOps};
 
-/// What only the ranks together can tell. Each rank's own part is in its [`Joined`] tables.
+/// What only the ranks together can tell. Each rank's own part is in its [`Joined`](crate::model::Joined) tables.
 #[derive(Debug, Default)]
 pub struct Cluster {
     pub layout: Option<Layout>,
@@ -137,7 +137,7 @@ impl MatchedJob<'_> {
 
 /// Fills in the cross-rank columns of `ranks`, which are sorted by id. It can be run again with other hints.
 pub(super) fn join(ranks: &mut [Rank], hints: &Hints, step_ns: Option<f64>) -> Cluster {
-    ranks.iter_mut().for_each(|rank| rank.joined = Joined::default());
+    ranks.iter_mut().for_each(Rank::forget_join);
     let mut groups = groups::resolve(ranks, hints);
     groups::name_peers(ranks, &groups);
 

@@ -99,7 +99,7 @@ impl Chooser {
     /// `account` is of the rank's own files.
     pub fn rank(&mut self, rank: &Rank, detail: Option<&Detail>, account: Account) -> ChosenRank {
         let (mut rank, mut detail) = (rank.clone(), detail.cloned());
-        rank.joined = Default::default();
+        rank.forget_join();
         texts::rewrite(&mut rank, &mut detail, |shared_as, text| self.text(shared_as, text));
         let folder = self.stand_ins.folder(&rank);
         let mut paths = SharedPaths::of_rank(&folder, &rank.meta.folder);
