@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::*;
-use super::{GroupId, Ns, ParallelSizes, RankBudgetLine, Rank, Sym, table, words};
+use super::{GroupId, Ns, ParallelSizes, Rank, RankBudgetLine, Sym, table, words};
 
 /// A rank's work between its collectives, and its kernel totals.
 #[macro_rules_derive(shareable)]
@@ -175,7 +175,8 @@ impl Rank {
     /// other ranks are open and on what the user stated, so it is never stored.
     pub fn forget_join(&mut self) {
         let (collectives, steps) = (&mut self.collectives, &mut self.steps);
-        let splits = [&mut collectives.wait_ns, &mut collectives.transfer_ns, &mut steps.wait_ns, &mut steps.transfer_ns];
+        let splits =
+            [&mut collectives.wait_ns, &mut collectives.transfer_ns, &mut steps.wait_ns, &mut steps.transfer_ns];
         splits.into_iter().for_each(|column| column.fill(None));
         collectives.last_rank.fill(None);
         self.meta.stage = self.digest.work.recorded_stage;

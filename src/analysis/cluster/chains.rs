@@ -10,7 +10,7 @@ use super::MatchedJob;
 use super::activity::Activity;
 use super::ops::{CommForm, CommOp, CommOpRef};
 use super::own_time::OwnTime;
-use crate::analysis::stats::{median, upper_median};
+use crate::analysis::stats::{quantile, upper_median};
 use crate::model::{Ns, WorkWindow};
 
 /// The pause between two tasks that follow each other at once is shorter than this.
@@ -204,7 +204,8 @@ impl<'a> ChainBuilder<'a> {
         let paused: BTreeSet<_> = steps.iter().filter(|step| step.pause_ns > Some(0)).map(|step| step.step).collect();
         let (joined, broken): (Vec<_>, Vec<_>) = (windows.iter().tuple_windows())
             .partition(|(before, after)| follows(before, after) && !paused.contains(&before.step));
-        let usual_pause = median(joined.iter().map(|(before, after)| (after.start_ns - before.end_ns) as f64));
+        // A low one, so that a host which is late only now and then is not taken to be so where nothing shows it.
+        let usual_pause = quantile(joined.iter().map(|(before, after)| (after.start_ns - before.end_ns) as f64), 0.25);
         let usual_pause = usual_pause.map(|pause| pause as Ns);
         let resumes =
             broken.iter().map(|(before, after)| (after.start_ns - usual_pause.unwrap_or(0)).max(before.end_ns));

@@ -9,11 +9,15 @@ use super::components::Components;
 use super::groups::JobGroup;
 use super::matching::MatchedCollective;
 use super::ops::CommOps;
-use crate::model::{Hints, ParallelSizes, Rank, words};
+use crate::analysis::stats::ratio;
+use crate::model::{Hints, Ns, ParallelSizes, Rank, words};
 
 /// A lone group within a stage is tensor-parallel if it runs this many collectives a step, and they block compute.
 const MIN_TENSOR_COLLECTIVES: usize = 16;
 const MIN_BLOCKING_SHARE: f64 = 0.5;
+/// Fewer are enough if they begin within this share of the step's compute, before there are any gradients.
+const MIN_EARLY_COLLECTIVES: usize = 8;
+const MAX_EARLY_SHARE: f64 = 0.25;
 
 words! {
     /// Where a layout comes from.
@@ -95,6 +99,8 @@ struct GroupUsage {
     sends: usize,
     all_to_alls: usize,
     blocking: usize,
+    /// Whether its first collective is an all-reduce early in the forward pass.
+    begins_early: bool,
 }
 
 fn usage(ranks: &[Rank], groups: &[JobGroup], ops: &CommOps) -> Vec<GroupUsage> {
@@ -104,6 +110,9 @@ fn usage(ranks: &[Rank], groups: &[JobGroup], ops: &CommOps) -> Vec<GroupUsage> 
         for (op, group, row) in own.iter().filter_map(|op| Some((op, op.group?, op.row?))) {
             if groups[group].members.first() == Some(&rank) {
                 let exposed = ranks[rank].digest.overlaps.get(row).map(|overlap| overlap.exposed_ns);
+                if all[group].collectives == 0 {
+                    all[group].begins_early = ops.kinds[op.kind] == "allReduce" && is_early(&ranks[rank], op.start);
+                }
                 all[group].collectives += 1;
                 all[group].sends += usize::from(op.form.is_point_to_point());
                 all[group].all_to_alls += usize::from(is_all_to_all[op.kind]);
@@ -112,6 +121,18 @@ fn usage(ranks: &[Rank], groups: &[JobGroup], ops: &CommOps) -> Vec<GroupUsage> 
         }
     }
     all
+}
+
+fn is_early(rank: &Rank, time: Ns) -> bool {
+    let work = &rank.digest.work;
+    let busy_at =
+        |time: Ns| work.busy.busy_ns.get(work.busy.at_ns.partition_point(|&at| at < time)).map(|&ns| ns as f64);
+    let share = || {
+        let step = work.windows.iter().next()?;
+        let before = busy_at(step.start_ns)?;
+        ratio(busy_at(time)? - before, busy_at(step.end_ns)? - before)
+    };
+    share().is_some_and(|share| share <= MAX_EARLY_SHARE)
 }
 
 fn infer_roles(ranks: &[Rank], groups: &mut [JobGroup], ops: &CommOps, given: Option<Layout>) {
@@ -129,7 +150,8 @@ fn infer_roles(ranks: &[Rank], groups: &mut [JobGroup], ops: &CommOps, given: Op
         let Some(stride) = stride(ranks, group) else { continue };
         let size = group.members.len();
         let steps = ranks[group.members[0]].steps.len().max(1);
-        let acts_like_tensor = usage.collectives >= MIN_TENSOR_COLLECTIVES * steps
+        let min_collectives = if usage.begins_early { MIN_EARLY_COLLECTIVES } else { MIN_TENSOR_COLLECTIVES };
+        let acts_like_tensor = usage.collectives >= min_collectives * steps
             && usage.blocking as f64 >= MIN_BLOCKING_SHARE * usage.collectives as f64;
         let is_tensor = match given {
             Some(layout) => layout.sizes.tensor as usize == size,

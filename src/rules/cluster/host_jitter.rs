@@ -1,7 +1,7 @@
 use super::wording::blame_evidence;
 use super::{replayed, without_peers};
 use crate::analysis::Job;
-use crate::analysis::cluster::diagnosis::MIN_BLAMED_SHARE;
+use crate::analysis::cluster::diagnosis::{LATE_FACTOR, MIN_BLAMED_SHARE};
 use crate::model::{Figures, Finding, Line, WaitCause, figures, format_duration, format_percent};
 use crate::rules::{Nature, Outcome, Rule, advice};
 use crate::text;
@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     name: || text!("Host jitter", "Host 抖动"),
     test: || {
         format!(
-            "Between two collectives, one rank or another has twice the host gaps of its peers, and a replay without \
+            "Between two collectives, one rank or another has {LATE_FACTOR} times the host gaps of its peers, and a replay without \
              that saves {} of the step. It names no rank.",
             format_percent(MIN_BLAMED_SHARE)
         )

@@ -15,7 +15,7 @@ use crate::analysis::stats::{quantile, ratio};
 use crate::model::Focus;
 
 /// A host is late if its gaps between two collectives are this many times the usual ones, and longer by that much.
-const LATE_FACTOR: f64 = 2.0;
+pub const LATE_FACTOR: f64 = 1.5;
 const MIN_LATE_NS: f64 = 20_000.0;
 /// A rank with this share of all lateness is at fault itself.
 const MIN_ONE_RANK_SHARE: f64 = 0.85;

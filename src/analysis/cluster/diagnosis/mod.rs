@@ -26,7 +26,7 @@ use itertools::Itertools;
 pub use balance::Stages;
 pub use cards::{MIN_CARD_RATIO, MIN_SLOW_STEP_RATIO};
 pub use experts::ExpertImbalance;
-pub use jitter::HostJitter;
+pub use jitter::{HostJitter, LATE_FACTOR};
 pub use kernels::KernelDifference;
 pub use links::{Links, MIN_MESSAGE_BYTES, SLOW_SHARE, SLOW_SHARE_ACROSS_ROLES, SlowLink, TensorRoutes};
 pub use slow_ranks::{SlowRanks, SlowReason};
@@ -120,8 +120,11 @@ pub(super) fn diagnose(job: &MatchedJob, model: Option<&ReplayModel>, caused: &[
     let sound = SoundJob::new(model, works, transfers);
 
     links.cost_ns = links.cost_ns.max(sound.cost_of_transfers(&model.transfers, &without_slow_links));
+    let has_more_work =
+        slow.iter().any(|slow| matches!(slow.reason, SlowReason::ExtraKernels | SlowReason::LargerInputs));
     let (host_jitter, late_host) = jitter::find(&sound, &comparable, &may_blame).unzip();
-    let (moving_load, experts) = (uneven_load::find(&sound, &comparable), experts::find(&sound, &comparable));
+    let (moving_load, experts) =
+        (uneven_load::find(&sound, &comparable, has_more_work), experts::find(&sound, &comparable));
     // A fault can hide behind jitter or uneven work. It is then priced as if those were put right.
     let min_cost = MIN_BLAMED_SHARE * sound.step_ns;
     let evened = LazyCell::new(|| {

@@ -7,6 +7,7 @@ use super::{Cause, lower_median};
 use crate::analysis::cluster::own_time::{KernelSet, OwnTime};
 use crate::analysis::cluster::peers::{OwnTimes, PeerGroup};
 use crate::analysis::cluster::replay::ReplayModel;
+use crate::analysis::stats::quantile;
 use crate::model::Ns;
 
 /// A stall is this many times what the same place takes on the rank's peers and in its other steps.
@@ -65,11 +66,11 @@ pub(super) fn repair(model: &ReplayModel, works: &mut OwnTimes, may_blame: &[boo
     stalls.sorted_by(|left, right| right.ns.total_cmp(&left.ns)).collect()
 }
 
-/// Where one rank or another stalls in most steps, that is noise, and a stall must be far longer than those are.
+/// Where one rank or another stalls in over a third of the steps, that is noise, and a stall must be far longer than those are.
 fn noise_floor(stalls: &[(usize, usize, f64)], steps: usize) -> f64 {
     let of_one_rank = stalls.iter().counts_by(|&(rank, ..)| rank).into_values().max().unwrap_or(0);
-    let in_most_steps = 2 * stalls.iter().unique_by(|&&(_, step, _)| step).count() > steps;
-    let is_noise = in_most_steps && stalls.len() - of_one_rank >= MIN_STALLS_ELSEWHERE;
+    let in_many_steps = 3 * stalls.iter().unique_by(|&&(_, step, _)| step).count() > steps;
+    let is_noise = in_many_steps && stalls.len() - of_one_rank >= MIN_STALLS_ELSEWHERE;
     if is_noise { STALL_FACTOR * lower_median(stalls.iter().map(|&(.., ns)| ns)) } else { 0.0 }
 }
 
@@ -106,7 +107,7 @@ fn in_class<'a>(model: &ReplayModel, class: &'a PeerGroup, works: &OwnTimes) -> 
         let peers = if alone { OwnTime::default() } else { middle(&across) };
         for (&rank, &own) in class.ranks.iter().zip(&across).filter(|&(_, &own)| trimmed(own, peers) != own) {
             let place = class.slots[slot].place;
-            let habit = lower_median(places[&place].iter().map(|&slot| works[rank][slot].gap));
+            let habit = quantile(places[&place].iter().map(|&slot| works[rank][slot].gap), 0.25).unwrap_or(0.0);
             let usual = trimmed(
                 own,
                 OwnTime { compute: usual_peaks[&place].max(peers.compute), gap: habit.max(peers.gap), ..peers },

@@ -181,8 +181,12 @@ impl<'a> Comparison<'a> {
                 sums[slot.step] = (sums[slot.step].0 + late, sums[slot.step].1 + late * late);
             }
         }
-        let variance = lower_median(sums.iter().map(|&(_, squares)| squares / others.len().max(1) as f64));
-        let event = lower_median(sums.iter().map(|&(sum, squares)| ratio(squares, sum).unwrap_or(0.0)));
+        // Without the worst step, which may hold a stall.
+        sums.sort_by(|left, right| left.1.total_cmp(&right.1));
+        sums.pop();
+        let (sum, squares) = sums.iter().fold((0.0, 0.0), |all, one| (all.0 + one.0, all.1 + one.1));
+        let (variance, event) =
+            (squares / (sums.len() * others.len()).max(1) as f64, ratio(squares, sum).unwrap_or(0.0));
         (steps as f64 * variance + 2.0 * event * event).sqrt() / steps as f64
     }
 }

@@ -137,15 +137,18 @@ fn has_varying_shapes(rank: &Rank) -> bool {
     work.varying_ns as f64 > MIN_VARYING_SHARE * work.kernels.total_ns.iter().map(|&ns| ns as f64).sum::<f64>()
 }
 
-pub(super) fn find(sound: &SoundJob, comparable: &[bool]) -> Option<MovingLoad> {
+/// `has_more_work` says that a rank was already named for work that it has in every step.
+pub(super) fn find(sound: &SoundJob, comparable: &[bool], has_more_work: bool) -> Option<MovingLoad> {
     let model = sound.model;
     let classes = comparable_classes(model, comparable);
     let spread = LoadSpread::of(sound, &classes, KernelSet::Unrouted);
     let excess_ratio = ratio(spread.busiest - spread.mean, spread.mean)?;
     let attention_is_uneven =
         || LoadSpread::of(sound, &classes, KernelSet::Attention).is_sustained(model, &classes, KernelClass::Attention);
+    let shapes_change =
+        || model.job.activities.iter().any(|own| !own.windows.iter().map(|it| it.shapes_hash).all_equal());
     let evidence = match shapes_differ(model, &classes, |window| window.shapes_hash) {
-        Some(true) if excess_ratio > JITTER => Some(LoadEvidence::Shapes),
+        Some(true) if excess_ratio > JITTER && (!has_more_work || shapes_change()) => Some(LoadEvidence::Shapes),
         Some(_) => attention_is_uneven().then_some(LoadEvidence::Attention),
         None if excess_ratio > JITTER && model.job.ranks.iter().any(has_varying_shapes) => Some(LoadEvidence::Shapes),
         None => (spread.busiest - spread.mean > spread.by_chance).then_some(LoadEvidence::TimesOnly),

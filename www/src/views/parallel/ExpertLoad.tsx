@@ -42,8 +42,20 @@ export function ExpertLoad({ map: { ranks, layers } }: { map: ExpertMap }) {
     "Time in each layer's experts per step. Colour is that time over the layer's mean; all ranks wait for the busiest.",
     '每个 step 中各层专家计算的耗时。颜色表示其与该层均值之比；所有 Rank 都要等最忙的那个。',
   );
+  const title = t('Expert load', '专家负载');
+  if (ranks.length === 1) {
+    const alone = t(
+      `Load is compared between ranks, and only rank ${ranks[0]} is here. Its layers are in the table below.`,
+      `负载需在多个 Rank 之间对比，而这里只有 Rank ${ranks[0]}。各层的耗时见下方表格。`,
+    );
+    return (
+      <Panel title={title}>
+        <p class="muted">{alone}</p>
+      </Panel>
+    );
+  }
   return (
-    <Panel id="expert-imbalance" title={t('Expert load', '专家负载')} note={note}>
+    <Panel id="expert-imbalance" title={title} note={note}>
       <Chart
         label={t("Heat map of the experts' time by layer and rank", '各层、各 Rank 专家耗时的热力图')}
         height={Math.max(160, AXIS_PX + layers.length * (labelled ? LABELLED_ROW_PX : ROW_PX))}
