@@ -173,11 +173,12 @@ impl Pass<'_> {
                 Bound::Peers => side(peers),
                 Bound::Distance(distance) => {
                     let (key, direction) = (self.split_columns().2[0], self.window.directions[0]);
-                    let limit = moved(&self.rows[order[*at]][key], distance, direction.descending);
-                    let is_before = |&other: &usize| match direction.compare(&self.rows[other][key], &limit) {
-                        Ordering::Equal => is_end,
-                        ordering => ordering.is_lt(),
-                    };
+                    let own = &self.rows[order[*at]][key];
+                    let is_before =
+                        |&other: &usize| match against_limit(&self.rows[other][key], own, distance, direction) {
+                            Ordering::Equal => is_end,
+                            ordering => ordering.is_lt(),
+                        };
                     partition.start + order[partition.clone()].partition_point(is_before)
                 }
             }
@@ -194,17 +195,18 @@ fn tile(row: usize, rows: usize, tiles: usize) -> usize {
     if row < in_larger { row / (size + 1) } else { larger + (row - in_larger) / size }
 }
 
-/// NULL stays where it is, among its peers.
-fn moved(key: &Cell, distance: Distance, descending: bool) -> Cell<'static> {
-    let sign = if descending { -1 } else { 1 };
-    let by = f64::from(sign)
-        * match distance {
-            Distance::Int(by) => by as f64,
-            Distance::Float(by) => by,
-        };
-    match (key, distance) {
-        (Cell::Int(key), Distance::Int(by)) => Cell::Int(key.saturating_add(by * i64::from(sign))),
-        (Cell::Float(key), _) => Cell::Float(key + by),
+/// Where `other` lies against the key that is `distance` from `own`. Floats round, so as in SQLite it is always the
+/// earlier of the two that is moved forward. NULL stays where it is, among its peers.
+fn against_limit(other: &Cell, own: &Cell, distance: Distance, direction: Direction) -> Ordering {
+    let sign = if direction.descending { -1 } else { 1 };
+    let by = match distance {
+        Distance::Int(by) => by as f64,
+        Distance::Float(by) => by,
+    };
+    let moved = |key: &Cell| match (key, distance) {
+        (Cell::Int(key), Distance::Int(by)) => Cell::Int(key.saturating_add(by.abs() * i64::from(sign))),
+        (Cell::Float(key), _) => Cell::Float(key + by.abs() * f64::from(sign)),
         _ => Cell::Null,
-    }
+    };
+    if by < 0.0 { direction.compare(&moved(other), own) } else { direction.compare(other, &moved(own)) }
 }

@@ -18,6 +18,8 @@ fn windows_are_sqlites() {
         SELECT SUM(task) OVER w, AVG(task) OVER (w ROWS 1 PRECEDING) FROM kernels WINDOW p AS (PARTITION BY rank), w AS (p ORDER BY task)
         SELECT * FROM (SELECT step, task, COUNT(*) OVER () AS n FROM kernels) WHERE step = 1
         SELECT COUNT(*) OVER (ORDER BY start_ns DESC RANGE 200 PRECEDING), MAX(task) OVER (ORDER BY aiv_time_us RANGE 0.5 PRECEDING) FROM kernels
+        SELECT COUNT(*) OVER (ORDER BY task / 10.0 RANGE 0.3 PRECEDING), COUNT(*) OVER (ORDER BY task / 10.0 DESC RANGE BETWEEN 0.7 PRECEDING AND 0.1 PRECEDING) FROM kernels
+        SELECT COUNT(*) OVER (ORDER BY task / 10.0 RANGE BETWEEN 0.1 FOLLOWING AND 0.3 FOLLOWING) FROM kernels
         SELECT GROUP_CONCAT(step, '>') OVER (ORDER BY rank, task ROWS 2 PRECEDING), SUM(task) FILTER (WHERE hf32) OVER (ORDER BY rank) FROM kernels
         SELECT LAG(dur_us, 1, 0) OVER (ORDER BY rank, task), LEAD(name, 9223372036854775807, 'none') OVER (ORDER BY rank, task) FROM kernels
         SELECT SUM(task) OVER (ORDER BY rank, task ROWS BETWEEN 1 PRECEDING AND 3 PRECEDING), COUNT(*) OVER () FROM kernels
