@@ -244,7 +244,7 @@ fn threads(_: &Rank, detail: &Detail) -> Vec<Lane> {
 fn counters(rank: &Rank, detail: &Detail) -> Vec<Lane> {
     let until = extent(rank).map_or(Ns::MIN, |(_, end)| end);
     let samples = if detail.memory.is_empty() { &rank.digest.device.memory.curves } else { &detail.memory };
-    let mut readings: BTreeMap<(LaneKind, Sym, Option<u32>), Vec<(Ns, u32)>> = BTreeMap::new();
+    let mut readings: BTreeMap<_, Vec<(Ns, u32)>> = BTreeMap::new();
     for MemorySample { component, start_ns, allocated_bytes, reserved_bytes, .. } in
         samples.iter().filter(|sample| !sample.is_module)
     {

@@ -7,7 +7,6 @@ use crate::simulate::record::COMPUTE_STREAM;
 
 /// What a device task does.
 #[derive(Clone, Copy)]
-#[expect(clippy::large_enum_variant, reason = "one exists at a time, and a box would be allocated for every task")]
 pub enum TaskContent {
     Compute(Kernel),
     /// `index` counts the tasks of the collective.
