@@ -8,7 +8,7 @@ import { Stats } from '../../components/Stats';
 import { StepScopeBar } from '../../components/StepScopeBar';
 import { amount, count, duration, percent } from '../../format';
 import { say, t } from '../../i18n';
-import { selectedRank } from '../../job/scope';
+import { rankIds, selectedRank } from '../../job/scope';
 import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
 import type { Model } from './calls';
@@ -52,6 +52,7 @@ function OneRank({ view }: { view: Model }) {
       <StepScopeBar />
       <Stats
         items={[
+          ['Rank', rankIds().length > 1 ? `${view.rank}` : null],
           [t('Step', 'Step 耗时'), step_us === null ? null : duration(step_us)],
           ['MFU', utilisation && percent(utilisation.mfu_ratio)],
           [t('Layers', '层数'), stack && count(stack.layers)],

@@ -29,8 +29,8 @@ export function TypesByRank({ view: { by_rank, total_us, steps } }: { view: Oper
     <Panel
       title={title}
       note={t(
-        'Time per step beyond the rank on which the type is quickest. Click a cell for that rank.',
-        '每个 step 比该类型最快的 Rank 多出的耗时。点击单元格可查看该 Rank。',
+        'Time per step. The colour is the excess over the rank on which the type is quickest. Click a cell for that rank.',
+        '每个 step 的耗时，颜色表示比该类型最快的 Rank 多出多少。点击单元格可查看该 Rank。',
       )}
     >
       <Chart
