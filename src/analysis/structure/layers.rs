@@ -220,36 +220,38 @@ impl<'a> Walk<'a> {
         let from = (room.start..=first.first).rev().find(is_border).unwrap_or(room.start);
         let to = (last.last + 1..room.end).find(is_border).unwrap_or(room.end);
 
-        let second_start = anchors[1].first - self.lead(from..first.first, first.last + 1..anchors[1].first);
-        let lead = anchors[1].first - second_start;
+        let (head, between) = (from..first.first, first.last + 1..anchors[1].first);
+        let (first_lead, lead) = match self.common_lead(head.clone(), between.clone()) {
+            Some(common) => (common, common),
+            None => (self.projections_lead(head), self.projections_lead(between)),
+        };
+        let second_start = anchors[1].first - lead;
         let later = anchors[1..]
             .iter()
             .tuple_windows()
             .map(|(before, own)| self.start_like(second_start, lead, before.last + 1..own.first));
-        let mut borders =
-            [first.first.saturating_sub(lead).max(from), second_start].into_iter().chain(later).collect_vec();
+        let mut borders = [first.first - first_lead, second_start].into_iter().chain(later).collect_vec();
         let trail = borders[borders.len() - 1] - anchors[anchors.len() - 2].last;
         borders.push((last.last + trail).min(to));
         borders.into_iter().tuple_windows().map(|(start, end)| start..end).collect()
     }
 
-    /// How many kernels before its attention a layer begins: those that the first two layers have in common.
-    fn lead(&self, head: Range<usize>, between: Range<usize>) -> usize {
+    /// How many kernels the first two layers have in common before their attention, if those include a projection.
+    fn common_lead(&self, head: Range<usize>, between: Range<usize>) -> Option<usize> {
         let pairs = head.rev().zip(between.clone().rev());
         let common = pairs.take_while(|&(one, other)| self.op_type(one) == self.op_type(other)).count();
-        // A capture that begins in the middle of a model repeats further back, into the MLP of the layer before.
-        let is_repeated_whole = common == between.len();
         let has_projection = (between.end - common..between.end).any(|place| self.is_matmul(place));
-        if has_projection && !is_repeated_whole {
-            return common;
-        }
-        // Otherwise it begins with its projections, and the norm before them.
-        let before = || between.clone().rev();
-        let Some(to_projection) = before().position(|place| self.is_matmul(place)) else { return common };
-        let projections = before().skip(to_projection).take_while(|&place| self.is_matmul(place)).count();
-        let norm =
-            before().skip(to_projection + projections).take_while(|&place| self.category(place) == Category::Norm);
-        to_projection + projections + norm.count()
+        // A capture that begins in the middle of a model repeats all the way back to the attention before.
+        (has_projection && common < between.len()).then_some(common)
+    }
+
+    /// How many of the last kernels in `places` are the projections, the norm before them and what follows them.
+    fn projections_lead(&self, places: Range<usize>) -> usize {
+        let backwards = || places.clone().rev();
+        let Some(after) = backwards().position(|place| self.is_matmul(place)) else { return 0 };
+        let projections = backwards().skip(after).take_while(|&place| self.is_matmul(place)).count();
+        let norm = backwards().skip(after + projections).take_while(|&place| self.category(place) == Category::Norm);
+        after + projections + norm.count()
     }
 
     /// Where within `between` a layer begins, given one that begins at `model`, `lead` kernels before its attention.
