@@ -25,6 +25,7 @@ mod record;
 mod runner;
 mod schedule;
 mod script;
+pub mod snapshot;
 mod spec;
 mod write;
 

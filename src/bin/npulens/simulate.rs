@@ -1,11 +1,12 @@
 //! `npulens simulate`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use npulens::export::vendor::Folder;
-use npulens::simulate::{Fault, Format, Simulation, Spec, Workload};
+use npulens::export::vendor::{Folder, Sink};
+use npulens::simulate::{Fault, Format, Simulation, Spec, Workload, snapshot};
 
 use crate::Outcome;
 
@@ -21,6 +22,8 @@ enum Form {
     RawAicpu,
     /// The profiler's SQLite file
     Db,
+    /// The memory snapshot of a run that leaks until it runs out of memory; it takes no other option
+    Snapshot,
 }
 
 /// What a capture can lack.
@@ -172,6 +175,7 @@ pub fn run(args: &Args) -> Outcome {
         Form::Raw => Format::Raw,
         Form::RawAicpu => Format::RawAicpu,
         Form::Db => Format::Database,
+        Form::Snapshot => return write_snapshot(&args.output),
     };
     let spec = args.spec();
     let job = format.accepts(&spec).and_then(|()| Simulation::run(spec));
@@ -189,6 +193,13 @@ pub fn run(args: &Args) -> Outcome {
     if !args.faults.is_empty() {
         println!("fault_cost_us: {:.1}", job.fault_cost_ns() / 1e3);
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn write_snapshot(output: &Path) -> Outcome {
+    let mut folder = Folder::create(output, &[] as &[&Path])?;
+    folder.add("dump_snapshot.pickle", &mut |out| out.write_all(&snapshot::leaking_run()))?;
+    folder.finish()?;
     Ok(ExitCode::SUCCESS)
 }
 

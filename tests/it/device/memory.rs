@@ -96,7 +96,7 @@ fn a_spike_of_one_sample_survives_thinning_and_names_its_owner() {
 
     let view = session.memory_view(0).unwrap();
     let curve = &view.curves.iter().find(|curve| curve.label.en == "PTA allocated").unwrap().points;
-    let peak = ((SPIKE * SAMPLE_NS) as f64 / 1e3, 45_000.0);
+    let peak = ((EPOCH + SPIKE * SAMPLE_NS - session.origin_ns()) as f64 / 1e3, 45_000.0);
     assert!(curve.len() <= 602 && curve.contains(&peak) && view.peak == Some(peak));
     assert_eq!(view.owners.iter().map(|owner| owner.size_mb).collect::<Vec<_>>(), [25_000.0, 18_000.0, 2_000.0]);
     assert_eq!(view.verdict_rules, ["memory-spike"]);

@@ -1,10 +1,10 @@
 //! Memory snapshots, real and with planted causes.
 
 use npulens::model::{Severity, Status};
+use npulens::simulate::snapshot::{Allocator, MB, frames, pickled};
 use serde_json::json;
 
 use super::*;
-use crate::damage::made::{Allocator, MB, frames, pickled};
 use crate::formats::samples::rank_ids;
 
 fn opened(snapshot: &Value) -> Session {
@@ -266,4 +266,21 @@ fn two_snapshots_compare_by_line() {
         comparison.source_lines.iter().map(|line| (line.source.as_deref(), line.change_bytes)).collect();
     assert_eq!(lines, [(Some("train.py:12"), 120e6)]);
     assert!(comparison.headline.en.starts_with("Tensors hold 1.04 GB → 1.16 GB") && comparison.notes.is_empty());
+}
+
+#[test]
+fn the_simulated_run_dies_of_its_leak() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut simulate = std::process::Command::new(NPULENS);
+    assert!(
+        simulate
+            .args(["simulate", "--format", "snapshot", "-o"])
+            .arg(folder.path().join("oom"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let verdict = "Out of memory on a request for 150 MB at train.py:30: a leak at train.py:12 holds 1.20 GB of the 1.80 GB in use.";
+    assert!(open_path(folder.path()).report().verdict.en.starts_with(verdict));
 }
