@@ -9,7 +9,7 @@ use super::{json, npulens, stdout};
 use crate::support::*;
 
 fn simulate(into: &Path, arguments: &[&str]) {
-    let fixed = ["simulate", "--kernels-per-step", "30"];
+    let fixed = ["simulate", "--kernels", "30"];
     assert!(npulens(&[&fixed, arguments, &["-o"]].concat(), into).status.success());
 }
 
@@ -70,7 +70,7 @@ fn steps_narrow_reports_queries_and_bundles() {
 fn several_runs_are_listed_and_one_can_be_named() {
     let root = tempfile::tempdir().unwrap();
     simulate(&root.path().join("actor"), &["--dp", "2", "--steps", "2"]);
-    simulate(&root.path().join("critic"), &["--dp", "3", "--steps", "2"]);
+    simulate(&root.path().join("critic"), &["--dp", "3", "--steps", "2", "--fault", "kernels:0:0.5"]);
     let ranks = "SELECT COUNT(*) FROM ranks";
     assert_eq!(
         ["actor", "critic"].map(|run| column(root.path(), &["--run", run], ranks)),
