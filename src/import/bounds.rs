@@ -9,13 +9,13 @@ use crate::model::{AnyTable, IntegerColumn, Merge, Notice, Ns, Profile, RECORDED
 use crate::text;
 
 /// Above the largest clusters.
-pub const MOST_RANKS: usize = 65_536;
+pub const MAX_RANKS: usize = 65_536;
 /// Above the devices of any host.
 pub const MAX_DEVICES: usize = 64;
 /// Far above the counters of any metric group.
-pub const MOST_COUNTERS: usize = 128;
+pub const MAX_COUNTERS: usize = 128;
 /// The most that a column of durations or sizes may add up to.
-pub const MOST_AMOUNT: u64 = 1 << 61;
+pub const MAX_AMOUNT: u64 = 1 << 61;
 
 /// Whether the column of this name holds moments, rather than durations, sizes or counts.
 pub fn is_time(column: &str) -> bool {
@@ -94,7 +94,7 @@ impl Sieve {
     }
 
     fn amounts<T: Copy + Into<Option<i64>>>(&mut self, column: &[T]) {
-        let mut room = MOST_AMOUNT;
+        let mut room = MAX_AMOUNT;
         self.refuse(column, |amount| {
             let left = size(amount.saturating_abs()).and_then(|amount| room.checked_sub(amount.unsigned_abs()));
             room = left.unwrap_or(room);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bounds::MOST_RANKS;
+use super::bounds::MAX_RANKS;
 use super::comm::{Matrix, Operator, Subject};
 use super::formats::Reader;
 use super::reading::Reading;
@@ -36,7 +36,7 @@ impl Ranks {
     }
 
     fn is_over_limit(&self) -> bool {
-        self.ranks.len() > MOST_RANKS
+        self.ranks.len() > MAX_RANKS
     }
 
     fn listed_members(&self) -> u64 {

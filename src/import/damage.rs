@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::bounds::{MAX_DEVICES, MOST_RANKS};
+use super::bounds::{MAX_DEVICES, MAX_RANKS};
 use crate::files::File;
 use crate::model::{Notice, Text, format_bytes};
 use crate::text;
@@ -41,8 +41,8 @@ pub fn too_large(file: &File, limit: u64) -> Notice {
 
 pub fn too_many_ranks() -> Notice {
     let message = text!(
-        "There are more than {MOST_RANKS} ranks, which is the limit. Open a part of them.",
-        "Rank 数超过了 {MOST_RANKS} 的上限，请只打开其中一部分。"
+        "There are more than {MAX_RANKS} ranks, which is the limit. Open a part of them.",
+        "Rank 数超过了 {MAX_RANKS} 的上限，请只打开其中一部分。"
     );
     Notice::new("over-limit", message)
 }
@@ -108,6 +108,6 @@ impl SetAside {
 
 /// The start of a value, short enough to quote.
 pub fn excerpt(value: &str) -> String {
-    const MOST_LETTERS: usize = 40;
-    value.chars().take(MOST_LETTERS).collect()
+    const MAX_LETTERS: usize = 40;
+    value.chars().take(MAX_LETTERS).collect()
 }

@@ -3,6 +3,9 @@
 //! [`find`] sorts files into [`Capture`]s, [`runs`] sorts those into runs, and [`Capture::read`] takes each table from
 //! the best of a capture's files. Every file and every anomaly is accounted for in a [`Log`].
 
+// A format that is missing from the table of formats is dead code.
+#![deny(dead_code)]
+
 mod bounds;
 pub mod bundle;
 mod capture;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use crate::import::bounds::MOST_AMOUNT;
+use crate::import::bounds::MAX_AMOUNT;
 use crate::model::{Class, DecodeError, PackedColumn};
 
 /// Times up to the year 2116. The difference of two, or one plus an amount, still fits an `i64`.
@@ -63,7 +63,7 @@ impl Named<'_> {
                 let mut sum = 0_u64;
                 column.try_for_each(|cell| {
                     sum += cell.unwrap_or(0).unsigned_abs();
-                    sum <= MOST_AMOUNT
+                    sum <= MAX_AMOUNT
                 })
             }
             Class::Symbol => column.try_for_each(|cell| {

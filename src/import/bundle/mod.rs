@@ -15,7 +15,7 @@ pub use entries::PackedRank;
 pub use together::open_job;
 pub(super) use together::runs;
 
-use super::bounds::MOST_RANKS;
+use super::bounds::MAX_RANKS;
 use super::{Capture, Log};
 use crate::files::File;
 use crate::model::{Notice, Text};
@@ -128,8 +128,8 @@ fn read_manifest(file: &File) -> Result<Manifest, Box<Notice>> {
         return Err(Notice::new("newer-version", message).into());
     }
     let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|cause| damaged(&cause))?;
-    if manifest.ranks.len() > MOST_RANKS {
-        return Err(damaged(&format!("it holds more than {MOST_RANKS} ranks")));
+    if manifest.ranks.len() > MAX_RANKS {
+        return Err(damaged(&format!("it holds more than {MAX_RANKS} ranks")));
     }
     Ok(manifest)
 }

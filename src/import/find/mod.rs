@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::bounds::MOST_RANKS;
+use super::bounds::MAX_RANKS;
 use super::formats::{self, Grouping, Input, Reader};
 use super::{Capture, Log, bundle, damage};
 use crate::files::{File, Tree};
@@ -62,7 +62,7 @@ pub fn find(tree: &Tree, log: &mut Log) -> Vec<Capture> {
         }
     }
     own::add(own_captures, &mut captures);
-    if captures.len() + packed.len() > MOST_RANKS {
+    if captures.len() + packed.len() > MAX_RANKS {
         log.notices.push(damage::too_many_ranks());
         return Vec::new();
     }

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::calls::Callers;
 use super::database::{Database, Value};
 use super::names::Names;
-use crate::import::bounds::MOST_COUNTERS;
+use crate::import::bounds::MAX_COUNTERS;
 use crate::import::reading::{Parts, Reading};
 use crate::import::work::{self, RowRole};
 use crate::model::{Counters, FrequencySample, Kernel, Profile, Strings, Task, Tasks};
@@ -220,7 +220,7 @@ fn read_counters(
 ) -> Counters {
     let mut counters: IndexMap<i64, Counter, FxBuildHasher> = IndexMap::default();
     database.each("TASK_PMU_INFO", ["globalTaskId", "name", "value"], |[global_id, name, value]| {
-        let id = name.integer().filter(|id| counters.len() < MOST_COUNTERS || counters.contains_key(id))?;
+        let id = name.integer().filter(|id| counters.len() < MAX_COUNTERS || counters.contains_key(id))?;
         let counter = counters.entry(id).or_insert_with(|| {
             let (header, scale) = header(texts.text(name));
             Counter { header, scale, values: vec![f64::NAN; kernels], taken: vec![0; kernel_of_task.len()] }

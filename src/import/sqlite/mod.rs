@@ -25,7 +25,7 @@ const UNUSED_TABLES: &[&str] = &[
     "ENUM_", "SESSION_TIME_INFO", "MEMCPY_INFO", "METRIC_SUMMARY", "SAMPLE_PMU_", "ACC_PMU", "SOC_BANDWIDTH_LEVEL", "HBM",
     "DDR", "LLC", "QOS", "NIC", "ROCE", "PCIE", "HCCS", "SIO", "UB", "PA_LINK_INFO", "NETDEV_STATS", "LOW_POWER",
     "CPU_USAGE", "HOST_", "OSRT_API", "OVERLAP_ANALYSIS", "STATUS_INFO", "CONNECTIONCATS", "SQLITE_", "STEPTRACETIME",
-    "COMMANALYZER",
+    "COMMANALYZER", "NPU_OP_MEM",
 ];
 
 /// `ascend_pytorch_profiler*.db`, its MindSpore twin, and `msprof_*.db`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::sheet::{BadRow, Column, Row, Sheet};
 use super::{DEVICE, Names};
 use crate::files::File;
-use crate::import::bounds::MOST_COUNTERS;
+use crate::import::bounds::MAX_COUNTERS;
 use crate::import::reading::{Parts, Reading};
 use crate::import::work::{self, RowRole};
 use crate::import::{Log, comm};
@@ -135,7 +135,7 @@ pub fn read(slices: &[&File], reading: &mut Reading) -> Parts {
         let Some(sheet) = Sheet::open(file, REQUIRED, reading.log) else { continue };
         if parts.0.is_empty() {
             let headers = sheet.headers().iter().filter(|name| is_counter(name));
-            counters = Counters::new(headers.take(MOST_COUNTERS).cloned().collect());
+            counters = Counters::new(headers.take(MAX_COUNTERS).cloned().collect());
         }
         let columns = Columns::find(&sheet, &counters);
         sheet.each(reading, |row, reading| {

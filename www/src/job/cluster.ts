@@ -112,7 +112,7 @@ declare module '../worker/calls' {
 }
 
 /** The largest size that can be stated. */
-export const MOST_RANKS = 1_000_000;
+export const MAX_RANKS = 1_000_000;
 
 /** Analyses the job again with changed hints. */
 export function changeHints(change: (hints: Hints) => Hints) {

@@ -5,11 +5,11 @@ import type { DroppedFile } from './calls';
 const SMALL_BYTES = 4096;
 const FILES_PER_READ = 512;
 /** Every reader gets a copy. */
-const MOST_FILES = 16_384;
+const MAX_FILES = 16_384;
 
 /** Reads the small files together, and gives each its `bytes`. */
 export async function preloadSmall(files: DroppedFile[]) {
-  const small = files.filter(({ blob }) => blob.size > 0 && blob.size <= SMALL_BYTES).slice(0, MOST_FILES);
+  const small = files.filter(({ blob }) => blob.size > 0 && blob.size <= SMALL_BYTES).slice(0, MAX_FILES);
   while (small.length > 0) {
     const batch = small.splice(0, FILES_PER_READ);
     // A file that has changed fails its batch, and is reported when it is read alone.

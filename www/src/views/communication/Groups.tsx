@@ -4,7 +4,7 @@ import { countColumn, durationColumn, filled } from '../../components/table/colu
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bandwidth, count, rankList } from '../../format';
 import { t } from '../../i18n';
-import { changeHints, type Group, MOST_RANKS, roleName } from '../../job/cluster';
+import { changeHints, type Group, MAX_RANKS, roleName } from '../../job/cluster';
 import { useCall } from '../../job/useCall';
 
 export function Groups({ groups }: { groups: Group[] }) {
@@ -90,7 +90,7 @@ function SizeInput({ group, onState }: { group: Group; onState(): void }) {
       ref={box}
       type="number"
       min={group.captured}
-      max={MOST_RANKS}
+      max={MAX_RANKS}
       placeholder="?"
       aria-label={t(`Size of group ${group.id}`, `通信域 ${group.id} 的大小`)}
       onChange={(event) => state(event.currentTarget)}

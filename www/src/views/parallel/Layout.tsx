@@ -2,7 +2,7 @@
 
 import { useState } from 'preact/hooks';
 import { t } from '../../i18n';
-import { changeHints, type Layout, MOST_RANKS, type ParallelSizes } from '../../job/cluster';
+import { changeHints, type Layout, MAX_RANKS, type ParallelSizes } from '../../job/cluster';
 import { rankIds } from '../../job/scope';
 import { useCall } from '../../job/useCall';
 
@@ -99,7 +99,7 @@ function objectionTo({ pipeline, expert }: ParallelSizes, world: number, minRank
       `That makes ${world} ranks; the capture has a rank ${minRanks - 1}.`,
       `这样共 ${world} 个 Rank，而采集数据中有 Rank ${minRanks - 1}。`,
     );
-  if (world > MOST_RANKS) return t(`That makes more than ${MOST_RANKS} ranks.`, `这样会超过 ${MOST_RANKS} 个 Rank。`);
+  if (world > MAX_RANKS) return t(`That makes more than ${MAX_RANKS} ranks.`, `这样会超过 ${MAX_RANKS} 个 Rank。`);
   const inStage = world / pipeline;
   if (inStage % expert !== 0)
     return t(
@@ -131,7 +131,7 @@ function LayoutForm({ sizes, onDone }: { sizes?: ParallelSizes; onDone(): void }
             type="number"
             required
             min={1}
-            max={MOST_RANKS}
+            max={MAX_RANKS}
             value={draft[dimension] || ''}
             onInput={(event) => setDraft({ ...draft, [dimension]: event.currentTarget.valueAsNumber || 0 })}
           />
