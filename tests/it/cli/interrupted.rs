@@ -33,7 +33,7 @@ fn what_a_killed_export_leaves_does_not_open_as_a_job() {
     open_path(job.path()).export(&mut folder).unwrap();
     assert!(Session::open(&from_disk(&[place.path()]).unwrap()).is_err());
     folder.finish().unwrap();
-    assert_eq!(open_path(place.path()).job().ranks.len(), 1);
+    assert_eq!(open_path(place.path()).job().ranks.len(), 2);
 }
 
 #[test]
