@@ -12,6 +12,8 @@ use crate::model::{Collective, Dimension, Rank};
 
 /// What a collective may spend on starting and on signalling its end, beyond the time in which data moves.
 const MAX_LATENCY_NS: f64 = 50_000.0;
+/// The rated bandwidth between hosts of the slowest chip generation.
+pub const MIN_RDMA_GBPS: f64 = 12.5;
 /// Sizes or transit times must be known for this share of the time.
 const MIN_MEASURED_SHARE: f64 = 0.9;
 
@@ -93,8 +95,10 @@ fn size(op: &Collective) -> Option<i64> {
 }
 
 /// Planes run side by side, so one plane's time is nearer to the clock's than their sum. An RDMA transfer ends only
-/// when its peer has answered, so its time includes waiting.
+/// when its peer has answered, so its time can include waiting, and its size bounds it too.
 fn recorded_transit(op: &Collective) -> Option<f64> {
-    let within_host = op.rdma_bytes.is_none_or(|bytes| bytes == 0);
-    op.plane_transit_ns.filter(|&ns| ns > 0).or(op.sdma_ns).filter(|&ns| ns > 0 && within_host).map(|ns| ns as f64)
+    let summed = op.sdma_ns.unwrap_or(0).saturating_add(op.rdma_ns.unwrap_or(0));
+    let timed = [op.plane_transit_ns, Some(summed)].into_iter().flatten().find(|&ns| ns > 0)? as f64;
+    let by_size = op.rdma_bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64 / MIN_RDMA_GBPS);
+    Some(by_size.map_or(timed, |ns| timed.min(ns + op.sdma_ns.unwrap_or(0) as f64)))
 }

@@ -1,80 +1,80 @@
 //! Checks the ranks' steps against each other.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{StepNumbers, forget_conclusions, steps_lacking};
+use super::{StepNumbers, forget_idle_causes, steps_lacking};
 use crate::analysis::stats::median;
-use crate::model::{IncompleteStep, Lack, Rank, is_point_to_point};
+use crate::model::{GroupId, IncompleteStep, Lack, Rank, is_point_to_point};
 
 /// Ranks that meet in collectives take equally long, so a step below this share of the others' has lost its end.
 const MIN_SPAN_SHARE: f64 = 0.9;
 
+/// The number of collectives that all members of a group run alike, by step and group. Sends are left out.
+type CallCounts = FxHashMap<(Option<i32>, GroupId), usize>;
+
 /// Marks what only a rank's peers show to be missing.
 pub(in crate::analysis) fn against_peers(ranks: &mut [Rank]) {
-    find_lost_collectives(ranks);
-    find_early_ends(ranks);
-}
-
-/// A rank with kernels and no collectives looks idle while the other members of its groups communicate.
-fn find_lost_collectives(ranks: &mut [Rank]) {
-    let (mut used, mut members) = (BTreeSet::new(), BTreeSet::new());
-    for rank in ranks.iter() {
-        let own: BTreeSet<_> = rank.collectives.group_id.iter().flatten().copied().collect();
-        members
-            .extend(rank.groups.iter().filter(|group| own.contains(&group.id)).flat_map(|group| group.members.clone()));
-        used.extend(own);
+    let calls = ranks.iter().map(call_counts).collect_vec();
+    let mut most_calls = CallCounts::default();
+    for (&key, &count) in calls.iter().flatten() {
+        let most = most_calls.entry(key).or_default();
+        *most = count.max(*most);
     }
-    let seems_alone = |rank: &Rank| {
-        let is_member = members.contains(&rank.id) || rank.groups.iter().any(|group| used.contains(&group.id));
-        let has_none = rank.collectives.is_empty() && rank.steps.comm_ns.iter().all(|&ns| ns == 0);
-        is_member && has_none && rank.digest.kernel_count > 0 && rank.digest.incomplete.is_empty()
-    };
-    for rank in ranks.iter_mut().filter(|rank| seems_alone(rank)) {
-        let steps = &mut rank.steps;
-        steps.unrecorded_ns = steps.free_ns.iter_mut().map(|ns| Some(std::mem::take(ns))).collect();
-        rank.digest.incomplete =
-            steps.step.iter().map(|&step| IncompleteStep { step, lacks: Lack::Collectives }).collect();
-        forget_conclusions(rank);
-    }
-}
-
-/// Marks the last step of a rank whose work all ends in the middle of it.
-fn find_early_ends(ranks: &mut [Rank]) {
+    let used: BTreeSet<GroupId> =
+        ranks.iter().flat_map(|rank| rank.collectives.group_id.iter().flatten().copied().dedup()).collect();
+    let groups = ranks.iter().flat_map(|rank| &rank.groups).filter(|group| used.contains(&group.id));
+    let members: BTreeSet<u32> = groups.unique_by(|group| group.id).flat_map(|group| &group.members).copied().collect();
     let steps = ranks.iter().flat_map(|rank| rank.steps.iter());
     let spans = steps.map(|step| (step.step, step.span_ns as f64)).into_group_map();
-    let usual_spans: FxHashMap<_, _> = spans.into_iter().map(|(step, spans)| (step, median_of_longer(spans))).collect();
-    let calls_of = |rank: &Rank| rank.collectives.iter().map(|op| (op.step, op.group_id)).counts();
-    let calls = ranks.iter().map(calls_of).collect_vec();
-    let most_calls = calls
-        .iter()
-        .flatten()
-        .filter(|((_, group), _)| group.is_some())
-        .map(|(&key, &count)| (key, count))
-        .into_grouping_map()
-        .max();
-    let last_of_job = usual_spans.keys().copied().max().flatten();
+    let usual_spans: BTreeMap<_, _> = spans.into_iter().map(|(step, spans)| (step, median_of_longer(spans))).collect();
+
     for (rank, calls) in ranks.iter_mut().zip(&calls) {
-        let Some(row) = rank.steps.step.iter().position_max() else { continue };
-        let last = rank.steps.get(row);
-        let is_short = (last.span_ns as f64) < MIN_SPAN_SHARE * usual_spans[&last.step];
-        // The stages of a pipeline send unequally often, so only what a group's members all do is counted.
-        let is_pipeline = |group| {
-            rank.collectives.iter().any(|op| op.group_id == group && is_point_to_point(&rank.strings[op.op_type]))
-        };
-        let misses_calls = || {
-            calls
-                .iter()
-                .any(|(key, count)| key.0 == last.step && most_calls.get(key) > Some(count) && !is_pipeline(key.1))
-        };
-        let is_checked = last.inferred || last.step.is_none() || rank.digest.incomplete.step.contains(&last.step);
-        if !is_checked && rank.digest.kernel_count > 0 && is_short && (last.step < last_of_job || misses_calls()) {
-            rank.steps.unrecorded_ns[row] = Some(0);
-            rank.digest.incomplete.push(IncompleteStep { step: last.step, lacks: Lack::End });
+        let Some(last) = rank.steps.iter().max_by_key(|step| step.step) else { continue };
+        if rank.digest.kernel_count == 0 || rank.digest.incomplete.step.contains(&last.step) {
+            continue;
+        }
+        let is_member = members.contains(&rank.id) || rank.groups.iter().any(|group| used.contains(&group.id));
+        if is_member && rank.collectives.is_empty() && rank.steps.comm_ns.iter().all(|&ns| ns == 0) {
+            mark(rank, rank.steps.step.clone(), Lack::Collectives);
+        } else if !last.inferred && last.step.is_some() {
+            let groups = calls.keys().map(|&(_, group)| group).unique().collect_vec();
+            let count = |counts: &CallCounts, step| {
+                groups.iter().filter_map(|&group| counts.get(&(step, group))).sum::<usize>()
+            };
+            let misses_calls = |step| count(calls, step) < count(&most_calls, step);
+            let has_later = usual_spans.keys().next_back() > Some(&last.step);
+            if (last.span_ns as f64) < MIN_SPAN_SHARE * usual_spans[&last.step]
+                && (has_later || misses_calls(last.step))
+            {
+                mark(rank, vec![last.step], Lack::End);
+            } else if 2 * count(calls, last.step) < count(&most_calls, last.step) {
+                let short = rank.steps.step.iter().copied().sorted().rev().take_while(|&step| misses_calls(step));
+                mark(rank, short.sorted().collect(), Lack::Collectives);
+            }
         }
     }
+}
+
+fn call_counts(rank: &Rank) -> CallCounts {
+    let types = rank.collectives.op_type.iter().copied().unique();
+    let sends = types.filter(|&op_type| is_point_to_point(&rank.strings[op_type])).collect_vec();
+    let mut counts = CallCounts::default();
+    for op in rank.collectives.iter().filter(|op| !sends.contains(&op.op_type)) {
+        op.group_id.into_iter().for_each(|group| *counts.entry((op.step, group)).or_default() += 1);
+    }
+    counts
+}
+
+/// What looked idle in these steps is unknown.
+fn mark(rank: &mut Rank, steps: Vec<Option<i32>>, lacks: Lack) {
+    for row in rank.steps.step.iter().positions(|step| steps.contains(step)) {
+        rank.steps.unrecorded_ns[row] = Some(std::mem::take(&mut rank.steps.free_ns[row]));
+    }
+    steps.into_iter().for_each(|step| rank.digest.incomplete.push(IncompleteStep { step, lacks }));
+    forget_idle_causes(rank);
 }
 
 /// Most ranks may be cut short, so the usual span is that of the longer half.

@@ -11,7 +11,7 @@ use itertools::Itertools;
 pub(super) use across_ranks::{against_peers, steps_to_leave_out};
 pub(super) use within_rank::{against_each_other, against_step_table};
 
-use crate::model::{Detail, IdleTime, Lack, Rank, Waste};
+use crate::model::{Detail, Digest, IdleTime, Lack, Rank, Waste};
 
 type StepNumbers = BTreeSet<Option<i32>>;
 
@@ -47,13 +47,27 @@ pub(super) fn comparable_detail<'a>(rank: &Rank, detail: &'a Detail) -> Cow<'a, 
 
 /// Takes out of the digest what was concluded from the gaps that missing rows leave.
 pub(super) fn forget_conclusions(rank: &mut Rank) {
+    forget_idle_causes(rank);
+    let partial = steps_lacking(rank, lacks_kernels);
+    if partial.is_empty() {
+        return;
+    }
+    let Digest { device, structure, work, .. } = &mut rank.digest;
+    // Kernels that follow each other in a filtered table need not have done so on the device.
+    if rank.steps.step.iter().all(|step| partial.contains(step)) {
+        device.savings = device.savings.iter().filter(|row| row.kind != Waste::Unfused).collect();
+    }
+    structure.model_steps = structure.model_steps.iter().filter(|row| !partial.contains(&row.step)).collect();
+    work.windows = work.windows.iter().filter(|window| !partial.contains(&window.step)).collect();
+    work.totalled_steps = Some(work.windows.len() as u32);
+}
+
+fn forget_idle_causes(rank: &mut Rank) {
     let has_gaps = steps_lacking(rank, |lack| lacks_kernels(lack) || lack == Lack::Collectives);
     if has_gaps.is_empty() {
         return;
     }
-    let partial = steps_lacking(rank, lacks_kernels);
-    let is_thinned = rank.steps.step.iter().all(|step| partial.contains(step));
-    let (device, structure) = (&mut rank.digest.device, &mut rank.digest.structure);
+    let device = &mut rank.digest.device;
     let unknown = rank.steps.iter().filter(|step| has_gaps.contains(&step.step) && step.free_ns > 0);
     let unknown = unknown.map(|step| IdleTime { step: step.step, idle_ns: step.free_ns, ..IdleTime::default() });
     device.idle = device.idle.iter().filter(|row| !has_gaps.contains(&row.step)).chain(unknown).collect();
@@ -63,10 +77,4 @@ pub(super) fn forget_conclusions(rank: &mut Rank) {
     device.idle_gaps = device.idle_gaps.iter().filter(|gap| !has_gaps.contains(&gap.step)).collect();
     // These are totals over all steps, in which the false gaps would outweigh the true ones.
     device.idle_calls = Default::default();
-    // Kernels that follow each other in a filtered table need not have done so on the device.
-    device.savings = device.savings.iter().filter(|row| !(is_thinned && row.kind == Waste::Unfused)).collect();
-    structure.model_steps = structure.model_steps.iter().filter(|row| !partial.contains(&row.step)).collect();
-    let work = &mut rank.digest.work;
-    work.windows = work.windows.iter().filter(|window| !partial.contains(&window.step)).collect();
-    work.totalled_steps = Some(work.windows.len() as u32);
 }

@@ -124,8 +124,8 @@ fn waiting(job: &Job, line: Line, ns: f64) -> Finding {
     let longest = calls(job).max_by_key(|(_, op, _)| op.wait_ns);
     let longest = longest.and_then(|(rank, op, _)| Some((rank, op, op.wait_ns?)));
     let cause = match line {
-        Line::Waiting(WaitCause::Other) => text!("with no steady cause", "没有固定的原因"),
-        _ => text!("most likely: {cause}", "最可能的原因：{cause}", cause = line.label().in_sentence()),
+        Line::Waiting(WaitCause::Other) => text!("no steady cause", "没有固定的原因"),
+        _ => line.label().in_sentence(),
     };
     let measured = longest.map(|(rank, op, wait_ns)| {
         let (id, name, wait) = (rank.id, &rank.strings[op.name], format_duration(wait_ns as f64));
@@ -138,7 +138,7 @@ fn waiting(job: &Job, line: Line, ns: f64) -> Finding {
         variant: Some("waiting".into()),
         lines: vec![line],
         confirmed: false,
-        title: text!("Ranks wait {time} a step for each other, {cause}", "各 Rank 每个 step 相互等待 {time}，{cause}", cause = cause),
+        title: text!("Ranks wait {time} a step for each other ({cause})", "各 Rank 每个 step 相互等待 {time}（{cause}）", cause = cause),
         advice: measured.unwrap_or_default().then(text!(
             "Look on the timeline at what the last rank did before the longest waits. More steps, with the kernels and \
              host calls of every rank, would show whether it is always the same.",

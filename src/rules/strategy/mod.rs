@@ -8,7 +8,7 @@ use super::{Outcome, Rule};
 use crate::analysis::Job;
 use crate::analysis::parallel::{Mode, Strategy};
 use crate::analysis::transit::transit;
-use crate::model::{Check, Dimension, Finding, Line, Status, StepPart, Text};
+use crate::model::{Check, Dimension, Finding, Line, Severity, Status, StepPart, Text};
 use crate::text;
 
 pub const RULES: &[Rule] =
@@ -62,7 +62,9 @@ fn about_transfers(job: &Job, dimensions: &[Dimension], enough: impl Fn(f64) -> 
     if job.is_split(dimensions) {
         let finding = Finding { lines, time_us: Some(transfer_ns / 1e3), ..finding };
         let outcome = Outcome::priced(job, transfer_ns.min(job.compute_to_hide_under_ns()), finding.clone());
-        let is_waiting = transfer_ns < job.exposed_ns(dimensions) / 2.0;
+        let exposed_ns = job.exposed_ns(dimensions);
+        let matters = job.step_ns.is_some_and(|step_ns| Severity::of_share(exposed_ns / step_ns).is_some());
+        let is_waiting = matters && transfer_ns < exposed_ns / 2.0;
         return match outcome.findings.is_empty() || !enough(transfer_ns) {
             true if is_waiting => {
                 without_finding(finding, text!("most of that is waiting for late ranks", "其中大部分是在等待其他 Rank"))

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use super::{Outcome, Rule};
 use crate::analysis::Job;
+use crate::analysis::transit::MIN_RDMA_GBPS;
 use crate::model::{Collective, Focus, Line, Ns, Rank};
 use crate::text;
 
@@ -31,8 +32,12 @@ const SDMA: Transport = Transport {
     large_bytes: 16_000_000,
     min_rated_gbps: 18.0,
 };
-const RDMA: Transport =
-    Transport { column: "rdma", moved: |op| (op.rdma_bytes, op.rdma_ns), large_bytes: 1_000_000, min_rated_gbps: 12.5 };
+const RDMA: Transport = Transport {
+    column: "rdma",
+    moved: |op| (op.rdma_bytes, op.rdma_ns),
+    large_bytes: 1_000_000,
+    min_rated_gbps: MIN_RDMA_GBPS,
+};
 
 /// What one collective moved over one transport.
 #[derive(Clone, Copy)]

@@ -176,6 +176,8 @@ fn and(first: Text, second: Text) -> Text {
 
 fn unsplit(lead: &Finding, line: Option<Line>) -> Text {
     let figure = |name: &str| lead.figures.get(name).copied();
+    // A call that is partly hidden can be longer than all the exposed time, which would read as a contradiction.
+    let is_most_of_it = |us: f64| lead.time_us.is_some_and(|time_us| (0.5..1.01).contains(&(us / time_us)));
     match figure("moving_us").zip(figure("collectives_us")) {
         _ if line != Some(Line::Communication) => {
             text!(
@@ -191,7 +193,7 @@ fn unsplit(lead: &Finding, line: Option<Line>) -> Text {
             )
         }
         Some(_) => text!("communication that nothing hides, most of it transfer", "未掩盖的通信，其中大部分是传输"),
-        None => match figure("longest_call_us").filter(|&longest| Some(longest * 2.0) > lead.time_us).map(duration) {
+        None => match figure("longest_call_us").filter(|&longest| is_most_of_it(longest)).map(duration) {
             Some(longest) => text!(
                 "communication that nothing hides, with one call of {longest}; it may be waiting for a rank that was not captured",
                 "未掩盖的通信，其中一次调用就耗时 {longest}，可能是在等待未采集的 Rank"

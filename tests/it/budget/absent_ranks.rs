@@ -24,6 +24,7 @@ fn waiting_for_a_host_that_was_not_captured_is_no_reason_for_a_smaller_tensor_si
     let first = &session.report().findings[0];
     assert_eq!((first.rule.as_str(), first.variant.as_deref()), ("exposed-communication", Some("absent-ranks")));
     assert_eq!((first.cost_us, first.confirmed, first.ranks.len()), (None, false, 0));
+    assert!(first.title.en.contains("probably waiting for a rank that was not captured"), "{}", first.title);
     let saving = |session: &Session| finding(session, "model-parallel").and_then(|found| found.cost_us).unwrap_or(0.0);
     assert!(saving(&session) <= 1.1 * saving(&simulated(healthy)));
     assert_eq!(finding(&session, "data-parallel").and_then(|found| found.cost_us), None);

@@ -206,7 +206,7 @@ fn recorded_step(span_ns: Ns, free_ns: Ns) -> Step {
 
 #[test]
 fn causes_add_up_to_a_recorded_step_table_that_disagrees_with_the_kernels() {
-    for (free_ns, unknown_ns) in [(15 * MS + 1, 0), (23 * MS, 3 * MS)] {
+    for (free_ns, unknown_ns) in [(19_900 * US + 1, 0), (23 * MS, 3 * MS)] {
         let mut script = stalled_in(Layer::Gc, "GC");
         script.profile.rank.steps.push(recorded_step(script.now - EPOCH, free_ns));
         let session = script.open();
