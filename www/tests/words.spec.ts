@@ -20,6 +20,8 @@ test('every table and column is explained in Chinese, and no explanation is left
     doc,
     ...columns.map(([, meaning]) => meaning.replaceAll('\\|', '|')),
   ]);
+  // Counters that only some captures have are not in the reference.
+  docs.push(...all(read('src/sql/catalogue.rs'), /_DOC: &str = "(.*)";/g).map(([doc]) => doc));
   expect(docs.length).toBeGreaterThan(300);
   const known = Object.keys(chinese('meanings'));
   expect(
@@ -36,7 +38,9 @@ test('every fixed word in a cell has a Chinese one', () => {
   const files = readdirSync(new URL('../../src/model', import.meta.url), { recursive: true, encoding: 'utf8' });
   const model = files.map((file) => (file.endsWith('.rs') ? read(`src/model/${file}`) : '')).join('\n');
   const blocks = (macro: string) => all(model, new RegExp(`^${macro}! \\{(.*?)^\\}`, 'gms')).map(([block]) => block);
-  const words = new Map(blocks('words').map((block) => [/^ {4}(\w+) \{/m.exec(block)?.[1], all(block, /= "(.*)",/g)]));
+  const words = new Map(
+    blocks('words').map((block) => [/^ {4}(\w+) \{/m.exec(block)?.[1], all(block, /= "([^"]*)",/g)]),
+  );
   const columns = blocks('table').flatMap((block) =>
     all(block.split('internal {')[0] ?? '', /^ +(\w+): (?:Option<)?(\w+)/gm),
   );
