@@ -8,14 +8,18 @@ use std::rc::Rc;
 use gluesql::core::plan::*;
 use itertools::Itertools;
 
+use super::Engine;
 use super::expr::{all, case, truth};
 use super::store::{Store, project};
 use crate::model::Cell;
 use crate::sql::error::Result;
+use crate::sql::filter::Comparison;
 use crate::sql::limits::{MAX_HELD_TEXT_BYTES, too_many_rows};
 use crate::sql::order::{Direction, RowKey, by_columns, first_difference};
 use crate::sql::rows::Row;
-use crate::sql::tree::{BareColumns, Expr, Select};
+use crate::sql::tree::{BareColumns, Expr, Op, Origin, Select};
+
+const SAMPLE_ROWS: usize = 8192;
 
 /// At least the first `count` of the rows so far.
 struct FirstRows {
@@ -54,9 +58,42 @@ impl FirstRows {
 /// By the keys of each group: its extreme so far, and the bare columns of that row.
 pub(super) type Extremes = Rc<RefCell<BTreeMap<RowKey, (Cell<'static>, Row)>>>;
 
-impl Store<'_> {
-    /// Rows of `computed` among which are the first `count` by the columns `keys`.
+impl Engine<'_> {
+    /// Rows of `computed` among which are the first `count` by the columns `keys`. Setting a row aside costs several
+    /// times as much as a comparison, so a sample first gives a key that those rows must reach.
     pub(super) fn first_rows(
+        &self,
+        select: &Select,
+        computed: &[Expr],
+        keys: &[(usize, Direction)],
+        count: usize,
+    ) -> Result<Vec<Row>> {
+        let mut select = select.clone();
+        // A derived table would be answered twice.
+        let is_stored = select.sources.iter().all(|source| matches!(source.origin, Origin::Stored(_)));
+        if is_stored && (1..SAMPLE_ROWS).contains(&count) {
+            let mut sample = self.unsorted(&select, computed, SAMPLE_ROWS)?;
+            if sample.len() < SAMPLE_ROWS {
+                return Ok(sample);
+            }
+            let (_, last, _) = sample.select_nth_unstable_by(count - 1, |left, right| by_columns(keys, left, right));
+            let (column, direction) = keys[0];
+            select.filter.extend(reaches(&computed[column], direction, Expr::constant(last[column].clone())));
+        }
+        Store::new(self).set_first_aside(&select, computed, keys, count)
+    }
+}
+
+/// The condition that `key` does not sort after `limit`, if one can be written.
+fn reaches(key: &Expr, direction: Direction, limit: Expr) -> Option<Expr> {
+    (limit.kind.is_some() && limit.kind == key.kind).then_some(())?;
+    let comparison = if direction.descending { Comparison::Ge } else { Comparison::Le };
+    let within = Expr::condition(Op::Compare(comparison), vec![key.clone(), limit]).ok()?;
+    Expr::condition(Op::Coalesce, vec![within, Expr::constant(Cell::Bool(direction.nulls_first))]).ok()
+}
+
+impl Store<'_> {
+    fn set_first_aside(
         mut self,
         select: &Select,
         computed: &[Expr],

@@ -22,7 +22,7 @@ use super::filter::{ROWS_PER_POLL, poll};
 use super::limits::{MAX_RUNS, max_rows, too_complex, too_many_rows};
 use super::order::{RowKey, by_columns};
 use super::rows::{Row, Rows};
-use super::tree::{Op, Origin, Output, Select};
+use super::tree::{Expr, Op, Origin, Output, Select};
 use super::{Cancel, Database, functions};
 use crate::model::{Cell, Kind};
 use store::Store;
@@ -78,6 +78,13 @@ impl<'a> Engine<'a> {
         })
     }
 
+    /// At most `count` rows of `computed`, as they come.
+    fn unsorted(&self, select: &Select, computed: &[Expr], count: usize) -> Result<Vec<Row>> {
+        let mut store = Store::new(self);
+        let plan = store.outermost(select, computed, count)?;
+        store.execute(plan)?.into_iter().map(|row| row.into_iter().map(to_cell).collect()).collect()
+    }
+
     pub fn run(&self, select: Select) -> Result<Rows> {
         if self.runs.replace(self.runs.get() + 1) == MAX_RUNS {
             return Err(too_complex());
@@ -96,17 +103,13 @@ impl<'a> Engine<'a> {
             return Err(too_many_rows(most));
         }
 
-        let mut store = Store::new(self);
-        let mut rows: Vec<Row> = if let Some(count) = plan::first_count(&select) {
-            store.first_rows(&select, &computed, &sort_keys, count)?
-        } else {
-            let plan = store.outermost(&select, &computed, wanted.min(most + 1))?;
-            let values = store.execute(plan)?;
-            if values.len() > most {
-                return Err(too_many_rows(most));
-            }
-            values.into_iter().map(|row| row.into_iter().map(to_cell).collect()).try_collect()?
+        let mut rows = match plan::first_count(&select) {
+            Some(count) => self.first_rows(&select, &computed, &sort_keys, count)?,
+            None => self.unsorted(&select, &computed, wanted.min(most + 1))?,
         };
+        if rows.len() > most {
+            return Err(too_many_rows(most));
+        }
         if select.distinct {
             rows = distinct(rows);
         }

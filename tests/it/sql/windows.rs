@@ -4,6 +4,7 @@ use npulens::model::Cell;
 
 use super::dialect::assert_as_sqlite;
 use super::fixture::Job;
+use super::oracle::Oracle;
 use crate::support::assert_close;
 
 #[test]
@@ -71,4 +72,16 @@ fn the_first_rows_by_an_expression_are_sqlites() {
         SELECT 1, 'a' FROM kernels ORDER BY 2 LIMIT 2
         SELECT task FROM kernels ORDER BY task + 1 LIMIT 0",
     );
+}
+
+#[test]
+fn the_first_of_more_rows_than_a_sample_are_sqlites() {
+    let job = Job::new(7, 3_000);
+    let oracle = Oracle::of(&job);
+    for order in
+        ["dur_us * blocks DESC", "start_ns + 1 DESC", "NULLIF(task + rank, 2900)", "name || task NULLS LAST", "-blocks"]
+    {
+        let sql = format!("SELECT rank, task FROM kernels ORDER BY {order}, rank DESC, task LIMIT 5 OFFSET 1");
+        assert_eq!(oracle.difference(&sql, &job.query(&sql).unwrap(), true), None);
+    }
 }
