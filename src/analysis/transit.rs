@@ -34,12 +34,14 @@ impl Transit {
         self.measured_ns >= MIN_MEASURED_SHARE * self.total_ns
     }
 
-    pub fn is_mostly_transfer(&self) -> bool {
-        self.moving_share() >= 0.5
+    /// The least of it that is waiting.
+    pub fn waiting_ns(&self) -> f64 {
+        (self.total_ns - self.moving_ns).max(0.0)
     }
 
-    pub fn moving_share(&self) -> f64 {
-        ratio(self.moving_ns, self.total_ns).unwrap_or(0.0)
+    /// Whether too little is waiting to explain `exposed_ns`. Waiting under a kernel still delays the transfers after it.
+    pub fn is_mostly_transfer(&self, exposed_ns: f64) -> bool {
+        self.waiting_ns() < exposed_ns / 2.0
     }
 }
 
@@ -49,11 +51,10 @@ pub fn transit(job: &Job, dimensions: &[Dimension]) -> Option<Transit> {
     let own = ranks.map(|(rank, of_rows)| of_rank(rank, |row| dimensions.contains(&of_rows[row])));
     let own = own.filter(|transit| transit.total_ns > 0.0).collect_vec();
     let mean = |part: fn(&Transit) -> f64| ratio(own.iter().map(part).sum(), own.len() as f64);
-    Some(Transit {
-        total_ns: mean(|it| it.total_ns)?,
-        moving_ns: mean(|it| it.moving_ns)?,
-        measured_ns: mean(|it| it.measured_ns)?,
-    })
+    // A collective is as slow as its slowest leg, which only some members record.
+    let moving_share = own.iter().map(|it| it.moving_ns / it.total_ns).fold(0.0, f64::max);
+    let total_ns = mean(|it| it.total_ns)?;
+    Some(Transit { total_ns, moving_ns: total_ns * moving_share, measured_ns: mean(|it| it.measured_ns)? })
 }
 
 fn of_rank(rank: &Rank, is_wanted: impl Fn(usize) -> bool) -> Transit {

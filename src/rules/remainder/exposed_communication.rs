@@ -171,7 +171,7 @@ fn absent_ranks(job: &Job, ns: f64) -> Finding {
     let is_pipeline = transit.is_some() && total_ns(Some(Dimension::Pipeline)) > total_ns(None) / 2.0;
     let time = format_duration(ns);
     let (title, reading) = match transit {
-        Some(transit) => with_transit(transit, &time, is_pipeline),
+        Some(transit) => with_transit(transit, ns, is_pipeline),
         None if in_kernels => (
             text!(
                 "Kernels that exchange data probably wait {time} a step for ranks that were not captured",
@@ -197,7 +197,7 @@ fn absent_ranks(job: &Job, ns: f64) -> Finding {
         let (name, length) = (&rank.strings[name], format_duration(dur_ns as f64));
         text!("One call of {name} takes {length}.", "其中 {name} 的一次调用就耗时 {length}。")
     });
-    let bound = transit.filter(|transit| transit.is_measured() || !transit.is_mostly_transfer());
+    let bound = transit.filter(|transit| transit.is_measured() || !transit.is_mostly_transfer(ns));
     Finding {
         variant: Some("absent-ranks".into()),
         lines: ABSENT_LINES.into(),
@@ -219,14 +219,15 @@ fn absent_ranks(job: &Job, ns: f64) -> Finding {
 }
 
 /// The title, and how to read it.
-fn with_transit(transit: Transit, exposed: &str, is_pipeline: bool) -> (Text, Text) {
+fn with_transit(transit: Transit, exposed_ns: f64, is_pipeline: bool) -> (Text, Text) {
+    let exposed = format_duration(exposed_ns);
     let (total, moving) = (format_duration(transit.total_ns), format_duration(transit.moving_ns));
     let about = if transit.is_measured() { text!("about", "约") } else { text!("at most", "至多") };
     let late = match is_pipeline {
         true => text!("a pipeline stage that was not captured", "未采集的流水线 stage"),
         false => text!("a rank that was not captured", "某个未采集的 Rank"),
     };
-    if !transit.is_mostly_transfer() {
+    if !transit.is_mostly_transfer(exposed_ns) {
         let title = text!(
             "Collectives take {total} a step, and data moves for {about} {moving}: the rest is probably waiting for {late}",
             "通信算子每个 step 耗时 {total}，其中数据传输{about} {moving}，其余很可能是在等待{late}",
@@ -235,7 +236,7 @@ fn with_transit(transit: Transit, exposed: &str, is_pipeline: bool) -> (Text, Te
         );
         return (
             title,
-            text!("Faster or smaller transfers would not shorten it.", "加快传输或减少数据量都无法缩短这部分时间。"),
+            text!("Faster or smaller transfers would not shorten the waiting.", "加快传输或减少数据量都无法缩短等待。"),
         );
     }
     let title = text!(

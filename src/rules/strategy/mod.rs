@@ -73,9 +73,9 @@ fn about_transfers(job: &Job, dimensions: &[Dimension], enough: impl Fn(f64) -> 
         };
     }
     let unsplit_ns = (job.exposed_ns(dimensions) - transfer_ns).max(0.0);
-    let moving = transit(job, dimensions).filter(|transit| transit.is_measured() && transit.is_mostly_transfer());
-    let Some(ns) = moving.map(|moving| transfer_ns + unsplit_ns * moving.moving_share()).filter(|&ns| enough(ns))
-    else {
+    let moving =
+        transit(job, dimensions).filter(|transit| transit.is_measured() && transit.is_mostly_transfer(unsplit_ns));
+    let Some(ns) = moving.map(|moving| transfer_ns + unsplit_ns - moving.waiting_ns()).filter(|&ns| enough(ns)) else {
         return without_finding(finding, may_be_waiting());
     };
     lines.push(Line::Communication);

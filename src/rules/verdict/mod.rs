@@ -185,13 +185,17 @@ fn unsplit(lead: &Finding, line: Option<Line>) -> Text {
                 "通算融合算子，很可能在等待未采集的 Rank"
             )
         }
-        Some((moving, total)) if moving < total / 2.0 => {
+        Some((moving, _)) if Some(2.0 * moving) < lead.time_us => {
             let moving = duration(moving);
             text!(
                 "communication in which data moves for only {moving}: probably waiting for a rank that was not captured",
                 "通信，其中数据传输仅 {moving}：很可能是在等待未采集的 Rank"
             )
         }
+        Some((moving, total)) if Some(2.0 * (total - moving)) >= lead.time_us => text!(
+            "communication that is probably held up by a rank that was not captured",
+            "未掩盖的通信，很可能是被未采集的 Rank 拖延"
+        ),
         Some(_) => text!("communication that nothing hides, most of it transfer", "未掩盖的通信，其中大部分是传输"),
         None => match figure("longest_call_us").filter(|&longest| is_most_of_it(longest)).map(duration) {
             Some(longest) => text!(
