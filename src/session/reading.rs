@@ -69,6 +69,8 @@ pub(super) struct ReadCapture {
 
 /// The capture's summaries, and for each its detail unless that lies in a bundle.
 fn summarised(capture: &Capture, pass: Pass) -> (Summaries, Vec<Option<Detail>>) {
+    // A capture with only cheap files is whole after its preview.
+    let pass = if capture.bytes_in(pass) == capture.bytes_in(Pass::Whole) { Pass::Whole } else { pass };
     let mut log = Log::default();
     let (ranks, details): (_, Vec<Option<Detail>>) = match &capture.packed {
         Some(packed) => super::share::unpack(packed, &mut log).into_iter().unzip(),

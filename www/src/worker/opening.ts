@@ -38,9 +38,10 @@ export async function open(input: PoolInput, mayPreview: boolean): Promise<Opene
     canStartReaders &&
     bytes - sum(captures.map(({ preview }) => preview)) >= MIN_PREVIEW_SAVING_BYTES
   ) {
-    await readInPool(opening, captures, 'preview', input);
+    const failed = await readInPool(opening, captures, 'preview', input);
+    const due = captures.filter((capture) => capture.preview !== capture.whole || failed.includes(capture));
     const session = opening.preview();
-    return session ? { session, whole: () => whole(captures, true) } : { session: await whole(captures, true) };
+    return session ? { session, whole: () => whole(due, true) } : { session: await whole(due, true) };
   }
   // What is left unread here is read by `Opening.finish`.
   const isSmall = bytes < MIN_POOL_BYTES || (captures.length < 2 && mayPreview);
