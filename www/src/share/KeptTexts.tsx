@@ -82,12 +82,9 @@ function KeptNames({ summary }: { summary: boolean }) {
         value={lines.slice(0, MAX_LINES).join('\n')}
       />
       <span class="muted">
-        {t(
-          `${found} of ${total} names, your own code first.`,
-          `共 ${total} 个名称，匹配 ${found} 个，你的代码排在最前。`,
-        )}
+        {t(`${found} of ${total} names, scripts first.`, `共 ${total} 个名称，匹配 ${found} 个，脚本排在最前。`)}
         {lines.length > MAX_LINES && t(` The first ${shown} are shown.`, `仅显示前 ${shown} 个。`)}
-        {t(' A link and Markdown hold only those that findings name.', '链接和 Markdown 只含诊断中提到的名称。')}
+        {t(' A link and Markdown hold only those in the findings.', '链接和 Markdown 只含诊断中提到的名称。')}
       </span>
     </div>
   );
