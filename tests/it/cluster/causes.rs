@@ -1,7 +1,7 @@
 //! Telling the causes of waiting apart, and what a fix is worth.
 
 use npulens::Session;
-use npulens::analysis::cluster::diagnosis::Change;
+use npulens::analysis::cluster::diagnosis::JobChange;
 use npulens::model::*;
 use npulens::simulate::{Fault, Simulation, Spec, Stall};
 
@@ -17,7 +17,7 @@ fn on(slow: usize, slow_micros: Ns, usual_micros: Ns) -> impl Fn(usize) -> Ns {
     move |rank| if rank == slow { slow_micros } else { usual_micros }
 }
 
-fn saving_us(session: &Session, change: Change) -> f64 {
+fn saving_us(session: &Session, change: JobChange) -> f64 {
     session.cluster().forecast.unwrap().what_ifs.iter().find(|what_if| what_if.change == change).unwrap().saving_us
 }
 
@@ -126,9 +126,9 @@ fn overlap_and_host_gaps_are_priced() {
         job.kernel("MatMul", |_| 5_000).pause(|_| 700).kernel("MatMul", |_| 5_000).all_reduce(2_000);
     })
     .open();
-    assert_within(saving_us(&session, Change::PerfectOverlap), 2_000.0, 0.001);
-    assert_within(saving_us(&session, Change::NoHostGaps), 700.0, 0.001);
-    assert!(saving_us(&session, Change::Balanced) < 1.0);
+    assert_within(saving_us(&session, JobChange::PerfectOverlap), 2_000.0, 0.001);
+    assert_within(saving_us(&session, JobChange::NoHostGaps), 700.0, 0.001);
+    assert!(saving_us(&session, JobChange::Balanced) < 1.0);
     assert_no_blame(&session);
 }
 

@@ -34,7 +34,7 @@ pub use stalls::{GAP_STALL_FACTOR, MIN_STALL_SHARE, STALL_FACTOR, Stall};
 pub use stragglers::MIN_STANDARD_ERRORS;
 pub use transfers::{MIN_ALIKE, TRANSFER_STALL_FACTOR, TransferStall};
 pub use uneven_load::{JITTER, LoadEvidence, MovingLoad};
-pub use what_if::{Change, Forecast, MAX_MODEL_ERROR, WhatIf};
+pub use what_if::{Forecast, JobChange, MAX_MODEL_ERROR, WhatIf};
 
 use super::MatchedJob;
 use super::own_time::{KernelSet, OwnTime};

@@ -19,7 +19,7 @@ const MAX_UNSPLIT_SHARE: f64 = 0.05;
 
 words! {
     /// A change to the whole job.
-    Change {
+    JobChange {
         Balanced = "balanced",
         PerfectOverlap = "perfect-overlap",
         NoHostGaps = "no-host-gaps",
@@ -27,22 +27,22 @@ words! {
     }
 }
 
-impl Change {
+impl JobChange {
     pub fn label(self) -> Text {
         match self {
-            Change::Balanced => {
+            JobChange::Balanced => {
                 text!("Today's work and gaps spread evenly over all ranks", "现有负载和空隙在各 Rank 间均摊")
             }
-            Change::PerfectOverlap => text!("All communication hidden under compute", "通信完全被计算掩盖"),
-            Change::NoHostGaps => text!("No host gaps", "没有下发空隙"),
-            Change::NoBubble => text!("No pipeline bubble", "没有流水线空泡"),
+            JobChange::PerfectOverlap => text!("All communication hidden under compute", "通信完全被计算掩盖"),
+            JobChange::NoHostGaps => text!("No host gaps", "没有下发空隙"),
+            JobChange::NoBubble => text!("No pipeline bubble", "没有流水线空泡"),
         }
     }
 }
 
 #[derive(Clone, Debug, Serialize, ts_rs::TS)]
 pub struct WhatIf {
-    pub change: Change,
+    pub change: JobChange,
     pub label: Text,
     /// Per step. Savings overlap, so they do not add up.
     pub saving_us: f64,
@@ -95,10 +95,10 @@ pub(super) fn forecast(model: &ReplayModel, alike: &[Vec<usize>], bubble_ns: Opt
     let communicates = model.job.matches.iter().any(|matched| matched.members.len() > 1);
     let replayed = model.step_time(works, transfers);
     let savings = [
-        (Change::Balanced, communicates.then(|| replayed - model.step_time(&even, &usual))),
-        (Change::PerfectOverlap, communicates.then(|| replayed - overlapped(model))),
-        (Change::NoHostGaps, knows_compute.then_some(replayed - gapless)),
-        (Change::NoBubble, bubble_ns),
+        (JobChange::Balanced, communicates.then(|| replayed - model.step_time(&even, &usual))),
+        (JobChange::PerfectOverlap, communicates.then(|| replayed - overlapped(model))),
+        (JobChange::NoHostGaps, knows_compute.then_some(replayed - gapless)),
+        (JobChange::NoBubble, bubble_ns),
     ];
     let what_ifs = savings.into_iter().filter_map(|(change, saving)| {
         Some(WhatIf { change, label: change.label(), saving_us: saving?.max(0.0) / 1e3 })
