@@ -19,9 +19,9 @@ test('a snapshot shows its leak, its lines and its calls', async ({ page }) => {
   await expect(stat(page, 'Alive before the trace')).toHaveText('94.3 MB');
   const optimiser = page.locator('.call-tree li', { hasText: 'memory_leaks_demo.py(18)' });
   await expect(optimiser).toContainText('282 MB');
-  await expect(page.locator('.call-tree')).not.toContainText('adam.py');
+  await expect(page.locator('.call-tree')).not.toContainText('optimizer.py');
   await optimiser.getByRole('button').click();
-  await expect(page.locator('.call-tree')).toContainText('adam.py');
+  await expect(page.locator('.call-tree')).toContainText('optimizer.py');
   await page.getByLabel('Moment').selectOption('end');
   await expect(optimiser).toContainText('188 MB');
 });
