@@ -71,7 +71,7 @@ export function LayoutPanel({ layout }: { layout: Layout | null }) {
             <span class={layout.source === 'recorded' ? 'tag' : 'tag tag-medium'}>{sourceName(layout.source)}</span>
           </>
         ) : (
-          !strategy && <span class="muted">{unknown}</span>
+          !strategy?.graph_mode && <span class="muted">{unknown}</span>
         )}
         <div class="actions">
           {layout?.source === 'stated' && (
