@@ -57,8 +57,8 @@ test('torch-pp2dp2 shows its counts, step times and verdict, and no request leav
   }
 
   const verdict = page.locator('[data-rule=pipeline-stages], [data-check=pipeline-stages][data-status=fired]');
-  const ratio = await verdict.locator('.figures > div', { hasText: 'receive_ratio' }).locator('dd').innerText();
-  expect(Number(ratio)).toBeCloseTo(0.3, 2);
+  const percent = await verdict.locator('.figures > [title=receive_ratio] dd').textContent();
+  expect(Number.parseFloat(percent ?? '') / 100).toBeCloseTo(0.3, 2);
   for (const rule of ['model-parallel', 'pipeline-sharding']) {
     await expect(page.locator(`[data-check=${rule}]`)).toHaveAttribute('data-status', 'skipped');
   }
