@@ -5,9 +5,13 @@ use std::process::{Command, Output};
 
 use crate::support::{NPULENS, stderr};
 
-/// The page's fenced blocks of one language, as one program.
-fn program(page: &str, language: &str) -> String {
-    let page = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(page)).unwrap();
+fn page(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name)).unwrap()
+}
+
+/// A page's fenced blocks of one language, as one program.
+fn program(name: &str, language: &str) -> String {
+    let page = page(name);
     let blocks = page.split("```").skip(1).step_by(2);
     let program: String = blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect();
     assert!(!program.is_empty(), "no {language} blocks");
@@ -44,6 +48,16 @@ fn the_recipe_for_pandas_prints_a_table() {
     let python = std::env::var_os("NPULENS_PYTHON").unwrap_or("python3".into());
     let output = run(&mut Command::new(python), &program("recipes.md", "python"), folder.path());
     assert!(String::from_utf8(output.stdout).unwrap().contains("FlashAttentionScore"));
+}
+
+#[test]
+fn the_worked_cases_quote_the_verdicts_that_their_commands_print() {
+    let folder = tempfile::tempdir().unwrap();
+    let printed = run(Command::new("sh").arg("-e"), &program("cases.md", "sh"), folder.path()).stdout;
+    let (printed, page) = (String::from_utf8(printed).unwrap(), page("cases.md"));
+    let verdicts: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("> ")).collect();
+    assert_eq!(verdicts.len(), 3);
+    verdicts.iter().for_each(|verdict| assert!(printed.contains(verdict), "{verdict}"));
 }
 
 #[test]
