@@ -9,7 +9,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 use super::choose::{Chooser, ChosenRank};
 use super::texts;
 use crate::import::bundle::audit;
-use crate::import::bundle::layout::{self, Account, JobEntry, Listed, Manifest, Part, SummaryEntry};
+use crate::import::bundle::layout::{self, Account, JobEntry, Listed, Manifest, BundlePart, SummaryEntry};
 use crate::model::{Detail, Hints, Rank, encode};
 
 pub struct BundleWriter<W: Write + Seek> {
@@ -57,7 +57,7 @@ impl<W: Write + Seek> BundleWriter<W> {
     }
 
     /// `account` is of the files that belong to no single rank.
-    pub fn finish(mut self, account: Account, hints: &Hints, part: Option<Part>) -> io::Result<W> {
+    pub fn finish(mut self, account: Account, hints: &Hints, part: Option<BundlePart>) -> io::Result<W> {
         self.manifest.part = part;
         let job = match &mut self.chooser {
             Some(chooser) => JobEntry { account: chooser.job_account(account), hints: chooser.hints(hints) },

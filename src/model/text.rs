@@ -93,13 +93,13 @@ pub fn format_percent(ratio: f64) -> String {
 
 /// `0–3, 8, 9`, from ascending ranks. A long list ends in an ellipsis.
 pub fn format_ranks(ranks: &[u32]) -> String {
-    const MOST_RUNS: usize = 8;
+    const MAX_RUNS: usize = 8;
     let runs = ranks.chunk_by(|left, right| left.checked_add(1) == Some(*right)).map(|run| match run {
         [first, _, .., last] => format!("{first}–{last}"),
         short => short.iter().join(", "),
     });
-    let listed = runs.clone().take(MOST_RUNS).join(", ");
-    if runs.count() > MOST_RUNS { listed + ", …" } else { listed }
+    let listed = runs.clone().take(MAX_RUNS).join(", ");
+    if runs.count() > MAX_RUNS { listed + ", …" } else { listed }
 }
 
 /// `rank 2` or `ranks 0–3`, from ascending ranks.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::kernels::Work;
+use super::kernels::ModelKernel;
 use super::spec::{Spec, SpecError, require};
 
 const MAX_SHARE: f64 = 100.0;
@@ -101,7 +101,7 @@ impl Fault {
             }
             Fault::GiantStall { rank, step, share } => has_rank(rank).and(has_step(step)).and(sized(share)),
             Fault::SlowKernelType { ref op_type, factor } => sized(factor).and(require(
-                Work::ALL.iter().any(|work| work.operator().op_type == op_type),
+                ModelKernel::ALL.iter().any(|work| work.operator().op_type == op_type),
                 format!("the job has no kernel of type {op_type}"),
             )),
             Fault::Retry { rank, step, share } => {

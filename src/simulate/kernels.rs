@@ -77,7 +77,7 @@ pub enum Weight {
 
 /// One kind of kernel in the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Work {
+pub enum ModelKernel {
     Forward(Weight),
     InputGradient(Weight),
     WeightGradient(Weight),
@@ -105,75 +105,75 @@ pub enum Work {
     Sample,
 }
 
-impl Work {
+impl ModelKernel {
     /// One of each operator.
-    pub const ALL: [Work; 19] = [
-        Work::Forward(Weight::Qkv),
-        Work::Attention,
-        Work::AttentionGradient,
-        Work::Norm,
-        Work::NormGradient,
-        Work::Rotary,
-        Work::RotaryGradient,
-        Work::Gate,
-        Work::GateGradient,
-        Work::Add,
-        Work::Embedding,
-        Work::Loss,
-        Work::ZeroGradients,
-        Work::GradientNorm,
-        Work::Optimizer,
-        Work::PagedAttention,
-        Work::Router,
-        Work::Experts(Weight::Up),
-        Work::Sample,
+    pub const ALL: [ModelKernel; 19] = [
+        ModelKernel::Forward(Weight::Qkv),
+        ModelKernel::Attention,
+        ModelKernel::AttentionGradient,
+        ModelKernel::Norm,
+        ModelKernel::NormGradient,
+        ModelKernel::Rotary,
+        ModelKernel::RotaryGradient,
+        ModelKernel::Gate,
+        ModelKernel::GateGradient,
+        ModelKernel::Add,
+        ModelKernel::Embedding,
+        ModelKernel::Loss,
+        ModelKernel::ZeroGradients,
+        ModelKernel::GradientNorm,
+        ModelKernel::Optimizer,
+        ModelKernel::PagedAttention,
+        ModelKernel::Router,
+        ModelKernel::Experts(Weight::Up),
+        ModelKernel::Sample,
     ];
 
     pub fn operator(self) -> Operator {
         use Core::{Cube, Mixed, Vector};
         let (framework, api, op_type, core) = match self {
-            Work::Forward(_) | Work::InputGradient(_) | Work::WeightGradient(_) => {
+            ModelKernel::Forward(_) | ModelKernel::InputGradient(_) | ModelKernel::WeightGradient(_) => {
                 ("aten::matmul", "aclnnMatmul", "MatMulV3", Cube)
             }
-            Work::Attention => ("npu::npu_fusion_attention", "aclnnFlashAttentionScore", "FlashAttentionScore", Mixed),
-            Work::AttentionGradient => {
+            ModelKernel::Attention => ("npu::npu_fusion_attention", "aclnnFlashAttentionScore", "FlashAttentionScore", Mixed),
+            ModelKernel::AttentionGradient => {
                 ("npu::npu_fusion_attention_grad", "aclnnFlashAttentionScoreGrad", "FlashAttentionScoreGrad", Mixed)
             }
-            Work::Norm => ("npu::npu_rms_norm", "aclnnRmsNorm", "RmsNorm", Vector),
-            Work::NormGradient => ("npu::npu_rms_norm_backward", "aclnnRmsNormGrad", "RmsNormGrad", Vector),
-            Work::Rotary => ("npu::npu_rotary_mul", "aclnnRotaryPositionEmbedding", "RotaryPositionEmbedding", Vector),
-            Work::RotaryGradient => (
+            ModelKernel::Norm => ("npu::npu_rms_norm", "aclnnRmsNorm", "RmsNorm", Vector),
+            ModelKernel::NormGradient => ("npu::npu_rms_norm_backward", "aclnnRmsNormGrad", "RmsNormGrad", Vector),
+            ModelKernel::Rotary => ("npu::npu_rotary_mul", "aclnnRotaryPositionEmbedding", "RotaryPositionEmbedding", Vector),
+            ModelKernel::RotaryGradient => (
                 "npu::npu_rotary_mul_backward",
                 "aclnnRotaryPositionEmbeddingGrad",
                 "RotaryPositionEmbeddingGrad",
                 Vector,
             ),
-            Work::Gate => ("npu::npu_swiglu", "aclnnSwiGlu", "SwiGlu", Vector),
-            Work::GateGradient => ("npu::npu_swiglu_backward", "aclnnSwiGluGrad", "SwiGluGrad", Vector),
-            Work::Add => ("aten::add", "aclnnAdd", "Add", Vector),
-            Work::Embedding => ("aten::embedding", "aclnnEmbedding", "GatherV2", Vector),
-            Work::Loss => ("npu::npu_cross_entropy_loss", "aclnnCrossEntropyLoss", "CrossEntropyLoss", Vector),
-            Work::ZeroGradients => ("aten::zero_", "aclnnInplaceZero", "ZerosLike", Vector),
-            Work::GradientNorm => ("aten::linalg_vector_norm", "aclnnLinalgVectorNorm", "LpNormV2", Vector),
-            Work::Optimizer => ("npu::npu_apply_adam_w", "aclnnApplyAdamWV2", "ApplyAdamWV2", Vector),
-            Work::PagedAttention => (
+            ModelKernel::Gate => ("npu::npu_swiglu", "aclnnSwiGlu", "SwiGlu", Vector),
+            ModelKernel::GateGradient => ("npu::npu_swiglu_backward", "aclnnSwiGluGrad", "SwiGluGrad", Vector),
+            ModelKernel::Add => ("aten::add", "aclnnAdd", "Add", Vector),
+            ModelKernel::Embedding => ("aten::embedding", "aclnnEmbedding", "GatherV2", Vector),
+            ModelKernel::Loss => ("npu::npu_cross_entropy_loss", "aclnnCrossEntropyLoss", "CrossEntropyLoss", Vector),
+            ModelKernel::ZeroGradients => ("aten::zero_", "aclnnInplaceZero", "ZerosLike", Vector),
+            ModelKernel::GradientNorm => ("aten::linalg_vector_norm", "aclnnLinalgVectorNorm", "LpNormV2", Vector),
+            ModelKernel::Optimizer => ("npu::npu_apply_adam_w", "aclnnApplyAdamWV2", "ApplyAdamWV2", Vector),
+            ModelKernel::PagedAttention => (
                 "npu::npu_fused_infer_attention_score",
                 "aclnnFusedInferAttentionScoreV3",
                 "FusedInferAttentionScore",
                 Mixed,
             ),
-            Work::Router => ("npu::npu_moe_gating_top_k", "aclnnMoeGatingTopK", "MoeGatingTopK", Vector),
-            Work::Experts(_) => ("npu::npu_grouped_matmul", "aclnnGroupedMatmulV4", "GroupedMatmul", Cube),
-            Work::Dispatch => (
+            ModelKernel::Router => ("npu::npu_moe_gating_top_k", "aclnnMoeGatingTopK", "MoeGatingTopK", Vector),
+            ModelKernel::Experts(_) => ("npu::npu_grouped_matmul", "aclnnGroupedMatmulV4", "GroupedMatmul", Cube),
+            ModelKernel::Dispatch => (
                 "npu::npu_moe_distribute_dispatch_v2",
                 "aclnnMoeDistributeDispatchV2",
                 "MoeDistributeDispatchV2",
                 Vector,
             ),
-            Work::Combine => {
+            ModelKernel::Combine => {
                 ("npu::npu_moe_distribute_combine_v2", "aclnnMoeDistributeCombineV2", "MoeDistributeCombineV2", Vector)
             }
-            Work::Sample => ("aten::argmax", "aclnnArgMax", "ArgMaxV2", Vector),
+            ModelKernel::Sample => ("aten::argmax", "aclnnArgMax", "ArgMaxV2", Vector),
         };
         Operator { framework, api, op_type, core }
     }
@@ -226,56 +226,56 @@ impl Shard {
         }
     }
 
-    pub fn shaped(self, work: Work, tokens: u64) -> Shaped {
+    pub fn shaped(self, work: ModelKernel, tokens: u64) -> Shaped {
         let hidden = || vec![tokens, 1, HIDDEN];
         let heads = || vec![tokens, 1, self.width / HEAD, HEAD];
         let mlp = |parts: u64| vec![tokens, parts * MLP_WIDTHS * self.width];
         let trained = || vec![self.trained_elements()];
         match work {
-            Work::Forward(weight) => {
+            ModelKernel::Forward(weight) => {
                 let (from, to) = self.matrix(weight);
                 matmul([tokens, from], [to, from], [tokens, to], from)
             }
-            Work::InputGradient(weight) => {
+            ModelKernel::InputGradient(weight) => {
                 let (from, to) = self.matrix(weight);
                 matmul([tokens, to], [to, from], [tokens, from], to)
             }
-            Work::WeightGradient(weight) => {
+            ModelKernel::WeightGradient(weight) => {
                 let (from, to) = self.matrix(weight);
                 matmul([tokens, to], [tokens, from], [to, from], tokens)
             }
-            Work::Attention => self.attention(tokens, 3, 1, 2),
-            Work::AttentionGradient => self.attention(tokens, 4, 3, 5),
-            Work::Norm => elementwise(vec![hidden(), vec![HIDDEN]], vec![hidden()]),
-            Work::NormGradient => elementwise(vec![hidden(), hidden(), vec![HIDDEN]], vec![hidden(), vec![HIDDEN]]),
-            Work::Rotary | Work::RotaryGradient => {
+            ModelKernel::Attention => self.attention(tokens, 3, 1, 2),
+            ModelKernel::AttentionGradient => self.attention(tokens, 4, 3, 5),
+            ModelKernel::Norm => elementwise(vec![hidden(), vec![HIDDEN]], vec![hidden()]),
+            ModelKernel::NormGradient => elementwise(vec![hidden(), hidden(), vec![HIDDEN]], vec![hidden(), vec![HIDDEN]]),
+            ModelKernel::Rotary | ModelKernel::RotaryGradient => {
                 let angles = vec![tokens, 1, 1, HEAD];
                 elementwise(vec![heads(), angles.clone(), angles], vec![heads()])
             }
-            Work::Gate => elementwise(vec![mlp(2)], vec![mlp(1)]),
-            Work::GateGradient => elementwise(vec![mlp(1), mlp(2)], vec![mlp(2)]),
-            Work::Add => elementwise(vec![hidden(), hidden()], vec![hidden()]),
-            Work::Embedding => {
+            ModelKernel::Gate => elementwise(vec![mlp(2)], vec![mlp(1)]),
+            ModelKernel::GateGradient => elementwise(vec![mlp(1), mlp(2)], vec![mlp(2)]),
+            ModelKernel::Add => elementwise(vec![hidden(), hidden()], vec![hidden()]),
+            ModelKernel::Embedding => {
                 let inputs = vec![vec![VOCABULARY, HIDDEN], vec![1, tokens]];
                 Shaped { inputs, ..elementwise(vec![hidden()], vec![hidden()]) }
             }
-            Work::Loss => elementwise(vec![vec![tokens, HIDDEN], vec![tokens]], vec![vec![tokens, HIDDEN]]),
-            Work::ZeroGradients => elementwise(vec![trained()], vec![trained()]),
-            Work::GradientNorm => elementwise(vec![trained()], vec![vec![1]]),
-            Work::Optimizer => elementwise(vec![trained(); 4], vec![trained()]),
-            Work::PagedAttention => self.paged_attention(tokens),
-            Work::Router => elementwise(vec![vec![tokens, EXPERTS]], vec![vec![tokens, LOCAL_EXPERTS]]),
-            Work::Experts(weight) => {
+            ModelKernel::Loss => elementwise(vec![vec![tokens, HIDDEN], vec![tokens]], vec![vec![tokens, HIDDEN]]),
+            ModelKernel::ZeroGradients => elementwise(vec![trained()], vec![trained()]),
+            ModelKernel::GradientNorm => elementwise(vec![trained()], vec![vec![1]]),
+            ModelKernel::Optimizer => elementwise(vec![trained(); 4], vec![trained()]),
+            ModelKernel::PagedAttention => self.paged_attention(tokens),
+            ModelKernel::Router => elementwise(vec![vec![tokens, EXPERTS]], vec![vec![tokens, LOCAL_EXPERTS]]),
+            ModelKernel::Experts(weight) => {
                 let ((from, to), rows) = (self.matrix(weight), tokens * LOCAL_EXPERTS);
                 let inputs = vec![vec![rows, from], vec![LOCAL_EXPERTS, from, to / LOCAL_EXPERTS]];
                 Shaped {
                     inputs,
                     outputs: vec![vec![rows, to / LOCAL_EXPERTS]],
-                    ..self.shaped(Work::Forward(weight), tokens)
+                    ..self.shaped(ModelKernel::Forward(weight), tokens)
                 }
             }
-            Work::Dispatch | Work::Combine => elementwise(vec![vec![tokens, HIDDEN]], vec![vec![tokens, HIDDEN]]),
-            Work::Sample => elementwise(vec![vec![tokens, VOCABULARY]], vec![vec![tokens]]),
+            ModelKernel::Dispatch | ModelKernel::Combine => elementwise(vec![vec![tokens, HIDDEN]], vec![vec![tokens, HIDDEN]]),
+            ModelKernel::Sample => elementwise(vec![vec![tokens, VOCABULARY]], vec![vec![tokens]]),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::kernels::{PROMPT_TOKENS, REQUESTS, Shaped, Shard, TOKENS, Work};
+use super::kernels::{PROMPT_TOKENS, REQUESTS, Shaped, Shard, TOKENS, ModelKernel};
 use super::layout::{Dimension, Team};
 use super::network::Exchange;
 use super::noise::{Noise, Purpose, Site, ticks};
@@ -58,7 +58,7 @@ pub const LOADS: usize = 4;
 
 /// A kind of kernel, by [`Load`].
 pub struct Planned {
-    pub work: Work,
+    pub work: ModelKernel,
     pub sizes: [Shaped; LOADS],
 }
 
@@ -82,7 +82,7 @@ impl Plan {
             if spec.serves() { (SERVING_LAYER.concat(), REQUESTS) } else { (LAYER.concat(), TOKENS) };
         let per_layer = if spec.serves() { layer.len() as u32 } else { passes * KERNELS_PER_LAYER + 1 };
         let layers = ((spec.kernels_per_step + per_layer / 2) / per_layer).max(1);
-        layer.extend([Work::Attention, Work::AttentionGradient].repeat(spec.context as usize - 1));
+        layer.extend([ModelKernel::Attention, ModelKernel::AttentionGradient].repeat(spec.context as usize - 1));
         let layer_ns: f64 = layer.into_iter().map(|work| shard.shaped(work, usual_tokens).ns).sum();
         let pass_ns = layer_ns * f64::from(layers);
         let mut works = IndexSet::new();
@@ -91,7 +91,7 @@ impl Plan {
         let by_load = tokens_by_load(&spec);
         let plan_work = |work| {
             // Experts get their tokens from all replicas.
-            let is_routed = matches!(work, Work::Experts(_)) || (work == Work::Gate && spec.expert > 1);
+            let is_routed = matches!(work, ModelKernel::Experts(_)) || (work == ModelKernel::Gate && spec.expert > 1);
             let tokens = if is_routed { [usual_tokens, usual_tokens, usual_tokens, PROMPT_TOKENS] } else { by_load };
             Planned { work, sizes: tokens.map(|tokens| shard.shaped(work, tokens)) }
         };

@@ -1,6 +1,6 @@
 //! One rank going through its program: a host that runs ahead, and device streams that run in order.
 
-use super::kernels::{PROMPT_TOKENS, REQUESTS, Work};
+use super::kernels::{PROMPT_TOKENS, REQUESTS, ModelKernel};
 use super::layout::{Dimension, Team};
 use super::network::{Exchange, Pattern, RING_RECEIVE_STREAM};
 use super::noise::{Purpose, Site, ticks};
@@ -165,7 +165,7 @@ impl<'a> Runner<'a> {
     }
 
     /// What the faults that change with the step or the layer make of a kernel's time.
-    fn by_faults(&self, work: Work) -> f64 {
+    fn by_faults(&self, work: ModelKernel) -> f64 {
         let spec = &self.plan.spec;
         // One of `count` gets `factor` times what each other does, of a fixed total.
         let part = |count: u32, factor: f64, is_hot: bool| {
@@ -175,7 +175,7 @@ impl<'a> Runner<'a> {
             (&Fault::SlowSteps { rank, period, share }, _) if rank == self.rank && self.step.is_multiple_of(period) => {
                 1.0 + share
             }
-            (&Fault::HotExperts { rank, factor }, Work::Experts(_)) => {
+            (&Fault::HotExperts { rank, factor }, ModelKernel::Experts(_)) => {
                 let group = Team::of(spec, Dimension::Expert, self.rank);
                 let site = Site { rank: group.first, step: self.step, slot: self.layer };
                 let hot = rank.unwrap_or_else(|| self.plan.any_of(group, Purpose::Routing, site));
@@ -183,7 +183,7 @@ impl<'a> Runner<'a> {
                 let tokens = if is_in_group { part(group.size, factor, hot == self.rank) } else { 1.0 };
                 FIXED_EXPERT_PART + (1.0 - FIXED_EXPERT_PART) * tokens
             }
-            (&Fault::PackedSequences { factor }, Work::Attention | Work::AttentionGradient | Work::PagedAttention) => {
+            (&Fault::PackedSequences { factor }, ModelKernel::Attention | ModelKernel::AttentionGradient | ModelKernel::PagedAttention) => {
                 part(spec.data, factor, self.plan.has_long_sequences(self.rank, self.step))
             }
             _ => 1.0,

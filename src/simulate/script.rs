@@ -3,19 +3,19 @@
 use indexmap::IndexSet;
 
 use super::kernels::Weight::{Down, Projection, Qkv, Up};
-use super::kernels::Work::{self, *};
+use super::kernels::ModelKernel::{self, *};
 use super::kernels::{ELEMENT_BYTES, HEADS_PER_KEY, HIDDEN, REQUESTS, Shard, TOKENS, Weight};
 use super::layout::{Dimension, Team};
 use super::network::{Exchange, Halves, Pattern, Side};
 use super::program::{Action, Op};
 use super::{Fault, Spec};
 
-const FORWARD: &[Work] =
+const FORWARD: &[ModelKernel] =
     &[Norm, Forward(Qkv), Rotary, Rotary, Attention, Forward(Projection), Forward(Up), Gate, Forward(Down), Add];
-const AFTER_FORWARD: &[Work] = &[Add];
-const MLP_BACKWARD: &[Work] =
+const AFTER_FORWARD: &[ModelKernel] = &[Add];
+const MLP_BACKWARD: &[ModelKernel] =
     &[InputGradient(Down), WeightGradient(Down), GateGradient, InputGradient(Up), WeightGradient(Up)];
-const ATTENTION_BACKWARD: &[Work] = &[
+const ATTENTION_BACKWARD: &[ModelKernel] = &[
     InputGradient(Projection),
     WeightGradient(Projection),
     AttentionGradient,
@@ -25,9 +25,9 @@ const ATTENTION_BACKWARD: &[Work] = &[
     Add,
 ];
 /// Needs no result of the backward all-reduce, so it can hide it.
-const BESIDE_BACKWARD: &[Work] = &[WeightGradient(Qkv)];
-const AFTER_BACKWARD: &[Work] = &[NormGradient, Add];
-pub const LAYER: [&[Work]; 6] =
+const BESIDE_BACKWARD: &[ModelKernel] = &[WeightGradient(Qkv)];
+const AFTER_BACKWARD: &[ModelKernel] = &[NormGradient, Add];
+pub const LAYER: [&[ModelKernel]; 6] =
     [FORWARD, AFTER_FORWARD, MLP_BACKWARD, ATTENTION_BACKWARD, BESIDE_BACKWARD, AFTER_BACKWARD];
 pub const KERNELS_PER_LAYER: u32 = (FORWARD.len()
     + AFTER_FORWARD.len()
@@ -41,10 +41,10 @@ const ACTIVATION_BYTES: u64 = TOKENS * HIDDEN * ELEMENT_BYTES;
 const LAST_BUCKET_PART: u64 = 8;
 const GRADIENT_NORM_BYTES: u64 = 4;
 /// A server's layer, with the two all-reduces between these parts.
-const SERVING_ATTENTION: &[Work] = &[Norm, Forward(Qkv), Rotary, PagedAttention, Forward(Projection)];
-const SERVING_MLP: &[Work] = &[Add, Norm, Forward(Up), Gate, Forward(Down)];
-pub const SERVING_LAYER: [&[Work]; 3] = [SERVING_ATTENTION, SERVING_MLP, &[Add]];
-const SERVING_HEAD: &[Work] = &[Norm, Forward(Weight::Vocabulary(8_192)), Sample];
+const SERVING_ATTENTION: &[ModelKernel] = &[Norm, Forward(Qkv), Rotary, PagedAttention, Forward(Projection)];
+const SERVING_MLP: &[ModelKernel] = &[Add, Norm, Forward(Up), Gate, Forward(Down)];
+pub const SERVING_LAYER: [&[ModelKernel]; 3] = [SERVING_ATTENTION, SERVING_MLP, &[Add]];
+const SERVING_HEAD: &[ModelKernel] = &[Norm, Forward(Weight::Vocabulary(8_192)), Sample];
 const DECODE_BYTES: u64 = REQUESTS * HIDDEN * ELEMENT_BYTES;
 /// Marks the slots of planted operations, which must not shift those of the others.
 const PLANTED: u32 = 1 << 31;
@@ -56,7 +56,7 @@ pub struct StepWriter<'a> {
     /// The healthy compute time of one micro-batch, forward and backward.
     pass_ns: f64,
     stage: u32,
-    works: &'a mut IndexSet<Work>,
+    works: &'a mut IndexSet<ModelKernel>,
     ops: Vec<Op>,
     /// The next slot of a usual and of a planted operation.
     slots: [u32; 2],
@@ -69,7 +69,7 @@ impl<'a> StepWriter<'a> {
         layers: u32,
         pass_ns: f64,
         stage: u32,
-        works: &'a mut IndexSet<Work>,
+        works: &'a mut IndexSet<ModelKernel>,
     ) -> Self {
         StepWriter { spec, shard, layers, pass_ns, stage, works, ops: Vec::new(), slots: [0; 2] }
     }
@@ -236,7 +236,7 @@ impl<'a> StepWriter<'a> {
     }
 
     /// Adds these of the three multiplications by each weight that a fault gives this stage.
-    fn plant(&mut self, multiplications: &[fn(Weight) -> Work]) {
+    fn plant(&mut self, multiplications: &[fn(Weight) -> ModelKernel]) {
         for fault in &self.spec.faults {
             let columns = |share: f64| Shard::columns_for(share * self.pass_ns / 3.0);
             let (weight, only_on) = match *fault {
@@ -283,7 +283,7 @@ impl<'a> StepWriter<'a> {
     }
 
     /// Runs a dense layer's kernels, with experts for its MLP and a ring round its attention where the job has them.
-    fn kernels(&mut self, works: &[Work]) {
+    fn kernels(&mut self, works: &[ModelKernel]) {
         for &work in works {
             match work {
                 Attention | AttentionGradient => self.ring_attention(work),
@@ -309,7 +309,7 @@ impl<'a> StepWriter<'a> {
     }
 
     /// Each block of keys and values is passed on while attention runs on it.
-    fn ring_attention(&mut self, work: Work) {
+    fn ring_attention(&mut self, work: ModelKernel) {
         let bytes = TOKENS * self.shard.width / HEADS_PER_KEY * ELEMENT_BYTES;
         for _ in 1..self.spec.context {
             for sends in [true, false] {
@@ -321,7 +321,7 @@ impl<'a> StepWriter<'a> {
         self.kernel(work);
     }
 
-    fn exchange_tokens(&mut self, kernel: Work) {
+    fn exchange_tokens(&mut self, kernel: ModelKernel) {
         let (pattern, bytes) = match self.spec.serves() {
             true => (Pattern::Fused { work: self.works.insert_full(kernel).0 }, DECODE_BYTES),
             false => (Pattern::AllToAll, ACTIVATION_BYTES),
@@ -329,7 +329,7 @@ impl<'a> StepWriter<'a> {
         self.exchange(Dimension::Expert, pattern, bytes, false);
     }
 
-    fn kernel(&mut self, work: Work) {
+    fn kernel(&mut self, work: ModelKernel) {
         let work = self.works.insert_full(work).0;
         self.push(Action::Kernel { work, only_on: None });
     }

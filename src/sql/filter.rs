@@ -10,7 +10,7 @@ use super::Cancel;
 use super::error::{QueryError, Result};
 use super::order::compare;
 use super::pattern::Pattern;
-use super::relation::Part;
+use super::relation::RelationPart;
 use crate::model::Cell;
 
 /// Rows between two questions to the cancel callback.
@@ -121,7 +121,7 @@ pub(crate) struct ColumnTest {
 
 /// The rows of a part that meet every clause. A clause is met if any of its tests passes.
 pub(crate) fn matching_rows<'t>(
-    part: &Part,
+    part: &RelationPart,
     clauses: impl IntoIterator<Item = &'t [ColumnTest]>,
     cancel: Cancel,
 ) -> Result<Vec<u32>> {

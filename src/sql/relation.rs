@@ -58,9 +58,9 @@ impl Relation {
         database.ranks().iter().enumerate().filter(|(_, rank)| wanted(rank)).map(|(index, _)| index).collect()
     }
 
-    pub fn part<'a>(&'a self, database: &'a dyn Database, index: usize) -> Result<Part<'a>> {
+    pub fn part<'a>(&'a self, database: &'a dyn Database, index: usize) -> Result<RelationPart<'a>> {
         let (table, columns) = match self {
-            Relation::Rows(rows) => return Ok(Part { rank: None, content: Content::Kept(&rows.rows) }),
+            Relation::Rows(rows) => return Ok(RelationPart { rank: None, content: Content::Kept(&rows.rows) }),
             Relation::Table(table, columns) => (table, columns),
         };
         let rank = || &database.ranks()[index];
@@ -77,11 +77,11 @@ impl Relation {
             Read::BuiltPerRank(build) => Content::Built(build(rank())),
             Read::BuiltFromReport(build) => Content::Built(build(database.report())),
         };
-        Ok(Part { rank: table.is_per_rank().then(|| rank().id), content })
+        Ok(RelationPart { rank: table.is_per_rank().then(|| rank().id), content })
     }
 }
 
-pub(crate) struct Part<'a> {
+pub(crate) struct RelationPart<'a> {
     /// If there is one, it is column 0.
     rank: Option<u32>,
     content: Content<'a>,
@@ -96,7 +96,7 @@ enum Content<'a> {
     Kept(&'a [Row]),
 }
 
-impl Part<'_> {
+impl RelationPart<'_> {
     pub fn rows(&self) -> usize {
         match &self.content {
             Content::Summary(_, table) => table.rows(),

@@ -9,7 +9,7 @@ use crate::model::*;
 
 /// A curve keeps the extremes of this many stretches of time.
 const CURVE_STRETCHES: i128 = 150;
-const MOST_OWNERS: usize = 20;
+const MAX_OWNERS: usize = 20;
 /// The usual level is the one that is not exceeded for this share of the time and of the samples.
 const USUAL_SHARE: f64 = 0.9;
 
@@ -158,7 +158,7 @@ fn owners(pool: &Pool, allocations: &Allocations, strings: &Strings) -> MemoryOw
         }
     }
     let named = totals.into_iter().map(|(name, (count, bytes))| MemoryOwner { name, allocations: Some(count), bytes });
-    let mut owners = named.sorted_by_key(|owner| (Reverse(owner.bytes), owner.name)).take(MOST_OWNERS).collect_vec();
+    let mut owners = named.sorted_by_key(|owner| (Reverse(owner.bytes), owner.name)).take(MAX_OWNERS).collect_vec();
     let rest = owners.iter().fold(pool.peak_allocated_bytes, |rest, owner| rest.saturating_sub(owner.bytes));
     if rest > 0 {
         owners.push(MemoryOwner { bytes: rest, ..MemoryOwner::default() });

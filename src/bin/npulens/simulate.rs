@@ -28,7 +28,7 @@ enum Form {
 
 /// What a capture can lack.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Part {
+enum Omission {
     /// Parallel sizes, and the roles and members of groups
     Metadata,
     StepMarks,
@@ -123,7 +123,7 @@ pub struct Args {
     only: Vec<u32>,
     /// Leave these out of the captures
     #[arg(long, value_enum, value_name = "PART", value_delimiter = ',')]
-    without: Vec<Part>,
+    without: Vec<Omission>,
     #[arg(long = "fault", value_name = "FAULT", help = format!("Plant a fault, or several: {}", Fault::SYNTAX))]
     faults: Vec<Fault>,
 }
@@ -156,13 +156,13 @@ impl Args {
             clock_offset_ns: (self.clock_offset * 1e9) as i64,
             overlap: !self.no_overlap,
             batched_p2p: self.batched_p2p,
-            metadata: with(Part::Metadata),
-            step_marks: with(Part::StepMarks) && !self.serve,
-            host_calls: with(Part::HostCalls),
+            metadata: with(Omission::Metadata),
+            step_marks: with(Omission::StepMarks) && !self.serve,
+            host_calls: with(Omission::HostCalls),
             stack_depth: self.stack_depth,
-            counters: with(Part::Counters),
-            comm_tasks: with(Part::CommTasks),
-            memory: with(Part::Memory),
+            counters: with(Omission::Counters),
+            comm_tasks: with(Omission::CommTasks),
+            memory: with(Omission::Memory),
             faults: self.faults.clone(),
         }
     }

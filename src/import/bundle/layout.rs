@@ -33,7 +33,7 @@ pub struct Manifest {
     /// Whether the ranks' detail is there.
     pub detail: bool,
     pub identifiers_replaced: bool,
-    pub part: Option<Part>,
+    pub part: Option<BundlePart>,
     #[serde(default)]
     pub digest_version: u32,
     /// `None` where hosts and groups go by their own names, or as in the first release by hashes of them.
@@ -69,7 +69,7 @@ impl Listed {
 
 /// One of the bundles among which the tasks of a launcher divided some captures.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Part {
+pub struct BundlePart {
     /// A hash of all those captures' ranks, time and sizes, which tells their parts from others.
     pub whole: u64,
     /// From 0.

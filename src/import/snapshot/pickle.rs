@@ -1,6 +1,6 @@
 //! Python's pickle format, as data only. Nothing that names code is understood, let alone run.
 //!
-//! A snapshot shares its frames through the memo, so values are references into one arena. The libraries copy a value
+//! A snapshot shares its frames through the memo, so values are references into one arena. `serde-pickle` copies a value
 //! for each use, which multiplies a file's size by the depth of its stacks.
 
 use std::io::{self, BufRead, Read};

@@ -21,7 +21,7 @@ use crate::export::bundle::BundleWriter;
 use crate::export::choose::{Agreement, Chooser, KeptTexts};
 use crate::export::markdown::markdown;
 use crate::import::Log;
-use crate::import::bundle::layout::{Account, Part};
+use crate::import::bundle::layout::{Account, BundlePart};
 use crate::model::{FileStatus, Lang, Notice};
 use crate::rules;
 
@@ -35,7 +35,7 @@ pub struct PackOptions {
     pub agreement: Agreement,
     /// Which part of a job the session is, if the other parts are packed elsewhere.
     #[ts(skip)]
-    pub part: Option<Part>,
+    pub part: Option<BundlePart>,
 }
 
 impl Session {

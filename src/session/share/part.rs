@@ -8,13 +8,13 @@ use rustc_hash::FxBuildHasher;
 use crate::Session;
 use crate::export::choose::Launch;
 use crate::import::Capture;
-use crate::import::bundle::layout::Part;
+use crate::import::bundle::layout::BundlePart;
 use crate::session::{Loader, OpenError};
 
 /// What one of several tasks finds to do.
 pub enum Share {
     /// The launch's secret is made of the captures' paths, which only tasks that see the same captures have in common.
-    Opened(Box<Session>, Part, Launch),
+    Opened(Box<Session>, BundlePart, Launch),
     /// There are more tasks than captures.
     Nothing,
     /// The captures of this share are unreadable; those of others may not be.
@@ -33,7 +33,7 @@ impl Loader {
         }
         let sizes: Vec<u64> = captures.iter().flat_map(|capture| &capture.files).map(|file| file.size).collect();
         let whole = FxBuildHasher.hash_one((&run.ranks, run.start_ms.map(f64::to_bits), sizes));
-        let part = Part { whole, index: task.min(own.start) as u32, count: tasks.min(captures.len()) as u32 };
+        let part = BundlePart { whole, index: task.min(own.start) as u32, count: tasks.min(captures.len()) as u32 };
         let launch = launch(captures, own.start);
         match self.share(own).finish() {
             Ok(session) => Share::Opened(Box::new(session), part, launch),

@@ -11,7 +11,7 @@ use crate::sql::error::Result;
 use crate::sql::filter::{ColumnTest, matching_rows, poll};
 use crate::sql::limits::{MAX_HELD_TEXT_BYTES, max_rows, too_many_rows};
 use crate::sql::order::{Direction, first_difference};
-use crate::sql::relation::{Part, Relation};
+use crate::sql::relation::{RelationPart, Relation};
 use crate::sql::rows::{Rows, owned};
 
 pub(super) struct Scan {
@@ -61,7 +61,7 @@ impl Scan {
         })
     }
 
-    fn open<'a>(&'a self, engine: &'a Engine, index: usize) -> Result<(Part<'a>, Vec<u32>)> {
+    fn open<'a>(&'a self, engine: &'a Engine, index: usize) -> Result<(RelationPart<'a>, Vec<u32>)> {
         if matches!(self.relation, Relation::Table(..)) {
             poll(engine.cancel)?;
         }
