@@ -9,7 +9,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 use super::choose::{Chooser, ChosenRank};
 use super::texts;
 use crate::import::bundle::audit;
-use crate::import::bundle::layout::{self, Account, JobEntry, Listed, Manifest, BundlePart, SummaryEntry};
+use crate::import::bundle::layout::{self, Account, BundlePart, JobEntry, Listed, Manifest, SummaryEntry};
 use crate::model::{Detail, Hints, Rank, encode};
 
 pub struct BundleWriter<W: Write + Seek> {

@@ -135,13 +135,17 @@ impl ModelKernel {
             ModelKernel::Forward(_) | ModelKernel::InputGradient(_) | ModelKernel::WeightGradient(_) => {
                 ("aten::matmul", "aclnnMatmul", "MatMulV3", Cube)
             }
-            ModelKernel::Attention => ("npu::npu_fusion_attention", "aclnnFlashAttentionScore", "FlashAttentionScore", Mixed),
+            ModelKernel::Attention => {
+                ("npu::npu_fusion_attention", "aclnnFlashAttentionScore", "FlashAttentionScore", Mixed)
+            }
             ModelKernel::AttentionGradient => {
                 ("npu::npu_fusion_attention_grad", "aclnnFlashAttentionScoreGrad", "FlashAttentionScoreGrad", Mixed)
             }
             ModelKernel::Norm => ("npu::npu_rms_norm", "aclnnRmsNorm", "RmsNorm", Vector),
             ModelKernel::NormGradient => ("npu::npu_rms_norm_backward", "aclnnRmsNormGrad", "RmsNormGrad", Vector),
-            ModelKernel::Rotary => ("npu::npu_rotary_mul", "aclnnRotaryPositionEmbedding", "RotaryPositionEmbedding", Vector),
+            ModelKernel::Rotary => {
+                ("npu::npu_rotary_mul", "aclnnRotaryPositionEmbedding", "RotaryPositionEmbedding", Vector)
+            }
             ModelKernel::RotaryGradient => (
                 "npu::npu_rotary_mul_backward",
                 "aclnnRotaryPositionEmbeddingGrad",
@@ -247,7 +251,9 @@ impl Shard {
             ModelKernel::Attention => self.attention(tokens, 3, 1, 2),
             ModelKernel::AttentionGradient => self.attention(tokens, 4, 3, 5),
             ModelKernel::Norm => elementwise(vec![hidden(), vec![HIDDEN]], vec![hidden()]),
-            ModelKernel::NormGradient => elementwise(vec![hidden(), hidden(), vec![HIDDEN]], vec![hidden(), vec![HIDDEN]]),
+            ModelKernel::NormGradient => {
+                elementwise(vec![hidden(), hidden(), vec![HIDDEN]], vec![hidden(), vec![HIDDEN]])
+            }
             ModelKernel::Rotary | ModelKernel::RotaryGradient => {
                 let angles = vec![tokens, 1, 1, HEAD];
                 elementwise(vec![heads(), angles.clone(), angles], vec![heads()])
@@ -274,7 +280,9 @@ impl Shard {
                     ..self.shaped(ModelKernel::Forward(weight), tokens)
                 }
             }
-            ModelKernel::Dispatch | ModelKernel::Combine => elementwise(vec![vec![tokens, HIDDEN]], vec![vec![tokens, HIDDEN]]),
+            ModelKernel::Dispatch | ModelKernel::Combine => {
+                elementwise(vec![vec![tokens, HIDDEN]], vec![vec![tokens, HIDDEN]])
+            }
             ModelKernel::Sample => elementwise(vec![vec![tokens, VOCABULARY]], vec![vec![tokens]]),
         }
     }

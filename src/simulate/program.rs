@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::kernels::{PROMPT_TOKENS, REQUESTS, Shaped, Shard, TOKENS, ModelKernel};
+use super::kernels::{ModelKernel, PROMPT_TOKENS, REQUESTS, Shaped, Shard, TOKENS};
 use super::layout::{Dimension, Team};
 use super::network::Exchange;
 use super::noise::{Noise, Purpose, Site, ticks};

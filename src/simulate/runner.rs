@@ -1,6 +1,6 @@
 //! One rank going through its program: a host that runs ahead, and device streams that run in order.
 
-use super::kernels::{PROMPT_TOKENS, REQUESTS, ModelKernel};
+use super::kernels::{ModelKernel, PROMPT_TOKENS, REQUESTS};
 use super::layout::{Dimension, Team};
 use super::network::{Exchange, Pattern, RING_RECEIVE_STREAM};
 use super::noise::{Purpose, Site, ticks};
@@ -183,9 +183,10 @@ impl<'a> Runner<'a> {
                 let tokens = if is_in_group { part(group.size, factor, hot == self.rank) } else { 1.0 };
                 FIXED_EXPERT_PART + (1.0 - FIXED_EXPERT_PART) * tokens
             }
-            (&Fault::PackedSequences { factor }, ModelKernel::Attention | ModelKernel::AttentionGradient | ModelKernel::PagedAttention) => {
-                part(spec.data, factor, self.plan.has_long_sequences(self.rank, self.step))
-            }
+            (
+                &Fault::PackedSequences { factor },
+                ModelKernel::Attention | ModelKernel::AttentionGradient | ModelKernel::PagedAttention,
+            ) => part(spec.data, factor, self.plan.has_long_sequences(self.rank, self.step)),
             _ => 1.0,
         });
         factors.product()

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::kernels::Weight::{Down, Projection, Qkv, Up};
 use super::kernels::ModelKernel::{self, *};
+use super::kernels::Weight::{Down, Projection, Qkv, Up};
 use super::kernels::{ELEMENT_BYTES, HEADS_PER_KEY, HIDDEN, REQUESTS, Shard, TOKENS, Weight};
 use super::layout::{Dimension, Team};
 use super::network::{Exchange, Halves, Pattern, Side};

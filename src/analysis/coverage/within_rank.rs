@@ -150,7 +150,7 @@ fn without_kernels(steps: &[Step], kernels: &Intervals, collectives: &Intervals)
         |step: &Step| count(kernels, step) == 0 && count(collectives, step) as f64 >= (MIN_STEP_SHARE * usual).max(1.0);
     let near_bare =
         (0..steps.len()).filter(|&at| steps[at.saturating_sub(1)..steps.len().min(at + 2)].iter().any(is_bare));
-    let trailing = computing.last().filter(|last| {
+    let trailing = computing.clone().next_back().filter(|last| {
         let Some(kernels_end) = kernels[&last.step].iter().map(|&(_, end)| end).max() else { return false };
         let later = collectives.get(&last.step).into_iter().flatten().filter(|&&(start, _)| start >= kernels_end);
         let later = later.copied().collect_vec();

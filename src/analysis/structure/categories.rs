@@ -12,12 +12,10 @@ pub(super) fn with_sequences(grouped: &Grouped, rows: usize) -> Vec<Category> {
         }
     }
     // The gate of an MLP whose two projections are apart: activation, the other projection, product.
-    for row in 2..rows {
+    for (row, category) in categories.iter_mut().enumerate().skip(2) {
         let roles = [row - 2, row - 1, row].map(|row| grouped.of_row(row).role);
-        if matches!(roles, [Role::Silu | Role::Gelu, Role::MatMul, Role::Mul])
-            && categories[row] == Category::Elementwise
-        {
-            categories[row] = Category::Activation;
+        if matches!(roles, [Role::Silu | Role::Gelu, Role::MatMul, Role::Mul]) && *category == Category::Elementwise {
+            *category = Category::Activation;
         }
     }
     categories

@@ -106,7 +106,7 @@ fn model_step(step: Option<i32>, rows: &[usize], kernels: &Kernels, grouped: &Gr
 }
 
 fn modules(kernels: &Kernels, kinds: &[Option<StepKind>], parents: &ModuleParents) -> ModuleTimes {
-    let mut own: FxHashMap<(Option<StepKind>, Option<Phase>, Sym), (u32, Ns)> = FxHashMap::default();
+    let mut own: FxHashMap<_, (u32, Ns)> = FxHashMap::default();
     for row in (0..kernels.len()).filter(|&row| !kernels.module[row].is_none()) {
         let (runs, time_ns) = own.entry((kinds[row], kernels.phase[row], kernels.module[row])).or_default();
         (*runs, *time_ns) = (*runs + 1, *time_ns + kernels.dur_ns[row]);

@@ -30,7 +30,7 @@ pub(super) fn of(
     grouped: &Grouped,
     kinds: &[Option<StepKind>],
 ) -> (ModelLayers, LayerKernels) {
-    let mut runs: BTreeMap<(Option<StepKind>, Option<Phase>), BTreeMap<u16, Vec<LayerRun>>> = BTreeMap::new();
+    let mut runs: BTreeMap<_, BTreeMap<u16, Vec<LayerRun>>> = BTreeMap::new();
     for (_, rows) in steps {
         let key = |row: usize| (kernels.phase[row], kernels.micro_batch[row], kernels.layer[row]);
         let mut own: BTreeMap<_, LayerRun> = BTreeMap::new();

@@ -49,10 +49,10 @@ pub(super) fn from_kernel_order(step: &StepKernels) -> Vec<Option<Phase>> {
             }
             (None, None) => (count, count),
         };
-        for place in start.min(run.first)..end {
+        for (place, phase) in phases.iter_mut().enumerate().take(end).skip(start.min(run.first)) {
             // Of a recomputed norm or activation nothing else is sure to be recomputed.
             let is_doubtful = run.phase == Phase::Recompute && !run.has_core && direction(step, place).is_none();
-            phases[place] = Some(if is_doubtful { Phase::Backward } else { run.phase });
+            *phase = Some(if is_doubtful { Phase::Backward } else { run.phase });
         }
         start = next_start;
     }

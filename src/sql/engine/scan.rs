@@ -11,7 +11,7 @@ use crate::sql::error::Result;
 use crate::sql::filter::{ColumnTest, matching_rows, poll};
 use crate::sql::limits::{MAX_HELD_TEXT_BYTES, max_rows, too_many_rows};
 use crate::sql::order::{Direction, first_difference};
-use crate::sql::relation::{RelationPart, Relation};
+use crate::sql::relation::{Relation, RelationPart};
 use crate::sql::rows::{Rows, owned};
 
 pub(super) struct Scan {

@@ -78,7 +78,8 @@ fn each_cause_of_a_failure_gets_its_own_verdict() {
         let pieces: Vec<i64> = (0..8).map(|_| allocator.allocate(64 * MB, frames(7))).collect();
         pieces.into_iter().for_each(|piece| allocator.free(piece));
     };
-    let cases: [(fn(&mut Allocator), i64, i64, &str, &str); 5] = [
+    type Program = fn(&mut Allocator);
+    let cases: [(Program, i64, i64, &str, &str); 5] = [
         (scatter, 200, 10, "fragmentation", "512 MB of the pool free, but its largest free block is 64.0 MB"),
         (|it| it.train(3, 0), 200, 10, "full", "1.00 GB in tensors and 110 MB free"),
         (|it| it.train(6, 150 * MB), 150, 0, "leak", "a leak at train.py:12 holds 900 MB of the 1.90 GB"),

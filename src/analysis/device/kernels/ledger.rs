@@ -11,12 +11,15 @@ use crate::model::{KernelSaving, KernelSavings, Kernels, Ns, StepKind, Sym, Wast
 /// Beyond this many rows of a kind, the shapes of a type are one row.
 const SHAPES_PER_KIND: usize = 10;
 
+/// The kind of waste, the type, the input shapes and data types, and the kind of step.
+type SavingKey = (Waste, Sym, Sym, Sym, Option<StepKind>);
+
 pub(super) struct Ledger {
     /// For each kernel, the time that a faster version could still take off the step.
     unbilled: Vec<Ns>,
     claimed: Vec<bool>,
     /// Each row with the saving of its costliest run.
-    rows: FxHashMap<(Waste, Sym, Sym, Sym, Option<StepKind>), (KernelSaving, Ns)>,
+    rows: FxHashMap<SavingKey, (KernelSaving, Ns)>,
 }
 
 impl Ledger {
