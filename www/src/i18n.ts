@@ -1,11 +1,6 @@
 import { computed, effect } from '@preact/signals';
 import { preference } from './preference';
-
-/** A message in both languages, as the Rust side writes it. */
-export interface Text {
-  en: string;
-  zh: string;
-}
+import type { Text } from './worker/bindings';
 
 const chosen = preference('lang', ['en', 'zh']);
 

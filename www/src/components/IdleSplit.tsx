@@ -1,6 +1,6 @@
 import { duration } from '../format';
 import { say, t } from '../i18n';
-import type { IdleShare } from '../job/types';
+import type { IdleShare } from '../worker/bindings';
 import { BarList, plainRow } from './BarList';
 import { Panel } from './Panel';
 

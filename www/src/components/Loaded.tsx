@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { say, t } from '../i18n';
 import type { Answer } from '../job/useCall';
-import type { Failure } from '../worker/failure';
+import type { Failure } from '../worker/bindings';
 import { Banner } from './Banner';
 
 /** Draws an answer of the worker once it is there, or why it is not. */

@@ -74,7 +74,7 @@ const ON_GPU: Partial<Record<DataKind, string>> = {
 
 export type DataKind = keyof typeof KINDS;
 /** The kinds whose source is recorded for each rank. */
-export const DATA_KINDS = Object.keys(KINDS).filter((kind) => kind !== 'packets') as DataKind[];
+export const DATA_KINDS = Object.keys(KINDS).filter((kind) => kind !== 'packets') as Exclude<DataKind, 'packets'>[];
 
 export function kindName(kind: DataKind): string {
   return KINDS[kind]().name;

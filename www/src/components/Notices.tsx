@@ -1,6 +1,6 @@
 import { count } from '../format';
 import { say, t } from '../i18n';
-import type { Notice } from '../job/types';
+import type { Notice } from '../worker/bindings';
 
 function FileName({ notice: { file, message } }: { notice: Notice }) {
   const name = file?.split('/').at(-1);

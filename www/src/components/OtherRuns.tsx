@@ -4,21 +4,8 @@ import { openChosen, readFiles } from '../job/open';
 import { rankIds } from '../job/scope';
 import { openJob } from '../job/state';
 import { useAnswer, useCall } from '../job/useCall';
+import type { Run } from '../worker/bindings';
 import { Banner } from './Banner';
-
-interface Run {
-  id: string;
-  folder: string;
-  captures: string[];
-  ranks: number[];
-  start_ms: number | null;
-}
-
-declare module '../worker/calls' {
-  interface Calls {
-    other_runs(): Run[];
-  }
-}
 
 /** An earlier time counts from the start of a host, and is no date. */
 const YEAR_2000_MS = 946e9;

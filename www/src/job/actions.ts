@@ -1,5 +1,6 @@
 import { signal } from '@preact/signals';
-import { CANCELLED, type Failure, toFailure } from '../worker/failure';
+import type { Failure } from '../worker/bindings';
+import { CANCELLED, toFailure } from '../worker/failure';
 
 /** Why the last download or change did not work. */
 export const actionFailure = signal<Failure | null>(null);

@@ -2,6 +2,7 @@
 
 import { download } from '../download';
 import { t } from '../i18n';
+import type { Heading, TableSource } from '../worker/bindings';
 import { CANCELLED } from '../worker/failure';
 import { openJob } from './state';
 import { runTask } from './tasks';
@@ -9,75 +10,14 @@ import { runTask } from './tasks';
 /** An integer too large for a number, such as `start_ns`, comes as text. */
 export type Cell = string | number | boolean | null;
 
-export interface Column {
-  name: string;
-  kind: 'int' | 'float' | 'text' | 'bool';
-}
-
-/** Columns are given by position, because a query may give two of them one name. */
-export interface Condition {
-  column: number;
-  op: 'eq' | 'ne' | 'lt' | 'le' | 'gt' | 'ge' | 'contains';
-  /** `null` is the unknown value. */
-  value: string | null;
-}
-
-export interface Sort {
-  column: number;
-  descending: boolean;
-}
-
-/** Part of a text, or equal to a number. */
-export interface SearchWord {
-  text: string;
-  number: number | null;
-}
-
-export interface Arrangement {
-  /** Which to show, in order; by default all. */
-  columns?: number[];
-  sort?: Sort | null;
-  words?: SearchWord[];
-  conditions?: Condition[];
-}
-
-export type Origin = { table: string } | { query: string };
-
-export interface Source {
-  from: Origin;
-  arrangement: Arrangement;
-}
-
-export interface Page {
-  total: number;
-  offset: number;
-  window: { columns: Column[]; rows: Cell[][] };
-}
-
-export interface TableSchema {
-  name: string;
-  doc: string;
-  /** `null` where counting would take long. */
-  rows: number | null;
-  columns: (Column & { doc: string })[];
-}
-
-declare module '../worker/calls' {
-  interface Calls {
-    page(source: Source, offset: number, count: number, cancelToken: string): Page;
-    csv(source: Source, offset: number, count: number, cancelToken: string): Uint8Array<ArrayBuffer>;
-    schema(): TableSchema[];
-  }
-}
-
 /** With `force`, an abort that goes unheard restarts the worker. */
-export function fetchPage(source: Source, offset: number, count: number, abort: AbortSignal, force = false) {
+export function fetchPage(source: TableSource, offset: number, count: number, abort: AbortSignal, force = false) {
   const { engine } = openJob();
   return engine.cancellable(abort, force, (token) => engine.call('page', source, offset, count, token));
 }
 
 /** Runs a query, whose rows the worker keeps, and gives its columns. */
-export async function runQuery(query: string, abort: AbortSignal, force = false): Promise<Column[]> {
+export async function runQuery(query: string, abort: AbortSignal, force = false): Promise<Heading[]> {
   const page = await fetchPage({ from: { query }, arrangement: {} }, 0, 0, abort, force);
   return page.window.columns;
 }
@@ -86,7 +26,7 @@ const FIRST_PIECE_ROWS = 2000;
 const PIECE_BYTES = 8e6;
 
 /** The file is made in pieces, each handed to the browser at once, which keeps large ones on disk. */
-export function downloadCsv(source: Source, name: string) {
+export function downloadCsv(source: TableSource, name: string) {
   const [{ engine }, file] = [openJob(), `${name}.csv`];
   const label = () => t(`Saving ${file}…`, `正在保存 ${file}…`);
   return runTask(JSON.stringify(source), label, async (abort, report) => {

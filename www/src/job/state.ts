@@ -2,11 +2,11 @@
 
 import { batch, computed, signal } from '@preact/signals';
 import { navigate, type Patch, route, startAfresh } from '../route';
+import type { Failure, Summary } from '../worker/bindings';
 import type { DroppedFile } from '../worker/calls';
 import { Engine } from '../worker/engine';
-import { type Failure, toFailure } from '../worker/failure';
+import { toFailure } from '../worker/failure';
 import { showFailure } from './actions';
-import type { Summary } from './types';
 
 export interface Opened {
   name: string;

@@ -1,24 +1,9 @@
 /** The steps that the report and the views are about: those of one kind, and perhaps of some numbers only. */
 
 import { t } from '../i18n';
+import type { StepKind, StepScope } from '../worker/bindings';
 import { attempt } from './actions';
 import { openJob, refresh } from './state';
-
-export type StepKind = 'train' | 'prefill' | 'decode' | 'mixed' | 'warm-up' | 'other';
-
-export interface StepScope {
-  /** `null` is the most frequent kind among the steps. */
-  kind: string | null;
-  /** Both ends count; none is all steps. */
-  steps: { start: number; end: number }[];
-}
-
-declare module '../worker/calls' {
-  interface Calls {
-    step_scope(): StepScope;
-    set_step_scope(scope: StepScope): void;
-  }
-}
 
 export function changeStepScope(scope: StepScope) {
   return attempt(async () => {

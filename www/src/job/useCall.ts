@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
+import type { Failure } from '../worker/bindings';
 import type { Args, CallName, Result } from '../worker/calls';
-import { type Failure, toFailure } from '../worker/failure';
+import { toFailure } from '../worker/failure';
 import { openJob } from './state';
 
 /** While a new answer is on its way, `data` is still the previous one. */

@@ -5,8 +5,8 @@ import { FailureBanner } from '../components/Loaded';
 import { count } from '../format';
 import { t } from '../i18n';
 import { openJob } from '../job/state';
-import { type Failure, toFailure } from '../worker/failure';
-import type { KeptTexts } from './calls';
+import type { Failure, KeptTexts } from '../worker/bindings';
+import { toFailure } from '../worker/failure';
 
 const MAX_LINES = 2000;
 

@@ -4,7 +4,8 @@ import { FailureBanner } from '../components/Loaded';
 import { say, t } from '../i18n';
 import { openJob } from '../job/state';
 import { route } from '../route';
-import { CANCELLED, type Failure, toFailure } from '../worker/failure';
+import type { Failure, PackOptions } from '../worker/bindings';
+import { CANCELLED, toFailure } from '../worker/failure';
 import {
   copyAddress,
   copyLink,
@@ -16,7 +17,6 @@ import {
   saveBundle,
   saveReport,
 } from './actions';
-import type { PackOptions } from './calls';
 import { WhatLeaves } from './KeptTexts';
 import './share.css';
 

@@ -4,8 +4,8 @@ import { download } from '../download';
 import { bytes, count } from '../format';
 import { lang, t } from '../i18n';
 import { openJob } from '../job/state';
+import type { PackOptions } from '../worker/bindings';
 import { CANCELLED } from '../worker/failure';
-import type { PackOptions } from './calls';
 import { OFFLINE_APP, offlineApp, reportFile } from './embedded';
 import { openedLinks } from './start';
 

@@ -1,8 +1,9 @@
 /** Fetches a bundle or an archive from the team's own storage, and says why if it cannot. */
 
 import type { Loader } from '../job/state';
+import type { Failure } from '../worker/bindings';
 import type { DroppedFile } from '../worker/calls';
-import { type Failure, failure } from '../worker/failure';
+import { failure } from '../worker/failure';
 
 /** Browsers trust these even from a secure page. */
 const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|\[::1\])$/;

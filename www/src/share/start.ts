@@ -5,7 +5,6 @@ import { t } from '../i18n';
 import { readFiles } from '../job/open';
 import { type Loader, load, type Opened } from '../job/state';
 import { navigate, route, SCOPE_KEYS } from '../route';
-import './calls';
 import { takeEmbeddedBundle } from './embedded';
 import { fetchFile } from './remote';
 

@@ -3,12 +3,6 @@ import { t } from '../i18n';
 import { openJob } from '../job/state';
 import { isRunning, runTask } from '../job/tasks';
 
-declare module '../worker/calls' {
-  interface Calls {
-    export_zip(cancelToken: string): Blob;
-  }
-}
-
 /** Downloads what `npulens export` writes. */
 export function ExportButton() {
   const start = () =>

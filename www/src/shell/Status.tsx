@@ -8,7 +8,7 @@ import { say, t } from '../i18n';
 import { actionFailure } from '../job/actions';
 import { cancelLoad, cancelPreview, job, loading, openFailure } from '../job/state';
 import { tasks } from '../job/tasks';
-import type { Failure } from '../worker/failure';
+import type { Failure } from '../worker/bindings';
 
 interface ProgressProps {
   label: string;

@@ -22,9 +22,3 @@ export interface ReadProgress {
   /** Read so far, from all files. */
   bytes: number;
 }
-
-/** How much of each capture is read. */
-export type Pass = 'preview' | 'whole';
-
-/** The bytes of a capture that each pass covers, and its files. */
-export type CaptureSize = Record<Pass, number | null> & { paths: string[] };

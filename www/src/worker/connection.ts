@@ -1,6 +1,7 @@
 import { type Remote, wrap } from 'comlink';
+import type { Failure } from './bindings';
 import type { ReadProgress } from './calls';
-import { type Failure, failure, toFailure } from './failure';
+import { failure, toFailure } from './failure';
 import { loadWasm, spawnWorker } from './locate';
 import type { WorkerApi } from './worker';
 

@@ -1,12 +1,4 @@
-import type { Text } from '../i18n';
-import type { Notice } from '../job/types';
-
-/** Why something could not be done, in words for the user. */
-export interface Failure {
-  message: Text;
-  /** From a failed opening: what was wrong with the files. */
-  notices?: Notice[];
-}
+import type { Failure } from './bindings';
 
 export function failure(en: string, zh: string): Failure {
   return { message: { en, zh } };

@@ -2,7 +2,8 @@
 
 import { type Remote, wrap } from 'comlink';
 import type { Opening } from '#generated/npulens.js';
-import type { CaptureSize, DroppedFile, Pass, ReadProgress } from './calls';
+import type { CaptureSize, Pass } from './bindings';
+import type { DroppedFile, ReadProgress } from './calls';
 import type { WorkerApi } from './worker';
 
 /** Each reader has a heap of its own, of some hundred megabytes for a large rank. */

@@ -2,7 +2,8 @@
 
 import { expose, transfer } from 'comlink';
 import init, * as exported from '#generated/npulens.js';
-import type { CallName, DroppedFile, Pass, ReadProgress } from './calls';
+import type { Pass } from './bindings';
+import type { CallName, DroppedFile, ReadProgress } from './calls';
 import { open } from './opening';
 import { withBlobs } from './pool';
 import { preloadSmall } from './preload';

@@ -1,7 +1,7 @@
 /** A table that draws only the rows in view. */
 
 import type { ComponentChildren } from 'preact';
-import type { Sort } from '../../job/rows';
+import type { Sort } from '../../worker/bindings';
 import type { TableState } from './arrangement';
 import { MAX_SCROLLED_ROWS, ROW_PX, useRowScrolling } from './scrolling';
 import './table.css';

@@ -5,7 +5,7 @@ import { useMemo } from 'preact/hooks';
 import { download } from '../../download';
 import { UNKNOWN } from '../../format';
 import { lang } from '../../i18n';
-import type { Condition, SearchWord, Sort } from '../../job/rows';
+import type { Condition, SearchWord, Sort } from '../../worker/bindings';
 import { useTableState } from './arrangement';
 import type { Filter, FilterColumn } from './filter';
 import { Grid } from './Grid';

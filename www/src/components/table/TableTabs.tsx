@@ -1,10 +1,11 @@
 /** A view's tables, one tab each. */
 
 import { t } from '../../i18n';
-import { runQuery, type TableSchema } from '../../job/rows';
+import { runQuery } from '../../job/rows';
 import { selectedRank, selectedStep } from '../../job/scope';
 import { useAnswer, useCall } from '../../job/useCall';
 import { navigate, route } from '../../route';
+import type { TableInfo } from '../../worker/bindings';
 import { Loaded } from '../Loaded';
 import { type DataKind, Missing } from '../Missing';
 import { StepSelect, TableRankSelect } from '../Scope';
@@ -25,7 +26,7 @@ interface Tab {
 /** Columns that say most about a row; they come first, so that a laptop shows them without scrolling. */
 const LEADING = ['rank', 'step', 'op_type', 'name', 'dur_us', 'wait_us', 'transfer_us', 'last_rank', 'input_shapes'];
 
-function readingOrder(columns: TableSchema['columns']): number[] {
+function readingOrder(columns: TableInfo['columns']): number[] {
   const names = columns.map(({ name }) => name);
   const leading = names.includes('name') ? LEADING.map((name) => names.indexOf(name)).filter((at) => at >= 0) : [];
   return [...new Set([...leading, ...names.keys()])];
@@ -39,7 +40,7 @@ export function TableTabs({ tabs }: { tabs: Tab[] }) {
   );
 }
 
-function Tabs({ tabs, schema }: { tabs: Tab[]; schema: TableSchema[] }) {
+function Tabs({ tabs, schema }: { tabs: Tab[]; schema: TableInfo[] }) {
   const shown = tabs.flatMap((tab) => {
     const table = schema.find(({ name }) => name === tab.table);
     return table && (tab.needs || table.rows !== 0) ? [{ ...tab, table, id: tab.summary?.id ?? tab.table }] : [];
@@ -81,7 +82,7 @@ function Summary({ id, query }: { id: string; query: string }) {
   );
 }
 
-function DataTable({ table, needs, scope }: { table: TableSchema; needs?: DataKind; scope?: TableScope }) {
+function DataTable({ table, needs, scope }: { table: TableInfo; needs?: DataKind; scope?: TableScope }) {
   if (needs && table.rows === 0) return <Missing kind={needs} />;
   const hasSteps = table.columns.some((column) => column.name === 'step');
   const [rank, step] = [selectedRank(), hasSteps ? selectedStep() : null];

@@ -4,10 +4,11 @@ import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { UNKNOWN } from '../../format';
 import { t } from '../../i18n';
-import { type Cell, type Column, type Condition, downloadCsv, fetchPage, type Origin, type Page } from '../../job/rows';
+import { type Cell, downloadCsv, fetchPage } from '../../job/rows';
 import { openJob } from '../../job/state';
 import { useAnswer } from '../../job/useCall';
 import { cellWords, meaning } from '../../words';
+import type { Condition, Heading, Page, RowOrigin } from '../../worker/bindings';
 import { Loaded } from '../Loaded';
 import { type TableState, useTableState } from './arrangement';
 import { cellText, holdsMoments, momentOf } from './cells';
@@ -22,14 +23,14 @@ import { fittingWidth } from './width';
 const PAGE_ROWS = 100;
 const VISIBLE_ROWS = 16;
 
-type Described = Column & { doc?: string };
+type Described = Heading & { doc?: string };
 
 export type TableScope = Record<string, number | string | null>;
 
 interface Props {
   /** Also names the CSV file. */
   name: string;
-  from: Origin;
+  from: RowOrigin;
   /** All that it has, in its own order. */
   columns: Described[];
   /** Their positions in the order to show them in. */
@@ -70,7 +71,7 @@ export function WorkerTable({ name, from, columns, order = [...columns.keys()], 
   );
 }
 
-function filterColumn({ name, kind }: Column): FilterColumn {
+function filterColumn({ name, kind }: Heading): FilterColumn {
   if (kind === 'text') return { names: [name], holds: 'text', words: cellWords(name) };
   if (kind === 'bool') return { names: [name], holds: 'truths' };
   const originNs = holdsMoments({ name, kind }) ? BigInt(openJob().summary.origin_ns) : undefined;
@@ -140,7 +141,7 @@ function hintOf(column: Described, cells: Cell[]): string {
 }
 
 /** A cell that shows something else than SQL has says that too. */
-function cellContent(cell: Cell, column: Column) {
+function cellContent(cell: Cell, column: Heading) {
   if (cell === null) return <span class="muted">{UNKNOWN}</span>;
   const text = cellText(cell, column);
   const differs = momentOf(cell, column) !== null || (typeof cell === 'string' && text !== cell);

@@ -1,8 +1,8 @@
 /** A table's order, filter and scroll position. The first two are in the address. */
 
 import { useState } from 'preact/hooks';
-import type { Sort } from '../../job/rows';
 import { navigate, route } from '../../route';
+import type { Sort } from '../../worker/bindings';
 import { type Filter, type FilterColumn, FilterError, parseFilter } from './filter';
 
 export interface TableState {

@@ -2,9 +2,10 @@
 
 import { count, measurement, threeDecimals, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
-import type { Cell, Column } from '../../job/rows';
+import type { Cell } from '../../job/rows';
 import { openJob } from '../../job/state';
 import { cellWord } from '../../words';
+import type { Heading } from '../../worker/bindings';
 
 /** Whole numbers in these are counts, even where the profiler stores them as floats. */
 const COUNTED = /cycles|bytes|elements|flops|tokens|instructions/i;
@@ -22,19 +23,19 @@ export function fromOrigin(time: Cell | undefined): number | null {
 }
 
 /** Whether it is `start_ns` or `end_ns`, or the least or greatest of them. */
-export function holdsMoments({ name, kind }: Column): boolean {
+export function holdsMoments({ name, kind }: Heading): boolean {
   return kind === 'int' && /^(?:(?:min|max)\()?[\w.]*(?:start|end)_ns\)?$/i.test(name);
 }
 
 /** The time since the job's first event, if the cell is a moment. */
-export function momentOf(cell: Cell, column: Column): number | null {
+export function momentOf(cell: Cell, column: Heading): number | null {
   const since = holdsMoments(column) ? fromOrigin(cell) : null;
   // A query may have subtracted the origin itself, and kept the name.
   const isSubtracted = Math.abs(Number(cell)) < Math.abs(since ?? 0) - MAX_EARLY_NS;
   return isSubtracted ? null : since;
 }
 
-export function cellText(cell: Cell, column: Column): string {
+export function cellText(cell: Cell, column: Heading): string {
   if (cell === null) return UNKNOWN;
   if (typeof cell === 'boolean') return cell ? t('true', '是') : t('false', '否');
   if (cell === UNTIL_GRAPH_END && column.name === 'node_end') return t('end of graph', '图结束');

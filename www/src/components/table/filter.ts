@@ -1,7 +1,7 @@
 /** The filter language of every table: words to search for, and conditions such as `dur_us>1.5ms`. */
 
 import { t } from '../../i18n';
-import type { Condition, SearchWord } from '../../job/rows';
+import type { Condition, SearchWord } from '../../worker/bindings';
 import { convert, exampleIn, type Unit, unitNamed, unitOfColumn } from './units';
 
 export interface FilterColumn {

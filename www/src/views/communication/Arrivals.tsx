@@ -9,38 +9,21 @@ import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { timeKinds } from '../../components/timeKinds';
 import { duration, tick } from '../../format';
 import { t } from '../../i18n';
-import type { WaitedCollective } from '../../job/cluster';
-import type { Focus } from '../../job/types';
 import { useCall } from '../../job/useCall';
 import { navigate, route, showInTimeline } from '../../route';
 import { color } from '../../theme';
-
-/** Times count from the first arrival, on the common clock. */
-interface Arrival {
-  rank: number;
-  start_us: number;
-  dur_us: number;
-  wait_us: number | null;
-  is_last: boolean;
-}
-
-declare module '../../worker/calls' {
-  interface Calls {
-    arrivals(rank: number, row: number): Arrival[];
-    collective_focus(rank: number, row: number): Focus | null;
-  }
-}
+import type { Arrival, CollectiveRow } from '../../worker/bindings';
 
 /** With more ranks than this, bars touch, so that each keeps what little height there is. */
 const SPACED_BARS = 64;
 
-const idOf = ({ rank, row }: WaitedCollective) => `${rank}-${row}`;
+const idOf = ({ rank, row }: CollectiveRow) => `${rank}-${row}`;
 
-export function Arrivals({ worst }: { worst: WaitedCollective[] }) {
+export function Arrivals({ worst }: { worst: CollectiveRow[] }) {
   const picked = worst.find((each) => idOf(each) === route.value.pick) ?? worst[0];
   if (!picked) return null;
   const title = t('Longest waits', '等待最久的通信算子');
-  const columns: ListColumn<WaitedCollective>[] = [
+  const columns: ListColumn<CollectiveRow>[] = [
     {
       header: t('Collective', '通信算子'),
       value: (each) => each.name,
@@ -71,7 +54,7 @@ export function Arrivals({ worst }: { worst: WaitedCollective[] }) {
   );
 }
 
-function OneCollective({ collective: { rank, row, name, last_rank } }: { collective: WaitedCollective }) {
+function OneCollective({ collective: { rank, row, name, last_rank } }: { collective: CollectiveRow }) {
   const focus = useCall('collective_focus', rank, row).data;
   const { waiting, transfer } = timeKinds();
   const toTimeline = focus && (

@@ -3,32 +3,11 @@ import { Loaded } from '../../components/Loaded';
 import { Missing } from '../../components/Missing';
 import { Panel } from '../../components/Panel';
 import { bandwidth, bytes, count, tick } from '../../format';
-import { say, type Text, t } from '../../i18n';
+import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
-
-/** All transfers of about one size over one transport. */
-interface SizeClass {
-  transport: string;
-  bytes: number;
-  transfers: number;
-  gbps: number;
-  lowest_gbps: number;
-  lowest_rank: number;
-}
-
-interface Bandwidths {
-  points: SizeClass[];
-  nominal: { chip: string; transport: string; gbps: number }[];
-  nominal_source: Text;
-}
-
-declare module '../../worker/calls' {
-  interface Calls {
-    bandwidths(): Bandwidths;
-  }
-}
+import type { BandwidthPoint, Bandwidths } from '../../worker/bindings';
 
 export function BandwidthBySize() {
   const answer = useCall('bandwidths');
@@ -48,7 +27,7 @@ export function BandwidthBySize() {
   );
 }
 
-function describe(size: SizeClass): string {
+function describe(size: BandwidthPoint): string {
   const [all, slowest] = [bandwidth(size.gbps), bandwidth(size.lowest_gbps)];
   return [
     `${size.transport}, ${bytes(size.bytes)} × ${count(size.transfers)}`,
@@ -60,7 +39,7 @@ function describe(size: SizeClass): string {
 function Plot({ points, nominal, nominal_source }: Bandwidths) {
   const transports = [...new Set(points.map((size) => size.transport))];
   const series = (name: string, index: number) => {
-    const data = (gbps: (size: SizeClass) => number) =>
+    const data = (gbps: (size: BandwidthPoint) => number) =>
       points
         .filter((size) => size.transport === name)
         .map((size) => ({ value: [size.bytes, gbps(size)], tooltip: plainTooltip(() => describe(size)) }));

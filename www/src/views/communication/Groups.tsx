@@ -4,10 +4,11 @@ import { countColumn, durationColumn, filled } from '../../components/table/colu
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bandwidth, count, rankList } from '../../format';
 import { t } from '../../i18n';
-import { changeHints, type Group, MAX_RANKS, roleName } from '../../job/cluster';
+import { changeHints, MAX_RANKS, roleName } from '../../job/cluster';
 import { useCall } from '../../job/useCall';
+import type { GroupTotal } from '../../worker/bindings';
 
-export function Groups({ groups }: { groups: Group[] }) {
+export function Groups({ groups }: { groups: GroupTotal[] }) {
   const stated = useCall('hints').data?.group_sizes ?? {};
   // A box stays, and keeps the focus, while the size that it has just made complete is on its way back.
   const [touched, setTouched] = useState<string[]>([]);
@@ -15,8 +16,8 @@ export function Groups({ groups }: { groups: Group[] }) {
   const [places] = useState(new Map<string, number>());
   if (groups.length === 0) return null;
   const title = t('Groups', '通信域');
-  const editable = (group: Group) => !group.complete || group.id in stated || touched.includes(group.id);
-  const columns: ListColumn<Group>[] = [
+  const editable = (group: GroupTotal) => !group.complete || group.id in stated || touched.includes(group.id);
+  const columns: ListColumn<GroupTotal>[] = [
     {
       header: t('Role', '角色'),
       value: (group) => roleName(group.role) + (group.role_inferred ? t(' (inferred)', '（推断）') : ''),
@@ -71,7 +72,7 @@ export function Groups({ groups }: { groups: Group[] }) {
 }
 
 /** Emptying it takes the statement back. */
-function SizeInput({ group, onState }: { group: Group; onState(): void }) {
+function SizeInput({ group, onState }: { group: GroupTotal; onState(): void }) {
   const box = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => {
     if (box.current) box.current.value = `${group.size ?? ''}`;

@@ -13,30 +13,9 @@ import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
 import { navigate, route, toView } from '../../route';
 import { color } from '../../theme';
+import type { LinkCell, LinkMap as LinkMapData } from '../../worker/bindings';
 
 type Block = [first: number, last: number];
-
-interface LinkCell {
-  row: number;
-  column: number;
-  bytes: number;
-  gbps: number | null;
-  is_slow: boolean;
-}
-
-interface LinkMapData {
-  transports: string[];
-  senders: Block[];
-  receivers: Block[];
-  cells: LinkCell[];
-  unplaced: number;
-}
-
-declare module '../../worker/calls' {
-  interface Calls {
-    link_map(request: { transport: string | null; senders: Block | null; receivers: Block | null }): LinkMapData;
-  }
-}
 
 /** Up to this many columns, each cell has room for its figure. */
 const LABELLED_COLUMNS = 8;

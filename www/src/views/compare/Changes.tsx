@@ -3,8 +3,8 @@ import { bytesColumn, countColumn, durationColumn, filled } from '../../componen
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes, duration } from '../../format';
 import { say, t } from '../../i18n';
+import type { Change, FindingChange, MemoryChange, StepShare } from '../../worker/bindings';
 import { Signed, signed } from './Signed';
-import type { Change, FindingChange, MemoryChange, StepShare } from './types';
 
 export const VISIBLE_ROWS = 8;
 

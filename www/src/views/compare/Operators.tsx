@@ -2,8 +2,8 @@ import { Panel } from '../../components/Panel';
 import { countColumn, filled } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { t } from '../../i18n';
+import type { OperatorChange } from '../../worker/bindings';
 import { timeColumns, VISIBLE_ROWS } from './Changes';
-import type { OperatorChange } from './types';
 
 interface Props {
   title: string;

@@ -5,9 +5,9 @@ import { bytesColumn } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes } from '../../format';
 import { say, t } from '../../i18n';
+import type { OpKernelChange, SourceLineChange } from '../../worker/bindings';
 import { timeColumns } from './Changes';
 import { Signed, signed } from './Signed';
-import type { OpKernelChange, SourceLineChange } from './types';
 
 export function SourceLineChanges({ rows }: { rows: SourceLineChange[] }) {
   if (rows.length === 0) return null;

@@ -1,7 +1,7 @@
 import { duration } from '../../format';
 import { say, t } from '../../i18n';
+import type { StepShare } from '../../worker/bindings';
 import { Signed } from './Signed';
-import type { StepShare } from './types';
 
 /** Each part's bar starts where the one above ends; the last row is their sum, over the band of the noise. */
 export function Waterfall({ parts, step }: { parts: StepShare[]; step: StepShare }) {

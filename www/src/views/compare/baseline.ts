@@ -3,11 +3,11 @@
 import { signal } from '@preact/signals';
 import { openChosen, readFiles } from '../../job/open';
 import { openJob, type Progress } from '../../job/state';
-import type { Notice } from '../../job/types';
 import { navigate } from '../../route';
+import type { Failure, Notice } from '../../worker/bindings';
 import type { DroppedFile } from '../../worker/calls';
 import { Engine } from '../../worker/engine';
-import { type Failure, toFailure } from '../../worker/failure';
+import { toFailure } from '../../worker/failure';
 
 export interface Baseline {
   /** Differs for each baseline. */
@@ -16,7 +16,7 @@ export interface Baseline {
   /** Whether it was the open run. Its successors are then what the user drops. */
   isKept: boolean;
   notices: Notice[];
-  totals: Uint8Array;
+  totals: Uint8Array<ArrayBuffer>;
 }
 
 export const baseline = signal<Baseline | null>(null);

@@ -7,12 +7,12 @@ import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
 import { useAnswer } from '../../job/useCall';
 import { navigate, route } from '../../route';
+import type { Comparison } from '../../worker/bindings';
 import { BaselinePicker } from './BaselinePicker';
 import { type Baseline, baseline } from './baseline';
 import { ChangeTable, FindingChanges, MemoryChanges, ShareTable } from './Changes';
 import { OperatorTable } from './Operators';
 import { OpKernelChanges, SourceLineChanges } from './Stepless';
-import type { Comparison } from './types';
 import { Waterfall } from './Waterfall';
 import './compare.css';
 

@@ -1,5 +1,5 @@
 import { Loaded } from '../../components/Loaded';
-import { DATA_KINDS, type DataKind, kindName, Missing } from '../../components/Missing';
+import { DATA_KINDS, kindName, Missing } from '../../components/Missing';
 import { NoticeList } from '../../components/Notices';
 import { OtherRuns } from '../../components/OtherRuns';
 import { Panel } from '../../components/Panel';
@@ -9,20 +9,8 @@ import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes, count, UNKNOWN } from '../../format';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
-import type { FileStatus, Notice } from '../../job/types';
 import { useCall } from '../../job/useCall';
-
-interface RankSources {
-  rank: number;
-  folder: string;
-  sources: Partial<Record<DataKind, string>>;
-}
-
-declare module '../../worker/calls' {
-  interface Calls {
-    files(): { files: FileStatus[]; ranks: RankSources[] };
-  }
-}
+import type { FileStatus, Notice, RankSources } from '../../worker/bindings';
 
 const STATE_TONES = { read: 'good', ignored: 'plain', damaged: 'high' };
 

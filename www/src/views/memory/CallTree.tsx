@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import { StackedBar } from '../../components/StackedBar';
 import { bytes, percent } from '../../format';
-import type { CallNode } from './calls';
+import type { CallNode } from '../../worker/bindings';
 import { withoutFolders } from './source';
 import './memory.css';
 

@@ -3,7 +3,7 @@ import { Panel } from '../../components/Panel';
 import { bytes, tick } from '../../format';
 import { t } from '../../i18n';
 import { navigate } from '../../route';
-import type { RankPeak } from './calls';
+import type { RankPeak } from '../../worker/bindings';
 
 /** Every rank's peak in one chart. */
 export function Peaks({ peaks }: { peaks: RankPeak[] }) {

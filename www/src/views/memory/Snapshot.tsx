@@ -9,9 +9,9 @@ import { Stats } from '../../components/Stats';
 import { bytes, count } from '../../format';
 import { say, t } from '../../i18n';
 import { navigate, route } from '../../route';
+import type { AliveMemory, FailedRequest, SnapshotView } from '../../worker/bindings';
 import { CallTree } from './CallTree';
 import { Curves } from './Curves';
-import type { AliveMemory, FailedRequest, SnapshotView } from './calls';
 import { withoutFolders } from './source';
 
 const LISTED_LINES = 10;

@@ -12,8 +12,9 @@ import { say, t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
 import { useCall } from '../../job/useCall';
 import { navigate, numberParam, showInTimeline } from '../../route';
+import type { GraphMemory, MemoryPart, MemoryView as Pools, RankMemory } from '../../worker/bindings';
 import { Curves } from './Curves';
-import type { Graph, MemoryPart, Point, Pools, RankMemory } from './calls';
+import type { Point } from './calls';
 import { Peaks } from './Peaks';
 import { Snapshot } from './Snapshot';
 
@@ -110,17 +111,17 @@ function Parts({ title, parts, whole }: { title: string; parts: MemoryPart[]; wh
   );
 }
 
-function graphName({ graph_id, model_name }: Graph): string {
+function graphName({ graph_id, model_name }: GraphMemory): string {
   return model_name && model_name !== '0' ? `${graph_id} (${model_name})` : `${graph_id}`;
 }
 
-function pickedGraph(graphs: Graph[]): Graph | undefined {
+function pickedGraph(graphs: GraphMemory[]): GraphMemory | undefined {
   return graphs[numberParam('pick') ?? -1];
 }
 
-function StaticGraphs({ graphs, select }: { graphs: Graph[]; select: ComponentChildren }) {
+function StaticGraphs({ graphs, select }: { graphs: GraphMemory[]; select: ComponentChildren }) {
   const picked = pickedGraph(graphs);
-  const graph = picked ?? (graphs[0] as Graph);
+  const graph = picked ?? (graphs[0] as GraphMemory);
   const all = t(`All (charts: ${graphName(graph)})`, `全部（图表：${graphName(graph)}）`);
   const choices = graphs.map((each, index): [string, string] => [`${index}`, graphName(each)]);
   const [node, peak] = graph.peak;

@@ -10,12 +10,12 @@ import { say, t } from '../../i18n';
 import { navigate, numberParam, route } from '../../route';
 import { color } from '../../theme';
 import { cellWord } from '../../words';
+import type { LayerKernelTime, LayerTime, ModelView, PassLayers } from '../../worker/bindings';
 import { boundName } from '../operators/bounds';
-import type { LayerKernel, LayerTime, Model, PassLayers } from './calls';
 
 const MAX_NAMED_LAYERS = 6;
 
-export function Layers({ view }: { view: Model }) {
+export function Layers({ view }: { view: ModelView }) {
   const { passes, layer_stack: stack } = view;
   const pass = passes.find((each) => each.phase === route.value.phase) ?? passes[0];
   if (!pass || !stack) {
@@ -47,11 +47,11 @@ export function Layers({ view }: { view: Model }) {
   );
 }
 
-function TypicalLayer({ view: { passes, kernel_us, rank }, pass }: { view: Model; pass: PassLayers }) {
+function TypicalLayer({ view: { passes, kernel_us, rank }, pass }: { view: ModelView; pass: PassLayers }) {
   const shown = pass.variants.find((each) => each.variant === numberParam('variant')) ?? pass.variants[0];
   if (!shown) return null;
-  const columns: ListColumn<LayerKernel>[] = [
-    { ...countColumn('#', (row: LayerKernel) => row.position + 1), width: 56 },
+  const columns: ListColumn<LayerKernelTime>[] = [
+    { ...countColumn('#', (row: LayerKernelTime) => row.position + 1), width: 56 },
     { header: t('Kernel', '算子'), name: 'op_type', value: (row) => row.op_type, width: 200, grow: true },
     { header: t('Category', '类别'), name: 'category', value: (row) => cellWord('category', row.category) },
     { header: t('Input shapes', '输入 shape'), value: (row) => row.input_shapes, width: 200, grow: true },

@@ -2,7 +2,7 @@ import { Empty } from '../../components/Empty';
 import { Panel } from '../../components/Panel';
 import { percent, threeDigits } from '../../format';
 import { say, t } from '../../i18n';
-import type { Model, Utilisation } from './calls';
+import type { ModelView, Utilisation } from '../../worker/bindings';
 
 const COLORS: Record<string, string> = {
   waiting: 'waiting',
@@ -14,7 +14,7 @@ const COLORS: Record<string, string> = {
 };
 
 /** From the device's peak down to what the model gets of it. */
-export function MfuWaterfall({ view }: { view: Model }) {
+export function MfuWaterfall({ view }: { view: ModelView }) {
   const { utilisation } = view;
   const note = utilisation && describe(utilisation);
   return (
@@ -69,7 +69,7 @@ function Bars({ utilisation: { losses, mfu_ratio, uncounted_ratio } }: { utilisa
   );
 }
 
-function WhyUnknown({ view: { has_shapes, has_peak } }: { view: Model }) {
+function WhyUnknown({ view: { has_shapes, has_peak } }: { view: ModelView }) {
   const title = t('The MFU is not known', '无法得知 MFU');
   if (!has_shapes) {
     return (

@@ -3,7 +3,7 @@ import { Empty } from '../../components/Empty';
 import { Panel } from '../../components/Panel';
 import { duration, percent } from '../../format';
 import { say, t } from '../../i18n';
-import type { Model, TreeRow } from './calls';
+import type { ModelView, TreeRow } from '../../worker/bindings';
 
 /** Rows open by themselves, the costliest first, until about this many show. */
 const MAX_OPEN_ROWS = 30;
@@ -39,7 +39,7 @@ function openAtFirst(roots: Node[]): Set<string> {
 }
 
 /** The phases of a step, and within each the modules whose kernels ran in it. */
-export function PhaseTree({ view: { tree, kernel_us } }: { view: Model }) {
+export function PhaseTree({ view: { tree, kernel_us } }: { view: ModelView }) {
   const [toggled, setToggled] = useState<Record<string, boolean>>({});
   const roots = toNodes(tree);
   const opened = openAtFirst(roots);

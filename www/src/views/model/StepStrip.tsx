@@ -7,7 +7,7 @@ import { count, duration, percent, tick, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import { changeStepScope, stepKindName, stepKinds } from '../../job/stepScope';
 import { color } from '../../theme';
-import type { Model, StepBar } from './calls';
+import type { ModelView, StepBar } from '../../worker/bindings';
 
 const OUT_OF_SCOPE_OPACITY = 0.35;
 
@@ -26,7 +26,7 @@ function select(one: number, other: number) {
 }
 
 /** Each step's time, coloured by its kind. Picking steps narrows the report and the views to them. */
-export function StepStrip({ view: { steps, rank } }: { view: Model }) {
+export function StepStrip({ view: { steps, rank } }: { view: ModelView }) {
   const lastPicked = useRef<number | null>(null);
   const kinds = stepKinds();
   const numbers = steps.flatMap((bar) => bar.step ?? []);

@@ -11,7 +11,7 @@ import { say, t } from '../../i18n';
 import { rankIds, selectedRank } from '../../job/scope';
 import { openJob } from '../../job/state';
 import { useCall } from '../../job/useCall';
-import type { Model } from './calls';
+import type { ModelView as Model } from '../../worker/bindings';
 import { Layers } from './Layers';
 import { MfuWaterfall } from './MfuWaterfall';
 import { PhaseTree } from './PhaseTree';

@@ -2,15 +2,15 @@ import { Chart, plainTooltip } from '../../components/Chart';
 import { Panel } from '../../components/Panel';
 import { duration, percent, threeDigits, tick } from '../../format';
 import { t } from '../../i18n';
-import type { KernelGroup } from './calls';
+import type { KernelGroupView } from '../../worker/bindings';
 
 /** How fast each shape of matrix multiplication, convolution and attention runs, against how much it matters. */
-export function Flops({ groups }: { groups: KernelGroup[] }) {
+export function Flops({ groups }: { groups: KernelGroupView[] }) {
   const measured = groups.filter((group) => group.tflops !== null && group.total_us > 0);
   if (measured.length === 0) return null;
   const types = [...new Set(measured.map((group) => group.op_type ?? ''))];
   const title = t('Achieved FLOPS', '实际算力');
-  const describe = ({ op_type, input_shapes, tflops, peak_ratio, total_us }: KernelGroup) => {
+  const describe = ({ op_type, input_shapes, tflops, peak_ratio, total_us }: KernelGroupView) => {
     const ofPeak =
       peak_ratio === null ? '' : t(`, ${percent(peak_ratio)} of peak`, `，达峰值的 ${percent(peak_ratio)}`);
     return `${op_type}\n${input_shapes}\n${threeDigits(tflops ?? 0)} TFLOPS${ofPeak}\n${duration(total_us)}`;

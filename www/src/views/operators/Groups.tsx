@@ -4,8 +4,8 @@ import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { threeDigits, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import { cellWord } from '../../words';
+import type { KernelGroupView, OperatorsView } from '../../worker/bindings';
 import { boundName } from './bounds';
-import type { KernelGroup, Operators } from './calls';
 
 /** `BF16, FLOAT` from one type per input. */
 function distinct(types: string | null): string {
@@ -13,13 +13,13 @@ function distinct(types: string | null): string {
   return [...new Set(names)].filter((name) => name && name !== 'UNDEFINED').join(', ') || UNKNOWN;
 }
 
-export function Groups({ view: { groups, total_us, rank, steps } }: { view: Operators }) {
+export function Groups({ view: { groups, total_us, rank, steps } }: { view: OperatorsView }) {
   const title = t('Kernels by type, shape and data type', '按类型、shape 和数据类型汇总');
-  const perStep: ListColumn<KernelGroup>[] = [
+  const perStep: ListColumn<KernelGroupView>[] = [
     countColumn(t('Runs a step', '每 step 次数'), (group) => group.runs / steps),
     durationColumn(t('A step', '每 step 耗时'), (group) => group.total_us / steps),
   ];
-  const columns: ListColumn<KernelGroup>[] = [
+  const columns: ListColumn<KernelGroupView>[] = [
     { header: t('Type', '类型'), value: (group) => group.op_type },
     {
       header: t('Category', '类别'),

@@ -7,10 +7,10 @@ import { bytesColumn, countColumn, durationColumn, filled, percentColumn } from 
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { TableTabs } from '../../components/table/TableTabs';
 import { bandwidth, duration, percent } from '../../format';
-import { say, type Text, t } from '../../i18n';
+import { say, t } from '../../i18n';
 import { navigate } from '../../route';
 import { cellWord } from '../../words';
-import type { CorePipes, OpCoresView, OpResultsView, OpRunRow, PathTraffic } from './opCalls';
+import type { CorePipes, OpCoresView, OpResultsView, OpRunRow, PathTraffic, Text } from '../../worker/bindings';
 
 export function OpResults({ view }: { view: OpResultsView }) {
   const shown = view.runs.find(({ run }) => run === view.run) as OpRunRow;

@@ -5,14 +5,14 @@ import { say, t } from '../../i18n';
 import { changeHints } from '../../job/cluster';
 import { color } from '../../theme';
 import { cellWord } from '../../words';
+import type { KernelGroupView, OperatorsView } from '../../worker/bindings';
 import { boundName } from './bounds';
-import type { KernelGroup, Operators } from './calls';
 
 const [MIN_DOT_PX, MAX_DOT_PX] = [6, 26];
 const MAX_GBPS = 100_000;
 
 /** Each shape's speed against its arithmetic per byte, under the most that the device could do. */
-export function Roofline({ view }: { view: Operators }) {
+export function Roofline({ view }: { view: OperatorsView }) {
   const { groups, roofs, stated_memory_gbps, memory_bound_remark, steps } = view;
   const memoryGbps = stated_memory_gbps ?? roofs.memory_gbps;
   if (memoryGbps === null || groups.every((group) => group.bound === null)) return null;
@@ -21,7 +21,7 @@ export function Roofline({ view }: { view: Operators }) {
     return flops && bytes && tflops ? [{ group, intensity: flops / bytes, tflops }] : [];
   });
   const longestUs = Math.max(...dots.map((dot) => dot.group.total_us));
-  const describe = ({ op_type, input_shapes, tflops, gbps, bound, total_us, floor_us }: KernelGroup) => {
+  const describe = ({ op_type, input_shapes, tflops, gbps, bound, total_us, floor_us }: KernelGroupView) => {
     const [time, floor] = [duration(total_us / steps), duration(floor_us && floor_us / steps)];
     const rates = `${threeDigits(tflops ?? 0)} TFLOPS, ${bandwidth(gbps)}${bound ? ` (${boundName(bound)})` : ''}`;
     return `${op_type}\n${input_shapes}\n${rates}\n${t(`${time} a step, at least ${floor}`, `每个 step ${time}，下限 ${floor}`)}`;
@@ -98,7 +98,7 @@ export function Roofline({ view }: { view: Operators }) {
 }
 
 /** An empty field goes back to the assumption. */
-function MemoryBandwidth({ view: { roofs, stated_memory_gbps } }: { view: Operators }) {
+function MemoryBandwidth({ view: { roofs, stated_memory_gbps } }: { view: OperatorsView }) {
   return (
     <label class="field">
       {t('Memory, GB/s', '显存带宽（GB/s）')}

@@ -2,7 +2,7 @@ import { BarList, type BarRow, plainRow } from '../../components/BarList';
 import { Legend } from '../../components/StackedBar';
 import { UNKNOWN } from '../../format';
 import { t } from '../../i18n';
-import type { Operators, Pipe } from './calls';
+import type { OperatorsView, Pipe } from '../../worker/bindings';
 
 const LISTED_TYPES = 12;
 
@@ -20,7 +20,7 @@ function pipeParts(): { pipe: Pipe | null; label: string; color: string }[] {
 }
 
 /** The costliest types, coloured by their busiest pipe where counters were captured. */
-export function Types({ view: { types, total_us, steps } }: { view: Operators }) {
+export function Types({ view: { types, total_us, steps } }: { view: OperatorsView }) {
   const listed = types.slice(0, LISTED_TYPES);
   const parts = pipeParts().filter((part) => listed.some((type) => type.by_pipe.some(([pipe]) => pipe === part.pipe)));
   const hasPipes = parts.some((part) => part.pipe !== null);

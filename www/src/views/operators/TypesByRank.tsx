@@ -4,14 +4,14 @@ import { duration, percent, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import { navigate } from '../../route';
 import { color } from '../../theme';
-import type { Operators } from './calls';
+import type { OperatorsView } from '../../worker/bindings';
 
 const ROW_PX = 20;
 /** The scale ends no lower than this share of a rank's kernel time, so that noise stays pale. */
 const MIN_SCALE_SHARE = 0.05;
 
 /** How much longer each type takes on each rank than where it is quickest. */
-export function TypesByRank({ view: { by_rank, total_us, steps } }: { view: Operators }) {
+export function TypesByRank({ view: { by_rank, total_us, steps } }: { view: OperatorsView }) {
   const { ranks, types } = by_rank;
   if (ranks.length < 2) return null;
   const title = t('Types by rank', '各 Rank 的算子类型耗时');

@@ -9,7 +9,7 @@ import { t } from '../../i18n';
 import { selectedRank } from '../../job/scope';
 import { useCall } from '../../job/useCall';
 import { numberParam } from '../../route';
-import type { Operators } from './calls';
+import type { OperatorsView as Operators } from '../../worker/bindings';
 import { Flops } from './Flops';
 import { Groups } from './Groups';
 import { OpResults } from './OpResults';

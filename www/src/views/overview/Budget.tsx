@@ -4,7 +4,7 @@ import { Panel } from '../../components/Panel';
 import { timeKinds } from '../../components/timeKinds';
 import { duration, percent } from '../../format';
 import { say, t } from '../../i18n';
-import type { Summary } from '../../job/types';
+import type { Summary } from '../../worker/bindings';
 import { showFinding } from './Findings';
 
 /** Smaller lines of a part, and those beyond this many, are added up in one row. */

@@ -1,6 +1,6 @@
 import { Panel } from '../../components/Panel';
 import { say, t } from '../../i18n';
-import type { Check, Summary } from '../../job/types';
+import type { Check, Summary } from '../../worker/bindings';
 import { FigureList, ruleName } from './Figures';
 
 /** The rules without a finding of their own. */

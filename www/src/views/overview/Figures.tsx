@@ -1,6 +1,6 @@
 import { figure, percent, threeDigits } from '../../format';
 import { say, t } from '../../i18n';
-import type { Figures, Summary } from '../../job/types';
+import type { Finding, Summary } from '../../worker/bindings';
 import { FACTORS, figureName, isDetail } from './figureNames';
 
 /** A link from another version may name a rule that this one lacks. */
@@ -29,7 +29,7 @@ export function FigureList({ entries }: { entries: [key: string, value: number][
 }
 
 /** A finding's figures, with those about the method folded away. */
-export function FindingFigures({ figures }: { figures: Figures }) {
+export function FindingFigures({ figures }: { figures: Finding['figures'] }) {
   const details = Object.entries(figures).filter(([key]) => isDetail(key));
   return (
     <div class="finding-figures">

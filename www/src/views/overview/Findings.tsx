@@ -2,8 +2,8 @@ import { Panel } from '../../components/Panel';
 import { duration, percent, rankList } from '../../format';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
-import type { Finding, Severity, Summary } from '../../job/types';
 import { navigate, showInTimeline, showQuery, toView } from '../../route';
+import type { Finding, Severity, Summary } from '../../worker/bindings';
 import { FindingFigures, ruleName } from './Figures';
 
 function severityName(severity: Severity): string {

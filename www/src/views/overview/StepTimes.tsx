@@ -13,9 +13,9 @@ import { count, duration, threeDecimals, tick } from '../../format';
 import { t } from '../../i18n';
 import { selectedStep } from '../../job/scope';
 import { openJob } from '../../job/state';
-import type { RankTime } from '../../job/types';
 import { useCall } from '../../job/useCall';
 import { color } from '../../theme';
+import type { RankTime } from '../../worker/bindings';
 
 const VISIBLE_RANKS = 8;
 /** Under a chart of all ranks the table is shorter, to keep the findings in view. */

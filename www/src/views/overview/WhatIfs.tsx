@@ -1,7 +1,7 @@
 import { BarList, plainRow } from '../../components/BarList';
 import { Panel } from '../../components/Panel';
 import { say, t } from '../../i18n';
-import type { Summary } from '../../job/types';
+import type { Summary } from '../../worker/bindings';
 
 export function WhatIfs({ summary: { overview, report } }: { summary: Summary }) {
   if (!overview.what_ifs) return null;

@@ -5,8 +5,8 @@ import { Empty } from '../../components/Empty';
 import { Panel } from '../../components/Panel';
 import { duration, tick } from '../../format';
 import { t } from '../../i18n';
-import type { RankTotal } from '../../job/cluster';
 import { openJob } from '../../job/state';
+import type { RankTotal } from '../../worker/bindings';
 
 /** Up to this many ranks, a cell has room for its rank and figure. */
 const LABELLED_RANKS = 32;

@@ -2,12 +2,12 @@ import { Panel } from '../../components/Panel';
 import { durationColumn, filled } from '../../components/table/columns';
 import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { t } from '../../i18n';
-import type { Clock } from '../../job/cluster';
+import type { ClockRow } from '../../worker/bindings';
 
-export function Clocks({ clocks }: { clocks: Clock[] }) {
+export function Clocks({ clocks }: { clocks: ClockRow[] }) {
   if (clocks.length < 2) return null;
   const title = t('Clock offsets', '时钟偏差');
-  const columns: ListColumn<Clock>[] = [
+  const columns: ListColumn<ClockRow>[] = [
     { header: 'Rank', value: (clock) => clock.rank },
     { header: t('Host', '主机'), value: (clock) => clock.host },
     { header: t('Against rank', '参照 Rank'), value: (clock) => clock.reference_rank },

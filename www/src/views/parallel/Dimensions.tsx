@@ -3,10 +3,11 @@ import { Panel } from '../../components/Panel';
 import { Legend } from '../../components/StackedBar';
 import { timeKinds } from '../../components/timeKinds';
 import { t } from '../../i18n';
-import { type CommTime, type Dimension, roleName } from '../../job/cluster';
+import { roleName } from '../../job/cluster';
 import { openJob } from '../../job/state';
+import type { CommTime, DimensionTotal } from '../../worker/bindings';
 
-export function Dimensions({ dimensions }: { dimensions: Dimension[] }) {
+export function Dimensions({ dimensions }: { dimensions: DimensionTotal[] }) {
   if (dimensions.length === 0) return null;
   const { transfer, waiting, unsplit } = timeKinds();
   const parts = [

@@ -4,8 +4,8 @@ import { Chart } from '../../components/Chart';
 import { Panel } from '../../components/Panel';
 import { duration } from '../../format';
 import { t } from '../../i18n';
-import type { ExpertLayer, ExpertMap } from '../../job/cluster';
 import { color } from '../../theme';
+import type { ExpertLayer, ExpertMap } from '../../worker/bindings';
 
 /** Up to this many ranks and layers, a cell has room for its figure. */
 const MAX_LABELLED = 16;

@@ -2,21 +2,10 @@
 
 import { useState } from 'preact/hooks';
 import { t } from '../../i18n';
-import { changeHints, type Layout, MAX_RANKS, type ParallelSizes } from '../../job/cluster';
+import { changeHints, MAX_RANKS } from '../../job/cluster';
 import { rankIds } from '../../job/scope';
 import { useCall } from '../../job/useCall';
-
-interface Strategy {
-  mode: 'single' | 'data' | 'model' | 'pipeline';
-  automatic: boolean;
-  graph_mode: boolean;
-}
-
-declare module '../../worker/calls' {
-  interface Calls {
-    strategy(): Strategy | null;
-  }
-}
+import type { Layout, ParallelSizes, Strategy } from '../../worker/bindings';
 
 type Dimension = Exclude<keyof ParallelSizes, 'world'>;
 

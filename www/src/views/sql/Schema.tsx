@@ -1,10 +1,10 @@
 import { count } from '../../format';
 import { t } from '../../i18n';
-import type { TableSchema } from '../../job/rows';
 import { meaning } from '../../words';
+import type { TableInfo } from '../../worker/bindings';
 
 /** The tables and their columns; choosing a column types its name. */
-export function Schema({ schema, onInsert }: { schema: TableSchema[]; onInsert(name: string): void }) {
+export function Schema({ schema, onInsert }: { schema: TableInfo[]; onInsert(name: string): void }) {
   return (
     <section class="panel schema">
       <h2>{t('Tables', '数据表')}</h2>

@@ -12,8 +12,8 @@ import { StandardSQL, sql } from '@codemirror/lang-sql';
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from '@codemirror/language';
 import { EditorView, keymap } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
-import type { TableSchema } from '../../job/rows';
 import { meaning } from '../../words';
+import type { TableInfo } from '../../worker/bindings';
 
 const appearance = EditorView.theme({
   '&': { border: '1px solid var(--border-strong)', borderRadius: 'var(--radius)', background: 'var(--surface)' },
@@ -32,7 +32,7 @@ const highlighting = HighlightStyle.define([
 ]);
 
 /** Bare column names: those of the tables that the query names, or of all while it names none. */
-function columnCompletion(schema: TableSchema[]): CompletionSource {
+function columnCompletion(schema: TableInfo[]): CompletionSource {
   return (context) => {
     if (context.matchBefore(/\.\w*$/)) return null;
     const words = new Set(context.state.doc.toString().toLowerCase().split(/\W+/));
@@ -62,7 +62,7 @@ const completionKeys = [
 
 interface Options {
   label: string;
-  schema: TableSchema[];
+  schema: TableInfo[];
   text: string;
   onChange(text: string): void;
   onRun(text: string): void;

@@ -1,21 +1,15 @@
 import type { EditorView } from '@codemirror/view';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Loaded } from '../../components/Loaded';
-import { say, type Text, t } from '../../i18n';
+import { say, t } from '../../i18n';
 import { perJob } from '../../job/perJob';
-import type { TableSchema } from '../../job/rows';
 import { useCall } from '../../job/useCall';
 import { navigate, route } from '../../route';
+import type { TableInfo } from '../../worker/bindings';
 import { createEditor } from './editor';
 import { QueryResult, stoppedQuery } from './QueryResult';
 import { Schema } from './Schema';
 import './sql.css';
-
-declare module '../../worker/calls' {
-  interface Calls {
-    examples(): { title: Text; sql: string }[];
-  }
-}
 
 /** What the editor holds, and the query in the address when that was typed. */
 const draft = perJob({ query: '', text: '' });
@@ -24,7 +18,7 @@ export default function SqlView() {
   return <Loaded answer={useCall('schema')}>{(schema) => <Workbench schema={schema} />}</Loaded>;
 }
 
-function Workbench({ schema }: { schema: TableSchema[] }) {
+function Workbench({ schema }: { schema: TableInfo[] }) {
   const query = route.value.q ?? '';
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView | null>(null);

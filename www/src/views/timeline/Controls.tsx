@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { count, rankList } from '../../format';
 import { t } from '../../i18n';
+import type { Match } from '../../worker/bindings';
 import { address, sliceText } from './address';
-import type { Match } from './calls';
 import { Help } from './Help';
 import { listenToKeys, ZOOM_STEP } from './input';
 import type { Timeline } from './model';

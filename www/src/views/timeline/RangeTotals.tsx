@@ -5,14 +5,18 @@ import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { count, duration, UNKNOWN } from '../../format';
 import { t } from '../../i18n';
 import { useCall } from '../../job/useCall';
-import type { Total, Totals } from './calls';
+import type { Total, Totals } from '../../worker/bindings';
 import type { Range, Timeline } from './model';
 import { laneName, length, moment, shadeParts } from './words';
 
 type Row = [name: string, total: Total];
 
 export function RangeTotals({ timeline, range: { span, lanes } }: { timeline: Timeline; range: Range }) {
-  const answer = useCall('timeline_totals', lanes, ...span);
+  const answer = useCall(
+    'timeline_totals',
+    lanes.map(([rank, key]): [number, string] => [rank, key]),
+    ...span,
+  );
   const [from, to] = span;
   const note = t(
     `From ${moment(from)} to ${moment(to)}. The sum counts time once for each slice in it, and the union once.`,

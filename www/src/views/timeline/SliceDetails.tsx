@@ -5,8 +5,8 @@ import { type ListColumn, ListTable } from '../../components/table/ListTable';
 import { bytes, figure } from '../../format';
 import { t } from '../../i18n';
 import { cellWord, fieldLabel } from '../../words';
+import type { Details, Peer, Place } from '../../worker/bindings';
 import { sliceText } from './address';
-import type { Details, Peer, Place } from './calls';
 import type { Timeline } from './model';
 import { length, moment, sliceName, sourceName } from './words';
 

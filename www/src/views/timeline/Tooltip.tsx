@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
+import type { Place } from '../../worker/bindings';
 import { sliceText } from './address';
-import type { Place } from './calls';
 import { bandAt, sliceAt } from './hit';
 import type { Timeline } from './model';
 import { laneName, length, reading, sliceName } from './words';

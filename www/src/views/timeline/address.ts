@@ -2,7 +2,8 @@
 
 import { computed } from '@preact/signals';
 import { route } from '../../route';
-import { type LaneId, type SliceId, SOURCES, type Span } from './calls';
+import type { SliceId } from '../../worker/bindings';
+import { type LaneId, SOURCES, type Span } from './calls';
 
 /** Stands for an empty list where a missing key would mean the default. */
 const NONE = 'none';

@@ -1,6 +1,7 @@
 /** The worker's picture of the visible rows; `src/timeline/frame.rs` describes its bytes. */
 
-import { type FrameRequest, type LaneId, SOURCES, type Source } from './calls';
+import type { FrameRequest, Source } from '../../worker/bindings';
+import { type LaneId, SOURCES } from './calls';
 
 const PENDING = 0xffff_ffff;
 const WORDS_PER_RUN = 5;

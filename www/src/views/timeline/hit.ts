@@ -1,6 +1,6 @@
 /** What is drawn at a point. */
 
-import type { SliceId } from './calls';
+import type { SliceId } from '../../worker/bindings';
 import { depthAt, type Placed } from './layout';
 import type { Timeline } from './model';
 

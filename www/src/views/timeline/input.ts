@@ -1,8 +1,8 @@
 /** The pointer and the keys, as MindStudio Insight and Perfetto have them. */
 
 import { batch } from '@preact/signals';
+import type { SliceId } from '../../worker/bindings';
 import { address, laneText } from './address';
-import type { SliceId } from './calls';
 import { firstInSight, sliceAt, verticalNeighbour } from './hit';
 import { RULER_PX } from './layout';
 import type { Timeline } from './model';

@@ -1,7 +1,8 @@
 /** Where each lane lies. */
 
+import type { LaneInfo, RankLanes } from '../../worker/bindings';
 import { laneText } from './address';
-import type { LaneId, LaneInfo, RankLanes } from './calls';
+import type { LaneId } from './calls';
 
 export const RULER_PX = 24;
 const ROW_PX = 18;

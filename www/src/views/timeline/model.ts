@@ -2,10 +2,11 @@
 
 import { batch, computed, effect, signal, untracked } from '@preact/signals';
 import { navigate, numberParam, type Patch, rememberFor, route } from '../../route';
+import type { Details, Failure, FrameRequest, RankLanes, RankOutline, SliceId } from '../../worker/bindings';
 import type { Engine } from '../../worker/engine';
-import { type Failure, toFailure } from '../../worker/failure';
+import { toFailure } from '../../worker/failure';
 import { address, lanesText, laneText, ranksText, sliceText, spanText } from './address';
-import type { Details, FrameRequest, LaneId, RankLanes, RankOutline, SliceId, Span } from './calls';
+import type { LaneId, Span } from './calls';
 import { Frame } from './frame';
 import { findBand, layOut, OVERLAP, place, rowTop, visibleBands, visibleDepths } from './layout';
 import { Viewport } from './viewport';

@@ -1,7 +1,8 @@
 /** Draws what lies over the lanes: marks, the range, the selection, its peers and its launch. */
 
+import type { Details, Place } from '../../worker/bindings';
 import { address, laneText } from './address';
-import type { Details, Place, Span } from './calls';
+import type { Span } from './calls';
 import { findBand, OVERLAP, type Placed, place, RULER_PX, rowTop, visibleDepths } from './layout';
 import type { Range, Timeline } from './model';
 import { palette } from './palette';

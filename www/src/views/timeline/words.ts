@@ -5,7 +5,7 @@ import { timeKinds } from '../../components/timeKinds';
 import { bytes, count, duration } from '../../format';
 import { t } from '../../i18n';
 import { cellWord, cellWords } from '../../words';
-import type { LaneInfo, Place, Shade, Source } from './calls';
+import type { LaneInfo, Place, Shade, Source } from '../../worker/bindings';
 
 export function shadeParts(): Record<Shade, Part> {
   const kinds = timeKinds();
