@@ -196,17 +196,17 @@ fn tile(row: usize, rows: usize, tiles: usize) -> usize {
 }
 
 /// Where `other` lies against the key that is `distance` from `own`. Floats round, so as in SQLite it is always the
-/// earlier of the two that is moved forward. NULL stays where it is, among its peers.
+/// smaller of the two that is raised. NULL stays where it is, among its peers.
 fn against_limit(other: &Cell, own: &Cell, distance: Distance, direction: Direction) -> Ordering {
-    let sign = if direction.descending { -1 } else { 1 };
     let by = match distance {
         Distance::Int(by) => by as f64,
         Distance::Float(by) => by,
     };
     let moved = |key: &Cell| match (key, distance) {
-        (Cell::Int(key), Distance::Int(by)) => Cell::Int(key.saturating_add(by.abs() * i64::from(sign))),
-        (Cell::Float(key), _) => Cell::Float(key + by.abs() * f64::from(sign)),
+        (Cell::Int(key), Distance::Int(by)) => Cell::Int(key.saturating_add(by.abs())),
+        (Cell::Float(key), _) => Cell::Float(key + by.abs()),
         _ => Cell::Null,
     };
-    if by < 0.0 { direction.compare(&moved(other), own) } else { direction.compare(other, &moved(own)) }
+    let is_other_smaller = (by < 0.0) != direction.descending;
+    if is_other_smaller { direction.compare(&moved(other), own) } else { direction.compare(other, &moved(own)) }
 }
