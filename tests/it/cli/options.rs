@@ -109,7 +109,7 @@ fn an_ignored_rule_is_reported_and_does_not_fail() {
     let gate = |ignored: &str| npulens(&["report", "--markdown", "--fail-on", "low", "--ignore", ignored], job.path());
     assert_eq!([gate("memory-leak").status.code(), gate("no-such-rule").status.code()], [Some(3), Some(2)]);
     let passed = gate(&rules.join(","));
-    assert!(passed.status.success() && stdout(&passed).starts_with('#') && stdout(&passed).contains("Rank 1"));
+    assert!(passed.status.success() && stdout(&passed).starts_with('#') && stdout(&passed).contains("rank 1"));
 }
 
 #[test]

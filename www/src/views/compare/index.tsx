@@ -5,9 +5,10 @@ import { Panel } from '../../components/Panel';
 import { Select } from '../../components/Select';
 import { say, t } from '../../i18n';
 import { openJob } from '../../job/state';
+import { stepKinds } from '../../job/stepScope';
 import { useAnswer } from '../../job/useCall';
 import { navigate, route } from '../../route';
-import type { Comparison } from '../../worker/bindings';
+import type { Comparison, StepKind } from '../../worker/bindings';
 import { BaselinePicker } from './BaselinePicker';
 import { type Baseline, baseline } from './baseline';
 import { ChangeTable, FindingChanges, MemoryChanges, ShareTable } from './Changes';
@@ -27,7 +28,7 @@ export default function CompareView() {
 
 function Compared({ baseline }: { baseline: Baseline }) {
   const { engine } = openJob();
-  const kind = route.value.kind ?? null;
+  const kind = (Object.keys(stepKinds()) as StepKind[]).find((known) => known === route.value.kind) ?? null;
   const answer = useAnswer(() => engine.call('compare', baseline.totals, kind), [kind]);
   const notices = baseline.notices.filter((notice) => notice.kind !== 'unknown-file');
   return (
