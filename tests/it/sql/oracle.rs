@@ -34,7 +34,7 @@ impl Oracle {
     }
 
     pub fn query(&self, sql: &str) -> rusqlite::Result<Vec<Vec<Value>>> {
-        let mut statement = self.0.prepare(sql)?;
+        let mut statement = self.0.prepare(&without_window_filters(sql))?;
         let width = statement.column_count();
         statement.query_map([], |row| (0..width).map(|column| row.get(column)).collect())?.collect()
     }
@@ -59,6 +59,25 @@ impl Oracle {
         }
         theirs.first().map(|row| format!("{sql}\nwe lack {row:?}"))
     }
+}
+
+/// SQLite 3.55 can miscount `COUNT(*) FILTER` in a frame that starts after the row: it gives 0 where its own
+/// `COUNT(CASE …)` and SQLite 3.40 give 1. So it is asked in the latter form.
+fn without_window_filters(sql: &str) -> String {
+    const OPENING: &str = "COUNT(*) FILTER (WHERE ";
+    let mut asked = sql.to_owned();
+    for (start, _) in sql.rmatch_indices(OPENING) {
+        let (condition, mut depth) = (start + OPENING.len(), 1);
+        let closes = |byte| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            depth == 0
+        };
+        let end = condition + asked[condition..].bytes().position(closes).unwrap();
+        if asked[end..].starts_with(") OVER") {
+            asked.replace_range(start..end, &format!("COUNT(CASE WHEN {} THEN 1 END", &asked[condition..end]));
+        }
+    }
+    asked
 }
 
 fn affinity(kind: Kind) -> &'static str {
