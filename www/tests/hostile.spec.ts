@@ -59,7 +59,6 @@ const NAMES_BY_VIEW: Record<string, string[]> = {
   Overview: ['block'],
   Operators: ['kernel', 'type', 'shape'],
   Memory: ['block', 'model'],
-  Files: ['file'],
 };
 
 async function expectTextInEveryView(page: Page) {
@@ -77,6 +76,8 @@ test('hostile names stay text in every view, here and in a report file', async (
   await expect(page.locator('.job-name')).toHaveText(`job${MARKUP}`);
   await expect(page.locator('[data-rule] h3', { hasText: 'block' })).not.toContainText(RIGHT_TO_LEFT);
   await expectTextInEveryView(page);
+  await showView(page, 'Files');
+  await expect(page.locator('main')).toContainText(`file${MARKUP}`);
 
   await showView(page, 'SQL');
   await runQuery(page, 'SELECT host, role FROM ranks, comm_groups');
@@ -86,6 +87,9 @@ test('hostile names stay text in every view, here and in a report file', async (
   const reader = await teammate(onDisk('report.html', await saved(page, 'Save report')), { offline: true });
   await expectState(reader, 'ready');
   await expectTextInEveryView(reader);
+  await showView(reader, 'Files');
+  await expect(reader.locator('main')).toContainText('Ignored1');
+  await expect(reader.locator('main')).not.toContainText(`file${MARKUP}`);
 });
 
 test('hostile names stay text in evidence, Markdown, CSV and a tooltip', async ({ page }) => {

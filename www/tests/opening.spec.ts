@@ -20,6 +20,7 @@ import {
 const JPEG_START = Uint8Array.of(0xff, 0xd8, 0xff, 0xe0, 0, 16, 0x4a, 0x46, 0x49, 0x46, 0);
 
 test('the landing screen works after less than 100 kB', async ({ page }) => {
+  await page.goto('about:blank'); // A late response of the page that is already open would have no body.
   const bodies: Promise<Buffer>[] = [];
   page.on('response', (response) => bodies.push(response.body()));
   await page.route('**', (route) => route.continue()); // Turns the cache off.
