@@ -119,8 +119,8 @@ impl IdleCause {
 }
 
 table! {
-    /// The idle time that has one cause. In `idle_time` a step's rows add up to its `free_us`; `idle_before_steps` has
-    /// what leads up to the step and is in no step's span.
+    /// The idle time that has one cause. In `idle_time` a step's rows add up to its `free_us`, less a pause;
+    /// `idle_before_steps` has what leads up to the step and is in no step's span.
     IdleTime in IdleTimes {
         /// The step.
         step: Option<i32>,

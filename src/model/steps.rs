@@ -35,7 +35,7 @@ table! {
         tokens: Option<u32>,
         /// The share of its kernels that were replayed from a graph.
         graph_ratio: Option<f64>,
-        /// A pause after it in which a server had no request. It is part of no step.
+        /// A pause at its end in which a server had no request. `span_us` and `free_us` may hold it; the report does not.
         pause_ns: Option<Ns> => pause_us / 1e3,
         /// NULL for a whole step. For one that the files cover only in part, the time of its span that they leave open.
         unrecorded_ns: Option<Ns> => unrecorded_us / 1e3,
@@ -43,6 +43,18 @@ table! {
     internal {
         /// Its kind as this rank alone shows it, by which the rank's kernel totals are kept.
         own_kind: Option<StepKind>,
+        /// What was taken out of `span_ns` and `free_ns` for a pause.
+        paused_in_span_ns: Option<Ns>,
+    }
+}
+
+impl Steps {
+    /// The steps with the vendor's figures, which know no pauses. Queries and the vendor's files show these.
+    pub fn as_recorded(&self) -> impl Iterator<Item = Step> {
+        self.iter().map(|step| {
+            let with_pause = |time_ns: Ns| time_ns.saturating_add(step.paused_in_span_ns.unwrap_or(0));
+            Step { span_ns: with_pause(step.span_ns), free_ns: with_pause(step.free_ns), ..step }
+        })
     }
 }
 

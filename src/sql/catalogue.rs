@@ -24,6 +24,8 @@ pub(crate) struct Table {
 pub(crate) enum Read {
     Summary(fn(&Rank) -> &dyn Columns),
     Detail(fn(&Detail) -> &dyn Columns),
+    /// With the vendor's figures.
+    Steps,
     /// The kernels, followed by whatever counters the job has.
     Kernels,
     /// The same for the cores of `msprof op`.
@@ -43,6 +45,7 @@ pub(super) static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let recorded = RECORDED_TABLES.iter().filter(|table| table.is_in_sql).map(|table| {
         let read = match table.holder {
             _ if table.merge == Merge::Kernels => Read::Kernels,
+            _ if table.name == "steps" => Read::Steps,
             _ if table.name == "op_cores" => Read::OpCores,
             Holder::Rank(read) => Read::Summary(read),
             Holder::Detail(read) => Read::Detail(read),
@@ -171,6 +174,7 @@ impl Table {
         let ranks = database.ranks().iter();
         match self.read {
             Read::Summary(read) => Some(ranks.map(|rank| read(rank).rows()).sum()),
+            Read::Steps => Some(ranks.map(|rank| rank.steps.len()).sum()),
             Read::Detail(_) => None,
             Read::OpCores => ranks.clone().all(|rank| rank.op_runs.is_empty()).then_some(0),
             Read::Kernels => Some(ranks.map(|rank| rank.digest.kernel_count as usize).fold(0, usize::saturating_add)),

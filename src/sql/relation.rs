@@ -7,7 +7,7 @@ use super::catalogue::{Read, Table};
 use super::error::{QueryError, Result};
 use super::filter::ColumnTest;
 use super::rows::{Heading, Row, Rows, borrowed};
-use crate::model::{Cell, Columns, Detail, Rank};
+use crate::model::{Cell, Columns, Detail, Rank, Steps};
 
 #[derive(Clone)]
 pub(crate) enum Relation {
@@ -67,6 +67,7 @@ impl Relation {
         let detail = || database.detail(rank().id).map_err(QueryError::Unreadable);
         let content = match table.read {
             Read::Summary(read) => Content::Summary(rank(), read(rank())),
+            Read::Steps => Content::Steps(rank(), Box::new(rank().steps.as_recorded().collect())),
             Read::Detail(read) => Content::Detail(rank(), detail()?, read),
             Read::Kernels | Read::OpCores => {
                 let detail = detail()?;
@@ -89,6 +90,7 @@ pub(crate) struct RelationPart<'a> {
 
 enum Content<'a> {
     Summary(&'a Rank, &'a dyn Columns),
+    Steps(&'a Rank, Box<Steps>),
     Detail(&'a Rank, Arc<Detail>, fn(&Detail) -> &dyn Columns),
     /// With this rank's position of each of the job's counters.
     Counted(&'a Rank, Arc<Detail>, &'static Table, Vec<Option<usize>>),
@@ -100,6 +102,7 @@ impl RelationPart<'_> {
     pub fn rows(&self) -> usize {
         match &self.content {
             Content::Summary(_, table) => table.rows(),
+            Content::Steps(_, steps) => steps.len(),
             Content::Detail(_, detail, read) => read(detail).rows(),
             Content::Counted(_, detail, table, _) => counted(table, detail).0.rows(),
             Content::Built(rows) => rows.len(),
@@ -115,6 +118,7 @@ impl RelationPart<'_> {
         };
         match &self.content {
             Content::Summary(rank, table) => table.cell(column, row, &rank.strings),
+            Content::Steps(rank, steps) => steps.cell(column, row, &rank.strings),
             Content::Detail(rank, detail, read) => read(detail).cell(column, row, &rank.strings),
             Content::Counted(rank, detail, table, positions) => match column.checked_sub(table.columns.len()) {
                 None => counted(table, detail).0.cell(column, row, &rank.strings),

@@ -44,6 +44,7 @@ pub(super) fn remove(rank: &mut Rank, detail: &Detail) {
         let within_span = (span_end - resumed).clamp(0, steps.free_ns[row].max(0));
         steps.span_ns[row] -= within_span;
         steps.free_ns[row] -= within_span;
+        steps.paused_in_span_ns[row] = Some(within_span);
         steps.pause_ns[row] = Some(end - resumed);
     }
 }

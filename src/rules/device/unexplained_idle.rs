@@ -61,7 +61,9 @@ fn describe(loss: &Loss) -> Finding {
              profiler database, to get the causes.",
             "仅凭 step 汇总表无法判断原因。请补充各卡的 kernel_details.csv 和 trace_view.json，或 profiler 数据库。"
         ),
-        evidence: "SELECT rank, step, span_us, free_us\nFROM steps\nORDER BY free_us DESC\nLIMIT 100".into(),
+        evidence:
+            "SELECT rank, step, span_us, free_us\nFROM steps\nWHERE pause_us IS NULL\nORDER BY free_us DESC\nLIMIT 100"
+                .into(),
         lines: Line::of_idle(IdleCause::Unknown),
         confirmed: false,
         ..Finding::default()

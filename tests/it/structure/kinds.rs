@@ -1,3 +1,4 @@
+use npulens::model::Cell;
 use npulens::model::StepKind::{Decode, Mixed, Prefill, WarmUp};
 
 use super::*;
@@ -119,6 +120,24 @@ fn a_pause_without_requests_is_part_of_no_step() {
     assert_eq!(session.job().ranks[0].steps.pause_ns[2], Some(900 * MS));
     assert_eq!(session.report().step_us, usual.report().step_us);
     assert_eq!(session.report().findings.len(), usual.report().findings.len());
+}
+
+#[test]
+fn queries_show_a_paused_step_as_it_was_recorded() {
+    let total_us = |table: Table, column: &str| {
+        let rows = table.open().query(&format!("SELECT ROUND(SUM({column})) FROM steps")).unwrap();
+        let Cell::Float(total) = rows.rows[0][0] else { panic!("{rows:?}") };
+        total
+    };
+    // Without marks, the vendor's one step runs from the first kernel to the last.
+    let unmarked = |mut table: Table| {
+        table.profile.detail.kernels.step.fill(None);
+        table
+    };
+    assert!(unmarked(paused(900 * MS)).open().job().ranks[0].steps.pause_ns.contains(&Some(900 * MS)));
+    for column in ["span_us", "free_us"] {
+        assert_eq!(total_us(unmarked(paused(900 * MS)), column) - total_us(unmarked(paused(0)), column), 900_000.0);
+    }
 }
 
 #[test]
