@@ -4,6 +4,7 @@ mod analyst;
 mod dialect;
 mod fixture;
 mod generator;
+mod grammar;
 mod limits;
 mod manual;
 mod oracle;
