@@ -6,9 +6,11 @@ use super::capture::*;
 
 fn tensors(capture: &mut Capture, at: i64, name: &str, listed: &[Tensor]) {
     let mut info = TensorInfo {
-        header: header(level::NODE, at),
-        op_name: capture.key(name),
-        count: listed.len() as u32,
+        head: TensorInfoHead {
+            header: header(level::NODE, at),
+            op_name: capture.key(name),
+            count: listed.len() as u32,
+        },
         ..TensorInfo::default()
     };
     info.tensors[..listed.len()].copy_from_slice(listed);

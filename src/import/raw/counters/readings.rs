@@ -58,7 +58,7 @@ impl Readings {
             (device.recorded_ids(kernels.stream[row], kernels.task[row].unwrap_or(0)), kernels.context[row])
         };
         let mut by_ids: Vec<_> = (0..kernels.len()).map(|row| (ids(row), row as u32)).collect();
-        by_ids.sort_unstable();
+        by_ids.sort();
         let mut readings = Readings {
             slots: vec![[None; 2]; kernels.len()],
             readings: Vec::new(),

@@ -122,7 +122,7 @@ pub fn read_hwts(source: &mut HostFolder) -> Vec<TaskBoundary> {
 /// An end closes the latest start before it. The runs are by ids, then time. `kind` is where the edges came from.
 pub fn pair(mut edges: Vec<TaskBoundary>, kind: Kind, source: &mut HostFolder) -> Vec<TaskRun> {
     let ids = |edge: &TaskBoundary| (edge.stream, edge.task, edge.context);
-    edges.sort_unstable_by_key(|edge| (ids(edge), edge.cycles, edge.is_end));
+    edges.sort_by_key(|edge| (ids(edge), edge.cycles, edge.is_end));
     let (mut runs, mut impossible) = (Vec::with_capacity(edges.len() / 2), 0);
     for pair in edges.windows(2) {
         let (first, second) = (&pair[0], &pair[1]);

@@ -1,7 +1,5 @@
 //! Captured graphs: which graph a stream belonged to at a time, and what its operators are.
 
-use binrw::BinRead;
-
 use super::HostFolder;
 use super::details::Basics;
 use super::tensors::Signatures;
@@ -106,9 +104,8 @@ fn read_ops(source: &mut HostFolder) -> Vec<GraphOp> {
     let (mut ops, mut signatures) = (Vec::new(), Signatures::default());
     let mut add = |bytes: &[u8]| {
         let info = CaptureOpInfo::decode(bytes)?;
-        let entries = bytes.get(CaptureOpInfo::TENSORS_AT..)?.chunks_exact(Tensor::SIZE).take(info.count as usize);
-        let tensors: Vec<Tensor> =
-            entries.filter_map(|entry| Tensor::read_le(&mut std::io::Cursor::new(entry)).ok()).collect();
+        let tensors = bytes.get(CaptureOpInfo::TENSORS_AT..)?;
+        let tensors = &tensors[..tensors.len().min(Tensor::SIZE.saturating_mul(info.count as usize))];
         let CaptureOpInfo { header, op_name, task_type, op_type, blocks, op_flag, .. } = info;
         let mut kernel =
             Kernel { name: source.texts.hashed(op_name), model_id: known(info.model_id), ..Kernel::default() };
@@ -116,7 +113,7 @@ fn read_ops(source: &mut HostFolder) -> Vec<GraphOp> {
             let basics = NodeBasicInfo { header, op_name, task_type, op_type, blocks, op_flag };
             Basics::new(&basics, true, source.texts).apply(&mut kernel);
         }
-        signatures.of(&tensors, source.texts).apply(&mut kernel);
+        signatures.of(tensors, source.texts).apply(&mut kernel);
         let time = source.clock.ns(header.timestamp);
         ops.push(GraphOp { task: (info.device, info.stream, info.task), model: info.model_id, time, kernel });
         Some(())

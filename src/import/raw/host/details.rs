@@ -9,7 +9,9 @@ use super::HostFolder;
 use super::calls::Calls;
 use super::tensors::{Signature, Signatures};
 use crate::import::raw::kinds::Kind;
-use crate::import::raw::records::{ContextIdInfo, NodeBasicInfo, Tensor, TensorInfo, level, names};
+use crate::import::raw::records::{
+    ContextIdInfo, NodeBasicInfo, Record, Tensor, TensorInfo, TensorInfoHead, level, names,
+};
 use crate::import::raw::search::{SearchHint, with_key};
 use crate::import::raw::texts::Texts;
 use crate::model::{Kernel, Sym};
@@ -135,11 +137,12 @@ impl SpanRecords {
 
 /// Joins the records that continue each other. Equal lists of tensors are held once.
 fn read_signatures(source: &mut HostFolder, calls: &Calls) -> Vec<Attached<Signature>> {
-    let mut lists: IndexSet<Box<[Tensor]>, BuildHasherDefault<FxHasher>> = IndexSet::default();
+    let mut lists: IndexSet<Box<[u8]>, BuildHasherDefault<FxHasher>> = IndexSet::default();
     let mut pieces = Vec::new();
     for series in source.folder.series(Kind::TensorInfo) {
-        series.checked_records(source.log, |info: TensorInfo| {
-            let tensors = info.tensors.get(..info.count as usize)?;
+        series.frames::<TensorInfo>(source.log, |bytes| {
+            let info = TensorInfoHead::decode(bytes)?;
+            let tensors = bytes[TensorInfoHead::SIZE..].get(..Tensor::SIZE.checked_mul(info.count as usize)?)?;
             let list = lists.get_index_of(tensors).unwrap_or_else(|| lists.insert_full(tensors.into()).0);
             let span = calls.node.innermost(info.header.thread, source.clock.ns(info.header.timestamp));
             pieces.extend(span.map(|span| ((span, info.op_name, info.header.timestamp), list)));

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::import::raw::records::{NONE, Tensor, names};
+use crate::import::raw::records::{NONE, Record, Tensor, names};
 use crate::import::raw::texts::Texts;
 use crate::model::{Kernel, Sym};
 
@@ -22,19 +22,21 @@ impl Signature {
 }
 
 #[derive(Default)]
-pub struct Signatures(FxHashMap<Box<[Tensor]>, Signature>);
+pub struct Signatures(FxHashMap<Box<[u8]>, Signature>);
 
 impl Signatures {
-    pub fn of(&mut self, tensors: &[Tensor], texts: &mut Texts) -> Signature {
-        if let Some(&known) = self.0.get(tensors) {
+    /// `records` are [`Tensor`]s as in the file. Most lists repeat, and are not decoded again.
+    pub fn of(&mut self, records: &[u8], texts: &mut Texts) -> Signature {
+        if let Some(&known) = self.0.get(records) {
             return known;
         }
+        let tensors = records.chunks_exact(Tensor::SIZE).filter_map(Tensor::decode).collect_vec();
         let signature = Signature([INPUT, OUTPUT].map(|kind| {
             [shape, data_type, format].map(|describe| {
                 texts.intern(&tensors.iter().filter(|tensor| tensor.kind == kind).map(describe).join(";"))
             })
         }));
-        self.0.insert(tensors.into(), signature);
+        self.0.insert(records.into(), signature);
         signature
     }
 }

@@ -22,6 +22,8 @@ pub mod level {
 records!(40, HOST_MAGIC => ApiEvent);
 records!(64, HOST_MAGIC => TaskTrack, TaskTrackV2, NodeBasicInfo, HcclOp, LegacyHcclOp, DpuTrack);
 records!(64, HOST_MAGIC => ExpandStreamSpec, CaptureStreamInfo, CaptureStreamInfoV2);
+records!(36, HOST_MAGIC => TensorInfoHead);
+records!(44, None => Tensor);
 records!(256, HOST_MAGIC => TensorInfo, ContextIdInfo, HcclInfo, DpuHcclInfo, StaticOpMem, Mc2CommInfo);
 records!(256, HOST_MAGIC => TaskMemoryInfo, CaptureOpInfo, Msproftx);
 
@@ -210,18 +212,20 @@ pub struct Tensor {
     pub dims: [i32; 8],
 }
 
-impl Tensor {
-    pub const SIZE: usize = 44;
-}
-
 /// `additional.tensor_info`. More tensors continue in records with the same thread, time and name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, BinRead, BinWrite)]
 pub struct TensorInfo {
+    pub head: TensorInfoHead,
+    pub tensors: [Tensor; 5],
+}
+
+/// What precedes the tensors of a [`TensorInfo`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, BinRead, BinWrite)]
+pub struct TensorInfoHead {
     pub header: Header,
     /// A key.
     pub op_name: u64,
     pub count: u32,
-    pub tensors: [Tensor; 5],
 }
 
 /// `additional.context_id_info`: a list of FFTS+ contexts at node level, an inclusive range at communication level.

@@ -202,9 +202,10 @@ impl<'a> Writer<'a> {
                 tensors.push(Tensor { kind, format, dtype, dims });
             }
         }
-        let blank = TensorInfo { header: self.header(TENSOR_INFO, node), op_name, ..TensorInfo::default() };
-        for some in tensors.chunks(blank.tensors.len()) {
-            let mut info = TensorInfo { count: some.len() as u32, ..blank };
+        let head = TensorInfoHead { header: self.header(TENSOR_INFO, node), op_name, count: 0 };
+        for some in tensors.chunks(TensorInfo::default().tensors.len()) {
+            let mut info =
+                TensorInfo { head: TensorInfoHead { count: some.len() as u32, ..head }, ..TensorInfo::default() };
             info.tensors[..some.len()].copy_from_slice(some);
             self.series.add("aging.additional.tensor_info", &info);
         }
