@@ -80,7 +80,11 @@ impl<'a> SqliteFile<'a> {
         mut read: impl FnMut([SqliteCell; N]) -> Option<()>,
     ) {
         self.each_row(table, &columns, &mut |row| {
-            read(std::array::from_fn(|column| SqliteCell(row.get_ref(column).unwrap_or(ValueRef::Null))))
+            let mut cells = [SqliteCell(ValueRef::Null); N];
+            for (column, cell) in cells.iter_mut().enumerate() {
+                cell.0 = row.get_ref_unwrap(column);
+            }
+            read(cells)
         });
     }
 
@@ -224,7 +228,10 @@ impl<'a> SqliteCell<'a> {
     }
 
     pub fn scaled(self, power: i32) -> Option<i64> {
-        number::scaled(self.text().trim_ascii().as_bytes(), power)
+        match self.0 {
+            ValueRef::Text(bytes) => number::scaled(bytes.trim_ascii(), power),
+            _ => number::scaled(self.text().as_bytes(), power),
+        }
     }
 
     pub fn integer(self) -> Option<i64> {

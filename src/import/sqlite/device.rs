@@ -208,6 +208,7 @@ struct Counter {
     header: String,
     scale: f64,
     values: Vec<f64>,
+    /// Empty unless a task ran more than once.
     taken: Vec<u32>,
 }
 
@@ -220,12 +221,24 @@ fn read_counters(
 ) -> Counters {
     let mut counters: IndexMap<i64, Counter, FxBuildHasher> = IndexMap::default();
     database.each("TASK_PMU_INFO", ["globalTaskId", "name", "value"], |[global_id, name, value]| {
-        let id = name.integer().filter(|id| counters.len() < MAX_COUNTERS || counters.contains_key(id))?;
-        let counter = counters.entry(id).or_insert_with(|| {
+        let id = name.integer()?;
+        let place = counters.get_index_of(&id).or_else(|| {
+            (counters.len() < MAX_COUNTERS).then_some(())?;
             let (header, scale) = header(texts.text(name));
-            Counter { header, scale, values: vec![f64::NAN; kernels], taken: vec![0; kernel_of_task.len()] }
-        });
-        if let Some(kernel) = runs.next(global_id, &mut counter.taken).and_then(|row| kernel_of_task[row]) {
+            let counter = Counter { header, scale, values: vec![f64::NAN; kernels], taken: Vec::new() };
+            Some(counters.insert_full(id, counter).0)
+        })?;
+        let counter = &mut counters[place];
+        let row = match runs.of(global_id) {
+            [] => None,
+            &[only] => Some(only),
+            _ => {
+                counter.taken.resize(kernel_of_task.len(), 0);
+                runs.next(global_id, &mut counter.taken)
+            }
+        };
+        if let Some(kernel) = row.and_then(|row| kernel_of_task[row]).filter(|&kernel| counter.values[kernel].is_nan())
+        {
             counter.values[kernel] = value.float().map_or(f64::NAN, |value| value / counter.scale);
         }
         Some(())
