@@ -61,6 +61,11 @@ table! {
 impl HostCalls {
     /// Adds a call and returns its id, which is its row: host calls are never reordered.
     pub fn add(&mut self, call: HostCall) -> u32 {
+        /// A trace with Python frames has ten million calls. In WebAssembly, room that is only reserved counts in full.
+        const MAX_ROWS_TO_DOUBLE: usize = 1 << 20;
+        if self.len() == self.id.capacity() && self.len() > MAX_ROWS_TO_DOUBLE {
+            self.reserve(self.len() / 4);
+        }
         let id = self.len() as u32;
         self.push(HostCall { id, ..call });
         id

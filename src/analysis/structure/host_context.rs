@@ -45,7 +45,9 @@ struct CallContext {
 
 #[derive(Default)]
 pub(super) struct HostContext {
-    /// By call; empty without framework calls.
+    /// For each call, its position in `places`; empty without framework calls.
+    place_of_call: Vec<u32>,
+    /// The default, and then those of the operators. Python's frames are too many to keep.
     places: Vec<CallContext>,
     /// For each evaluation, the forward operator that made its node.
     forward_of: FxHashMap<u32, u32>,
@@ -61,7 +63,7 @@ impl HostContext {
         if detail.kernels.operator_id.iter().all(Option::is_none) {
             return context;
         }
-        context.places = vec![CallContext::default(); calls.len()];
+        (context.place_of_call, context.places) = (vec![0; calls.len()], vec![CallContext::default()]);
         let has_frames = calls.layer.contains(&Layer::Python);
         let mut order =
             (0..calls.len()).filter(|&row| matches!(calls.layer[row], Layer::Framework | Layer::Python)).collect_vec();
@@ -69,19 +71,19 @@ impl HostContext {
 
         let (mut meanings, mut lines) = (FxHashMap::default(), FxHashMap::default());
         let (mut nodes, mut forwards) = (Vec::new(), Vec::new());
-        let mut open: Vec<(usize, Meaning)> = Vec::new();
+        let mut open: Vec<(usize, Meaning, CallContext)> = Vec::new();
         for row in order {
             let call = calls.get(row);
             let is_over = |outer: usize| {
                 calls.thread[outer] != call.thread || calls.start_ns[outer] + calls.dur_ns[outer] <= call.start_ns
             };
-            while open.pop_if(|(outer, _)| is_over(*outer)).is_some() {}
+            while open.pop_if(|(outer, ..)| is_over(*outer)).is_some() {}
             let meaning =
                 *meanings.entry((call.layer, call.name)).or_insert_with(|| meaning(call.layer, call.name, strings));
-            let outer = open.last().map(|&(outer, _)| context.places[outer]).unwrap_or_default();
-            let operator_around = || open.iter().rev().find(|(outer, _)| calls.layer[*outer] == Layer::Framework);
+            let outer = open.last().map(|&(.., place)| place).unwrap_or_default();
+            let operator_around = || open.iter().rev().find(|(outer, ..)| calls.layer[*outer] == Layer::Framework);
             let is_evaluated = matches!(meaning, Meaning::Node | Meaning::CheckpointNode)
-                && operator_around().is_some_and(|&(_, outer)| outer == Meaning::Evaluation);
+                && operator_around().is_some_and(|&(_, outer, _)| outer == Meaning::Evaluation);
             let mut place = context.enter(outer, meaning, call.id, is_evaluated);
 
             if let Some(sequence) = call.sequence.filter(|&sequence| sequence >= 0) {
@@ -104,11 +106,18 @@ impl HostContext {
                 let line = *lines.entry(call.stack).or_insert_with(|| source_in(call.stack, strings));
                 place.source = if line.is_none() { place.source } else { line };
             }
-            context.places[row] = place;
-            open.push((row, meaning));
+            if call.layer == Layer::Framework {
+                context.place_of_call[row] = context.places.len() as u32;
+                context.places.push(place);
+            }
+            open.push((row, meaning, place));
         }
         context.link(calls, nodes, forwards);
         context
+    }
+
+    fn place(&self, call: u32) -> CallContext {
+        self.places[self.place_of_call[call as usize] as usize]
     }
 
     fn enter(&mut self, outer: CallContext, meaning: Meaning, id: u32, is_evaluated: bool) -> CallContext {
@@ -147,7 +156,7 @@ impl HostContext {
                 forwards[..end].last().filter(|forward| (forward.0, forward.1) == (sequence, is_recomputed))
             };
             let is_nested = |&&(.., id): &&(i64, bool, Ns, u32)| {
-                let around = self.places[id as usize].evaluation.map(|outer| calls.get(outer as usize));
+                let around = self.place(id).evaluation.map(|outer| calls.get(outer as usize));
                 around.is_some_and(|outer| evaluated_ns < outer.start_ns + outer.dur_ns)
             };
             if let Some(&(.., id)) = latest(true).filter(is_nested).or_else(|| latest(false)) {
@@ -161,7 +170,7 @@ impl HostContext {
     pub fn annotate(&self, rows: &[usize], kernels: &mut Kernels, calls: &HostCalls) {
         let mut backward_thread = None;
         for &row in rows {
-            let operator = kernels.operator_id[row].map(|id| id as usize).filter(|&id| id < self.places.len());
+            let operator = kernels.operator_id[row].filter(|&id| (id as usize) < self.place_of_call.len());
             let Some(operator) = operator else {
                 // It was launched before the capture began, in a step of which only the end is there.
                 if self.has_backward && kernels.launch_id[row].is_none() && kernels.step[row].is_none() {
@@ -169,9 +178,9 @@ impl HostContext {
                 }
                 continue;
             };
-            let (place, thread) = (self.places[operator], calls.thread[operator]);
+            let (place, thread) = (self.place(operator), calls.thread[operator as usize]);
             let forward = place.evaluation.and_then(|evaluation| self.forward_of.get(&evaluation));
-            let origin = forward.filter(|_| place.module.is_none()).map_or(place, |&id| self.places[id as usize]);
+            let origin = forward.filter(|_| place.module.is_none()).map_or(place, |&id| self.place(id));
             (kernels.module[row], kernels.source[row]) = (origin.module, origin.source);
 
             let is_differentiated = place.numbered.is_some_and(|id| self.differentiated.contains(&id));
