@@ -1,5 +1,5 @@
 //! What the page can ask of its worker. A method under `#[apply(calls)]` is exported from the WebAssembly, and its
-//! signature and types go into the page's [`typescript`].
+//! signature and types go into the page's TypeScript.
 
 mod rows;
 mod sessionless;

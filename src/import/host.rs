@@ -18,7 +18,7 @@ pub fn layer_of_level(level: &str) -> Layer {
 
 /// `launch` from `Node@launch`.
 pub fn without_layer(name: &str) -> &str {
-    name.split_once('@').map_or(name, |(_, name)| name)
+    name.bytes().position(|byte| byte == b'@').map_or(name, |at| &name[at + 1..])
 }
 
 /// The profiler's list of tensors or of frames, which breaks the line after each `;`, with another separator.

@@ -26,17 +26,44 @@ pub fn scaled(text: &[u8], power: i32) -> Option<i64> {
 #[inline(always)]
 fn plain_digits(text: &[u8]) -> Option<(u64, usize)> {
     const MAX_DIGITS: usize = 19;
-    let (mut digits, mut point) = (0u64, None);
-    for (index, &byte) in text.iter().enumerate() {
+    let (mut digits, mut rest, mut places) = (0u64, text, None);
+    while let Some((eight, after)) = rest.split_first_chunk()
+        && let Some(value) = eight_digits(*eight)
+    {
+        (digits, rest) = (digits.wrapping_mul(100_000_000).wrapping_add(value), after);
+    }
+    while let [byte, after @ ..] = rest {
         match byte.wrapping_sub(b'0') {
             digit @ 0..=9 => digits = digits.wrapping_mul(10).wrapping_add(digit.into()),
-            _ if byte == b'.' && point.is_none() => point = Some(index),
+            _ if *byte == b'.' && places.is_none() => places = Some(after.len()),
             _ => return None,
         }
+        rest = after;
     }
-    let places = point.map_or(0, |point| text.len() - point - 1);
-    let count = text.len() - usize::from(point.is_some());
-    ((1..=MAX_DIGITS).contains(&count) && (point.is_none() || places > 0)).then_some((digits, places))
+    let count = text.len() - usize::from(places.is_some());
+    ((1..=MAX_DIGITS).contains(&count) && places != Some(0)).then_some((digits, places.unwrap_or(0)))
+}
+
+/// A time has 16 digits before its point. They are joined in pairs, fours and eights, with one multiplication each.
+#[inline(always)]
+fn eight_digits(text: [u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(text) ^ (EACH_BYTE * u64::from(b'0'));
+    if (digits | digits.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff)
+}
+
+/// A whole number of up to 64 bits, which is one digit more than [`scaled`] takes.
+pub fn unsigned(text: &[u8]) -> Option<u64> {
+    let whole = |text| plain_digits(text).filter(|&(_, places)| places == 0).map(|(digits, _)| digits);
+    whole(text).or_else(|| {
+        let (leading, last) = text.split_last_chunk::<1>()?;
+        whole(leading).filter(|&tens| tens <= u64::MAX / 10)?.wrapping_mul(10).checked_add(whole(last)?)
+    })
 }
 
 /// As [`scaled`], for the usual number that has no sign or exponent and needs no rounding.
@@ -139,6 +166,7 @@ mod tests {
             for power in [0, MICROSECONDS, MILLISECONDS] {
                 assert_eq!(scaled(text.as_bytes(), power), rounded(text.as_bytes(), power), "{text}");
             }
+            assert_eq!(unsigned(text.as_bytes()), text.parse().ok().filter(|_| text.len() <= 20), "{text}");
             assert!(short_float(text.as_bytes()).is_none_or(|value| Ok(value) == text.parse()), "{text}");
         }
     }

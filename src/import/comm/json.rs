@@ -158,7 +158,7 @@ fn each_entry(
     log: &mut Log,
     mut read: impl FnMut(EntrySubject, &str, CommEntry) -> Option<()>,
 ) {
-    let Some(text) = json::load(file, MAX_BYTES, log) else { return };
+    let Some(text) = json::read_text(file, MAX_BYTES, log) else { return };
     let mut set_aside = SetAside::default();
     let mut found = |path: &[&str], entry: CommEntry| {
         let Some((operator, above)) = path[..path.len().saturating_sub(below)].split_last() else { return };

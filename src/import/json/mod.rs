@@ -1,26 +1,36 @@
 //! What the JSON readers share.
 
 mod cursor;
+mod record;
+mod scalar;
 
 use std::fmt::Display;
 use std::io::Read;
 
-pub(super) use cursor::json_fields;
-pub use cursor::{Cursor, Fields, Parsed, Scalar, is_cut_off, mend_lone_surrogate};
+pub use cursor::{Cursor, Parsed, is_cut_off, mend_lone_surrogate};
+pub use record::RecordCursor;
+pub(super) use scalar::json_fields;
+pub use scalar::{Fields, Scalar};
 
 use super::{Log, damage, decode, number};
 use crate::files::File;
 use crate::model::Notice;
 use crate::text;
 
-/// The text of a JSON file of at most `limit` bytes. What precedes a read error is kept.
+/// As [`read_text`], in the strict JSON that `serde_json` takes.
 pub fn load(file: &File, limit: u64, log: &mut Log) -> Option<String> {
+    let mut text = read_text(file, limit, log)?;
+    blank_non_finite(&mut text);
+    Some(text)
+}
+
+/// The text of a JSON file of at most `limit` bytes. What precedes a read error is kept.
+pub fn read_text(file: &File, limit: u64, log: &mut Log) -> Option<String> {
     log.check_size(file, limit)?;
     let mut text = String::new();
     if let Err(error) = decode::open(file).and_then(|reader| reader.take(limit).read_to_string(&mut text)) {
         log.damaged(file, damage::unreadable(file, error));
     }
-    blank_non_finite(&mut text);
     (!text.is_empty()).then_some(text)
 }
 

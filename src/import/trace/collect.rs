@@ -96,8 +96,7 @@ const DERIVED: &[&str] = &["Computing", "Communication", "Communication(Not Over
 /// An id as a number, whatever way it is written.
 fn key(value: Scalar) -> u64 {
     let written = value.written();
-    let usual = number::exactly_scaled(written.as_bytes(), 0).map(i64::cast_unsigned);
-    usual.or_else(|| written.parse().ok()).unwrap_or_else(|| FxBuildHasher.hash_one(written))
+    number::unsigned(written.as_bytes()).unwrap_or_else(|| FxBuildHasher.hash_one(written))
 }
 
 fn connection(args: &AscendArgs) -> Option<i64> {
@@ -138,7 +137,7 @@ impl TraceContents {
         let track = self.track(end);
         let json = self.begun.get_mut(&track).and_then(Vec::pop).ok_or(not_begun)?;
         let mut event = AscendEvent::default();
-        event.read(&json).map_err(|_| not_begun)?;
+        event.read(&json).ok_or(not_begun)?;
         if !event.has_args {
             (event.args, event.has_args) = (end.args, end.has_args);
         }

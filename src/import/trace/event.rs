@@ -1,6 +1,6 @@
 //! A Chrome trace event, and the arguments that the Ascend profiler gives it.
 
-use crate::import::json::{Cursor, Fields, Parsed, Scalar, json_fields};
+use crate::import::json::{Fields, RecordCursor, Scalar, json_fields};
 
 /// The fields that every dialect has. `A` is what is wanted of the arguments.
 #[derive(Default)]
@@ -21,17 +21,20 @@ pub struct TraceEvent<'a, A> {
 
 impl<'a, A: Fields<'a>> TraceEvent<'a, A> {
     /// Fills in the event with which `text` starts. It is large, so it is not returned.
-    pub fn read(&mut self, text: &'a str) -> Parsed {
-        let mut cursor = Cursor::new(text);
+    pub fn read(&mut self, text: &'a str) -> Option<()> {
+        let mut cursor = RecordCursor::new(text);
         cursor.object(|cursor, key| {
             if key != b"args" {
                 return cursor.field(key, self);
             }
-            self.has_args = !cursor.null()?;
-            if self.has_args { cursor.object(|cursor, key| cursor.field(key, &mut self.args)) } else { Ok(()) }
+            self.has_args = cursor.peek()? == b'{';
+            match self.has_args {
+                true => cursor.object(|cursor, key| cursor.field(key, &mut self.args)),
+                false => (!cursor.scalar()?.is_present()).then_some(()),
+            }
         })?;
         self.json = cursor.passed();
-        Ok(())
+        Some(())
     }
 }
 

@@ -13,7 +13,8 @@ use crate::model::{Notice, Text};
 use crate::text;
 
 const EVENTS_KEY: &str = "\"traceEvents\"";
-const WINDOW_BYTES: u64 = 1 << 20;
+/// Small enough to stay in the processor's cache.
+const WINDOW_BYTES: usize = 128 << 10;
 /// Far above an event with the deepest call stack.
 const MAX_EVENT_BYTES: usize = 16_000_000;
 /// Past this many broken places the rest of a file is not worth searching.
@@ -76,12 +77,14 @@ impl TextWindow {
             }
             let known = self.pending.len();
             if self.failure.is_none() {
-                self.failure = self.input.by_ref().take(WINDOW_BYTES).read_to_end(&mut self.pending).err();
+                // A long event is parsed again after each refill, so its window doubles.
+                let wanted = WINDOW_BYTES.max(before.min(MAX_EVENT_BYTES - before));
+                self.failure = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.pending).err();
             }
             has_ended = self.pending.len() == known;
             let last = memchr::memrchr2(b',', b'}', &self.pending[known..]).map_or(0, |last| known + last + 1);
             let whole = if has_ended { known } else { last };
-            self.text.push_str(str::from_utf8(&self.pending[..whole]).unwrap_or_default());
+            self.text.push_str(&decode::text(&self.pending[..whole]));
             self.pending.drain(..whole);
         }
         self.text.len() > before
@@ -162,7 +165,7 @@ pub fn each_event(file: &File, mut read: impl FnMut(&AscendEvent) -> Verdict) ->
 
 /// Gives `sink` every complete event. Returns what was wrong with the file.
 pub fn read_into(file: &File, sink: &mut impl EventSink) -> Vec<Notice> {
-    let mut window = match decode::open(file) {
+    let mut window = match decode::open_unchecked(file) {
         Ok(input) => TextWindow {
             input,
             text: String::new(),
@@ -229,7 +232,7 @@ fn read_array(window: &mut TextWindow, sink: &mut impl EventSink, set_aside: &mu
 #[inline(never)]
 fn read_event<S: EventSink>(text: &str, sink: &mut S) -> (Parsed<usize>, Verdict) {
     let mut event = TraceEvent::default();
-    if event.read(text).is_ok() {
+    if event.read(text).is_some() {
         return (Ok(event.json.len()), sink.add(&event));
     }
     let mut cursor = Cursor::new(text);

@@ -2,7 +2,7 @@
 
 use npulens::Session;
 use npulens::files::File;
-use npulens::model::{DataKind, Layer};
+use npulens::model::{DataKind, HostCall, HostCalls, Layer};
 
 use super::samples::*;
 use crate::support::*;
@@ -81,7 +81,7 @@ fn a_cut_off_trace_keeps_its_complete_events_and_says_where() {
 
 #[test]
 fn events_across_the_edge_of_the_window_are_whole() {
-    const WINDOW: usize = 1 << 20;
+    const WINDOW: usize = 128 << 10;
     let events = sample_events().join(",");
     for inside in 0..events.len() / 2 {
         let padding = " ".repeat(WINDOW - 1 - events.len() + inside);
@@ -92,7 +92,7 @@ fn events_across_the_edge_of_the_window_are_whole() {
 
 #[test]
 fn a_name_is_whole_across_the_edge_of_the_window_and_a_bad_byte_costs_one_character() {
-    const WINDOW: usize = 1 << 20;
+    const WINDOW: usize = 128 << 10;
     let event = task("矩阵乘?", "AI_CORE", "1767225600000100", 5.0);
     for inside in 0..24 {
         let mut bytes = format!("\u{feff}[{}{event}]", " ".repeat(WINDOW - 4 - inside)).into_bytes();
@@ -102,6 +102,21 @@ fn a_name_is_whole_across_the_edge_of_the_window_and_a_bad_byte_costs_one_charac
         let name = session.detail(0).unwrap().kernels.name[0];
         assert_eq!(&session.job().ranks[0].strings[name], "矩阵乘\u{fffd}", "{inside}");
     }
+}
+
+#[test]
+fn an_event_that_is_many_windows_long_is_whole() {
+    let name = "MatMul_".repeat(200_000);
+    let session = open_files([trace(&[task(&name, "AI_CORE", "1767225600000100", 5.0)])]);
+    assert_eq!((&kernels(&session, 0)[0].0, file_notices(&session)), (&name, vec![]));
+}
+
+#[test]
+fn millions_of_host_calls_reserve_little_more_than_they_need() {
+    const CALLS: usize = 2_200_000;
+    let mut calls = HostCalls::default();
+    (0..CALLS).for_each(|_| _ = calls.add(HostCall::default()));
+    assert!(calls.heap_bytes() <= CALLS * size_of::<HostCall>() * 5 / 4);
 }
 
 #[test]
