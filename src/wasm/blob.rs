@@ -14,8 +14,12 @@ use web_sys::{Blob, FileReaderSync};
 use crate::files::{File, Reader, Source, Tree, seek_target};
 
 const BLOCK_BYTES: u64 = 4 << 20;
+/// Finding the captures looks at the start of every kernel table, and of any file with an unknown name.
+const FIRST_BLOCK_BYTES: u64 = 128 << 10;
+/// A file of this size is fetched whole, as a second call would cost more.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// For a reader that goes straight on from one block to the next.
-const LONG_BLOCK_BYTES: u64 = 16 << 20;
+const LONG_BLOCK_BYTES: u64 = 32 << 20;
 /// Enough for a file that is opened twice.
 const CACHE_BYTES: u64 = BLOCK_BYTES + LONG_BLOCK_BYTES;
 /// For a reader that jumps about, as that of a database does between the pages of one table.
@@ -96,15 +100,14 @@ struct BlobSource {
 }
 
 impl BlobSource {
-    /// The block around `position`. One that is not in the cache is up to `length` long, and leaves `room` in all.
-    fn block(&self, position: u64, length: u64, room: u64) -> io::Result<Rc<CachedBlock>> {
+    /// The block around `position`. If the cache has none, that is `wanted`, and the cache is cut down to `room`.
+    fn block(&self, position: u64, wanted: Range<u64>, room: u64) -> io::Result<Rc<CachedBlock>> {
         CACHE.with_borrow_mut(|cache| {
             let cached = cache.iter().rposition(|block| block.file == self.id && block.range.contains(&position));
             let block = match cached.and_then(|index| cache.remove(index)) {
                 Some(block) => block,
                 None => {
-                    let start = position - position % BLOCK_BYTES;
-                    let range = start..self.size.min(start + length);
+                    let range = wanted.start..wanted.end.min(self.size);
                     // Counting each as a full block bounds their number too.
                     let weight = |range: &Range<u64>| (range.end - range.start).max(BLOCK_BYTES);
                     let mut held = weight(&range) + cache.iter().map(|block| weight(&block.range)).sum::<u64>();
@@ -164,10 +167,14 @@ impl Read for BlobReader {
                 let is_back = last.as_ref().is_some_and(|last| self.position < last.range.start);
                 self.jumps = self.jumps.saturating_add(is_back.into());
                 let goes_on = self.jumps == 0 && last.as_ref().is_some_and(|last| self.position == last.range.end);
-                let length = if goes_on { LONG_BLOCK_BYTES } else { BLOCK_BYTES };
+                let (start, length) = match self.position {
+                    0 if self.source.size > SMALL_FILE_BYTES => (0, FIRST_BLOCK_BYTES),
+                    position if goes_on => (position, LONG_BLOCK_BYTES),
+                    position => (position - position % BLOCK_BYTES, BLOCK_BYTES),
+                };
                 let room = if self.jumps < MIN_JUMPS { CACHE_BYTES } else { CACHE_BYTES_WITH_JUMPS.get() };
                 self.current = None;
-                self.current.insert(self.source.block(self.position, length, room)?)
+                self.current.insert(self.source.block(self.position, start..start + length, room)?)
             }
         };
         let count = block.range.end.saturating_sub(self.position).min(buffer.len() as u64) as usize;
