@@ -201,6 +201,13 @@ test('ranks are folded until they are opened', async ({ page }) => {
   await expect(page.getByRole('button', { name: 'Rank 7', exact: true })).toBeVisible();
 });
 
+test('of a few ranks, the first is open', async ({ page }) => {
+  await openFolder(page, corpus('torch-pp2dp2', 'input'));
+  await showView(page, 'Timeline');
+  await expect(page.locator('[data-lane^="0."]', { hasText: 'Stream' }).first()).toBeVisible();
+  await expect(page.locator('[data-lane^="1."]', { hasText: 'Stream' })).toHaveCount(0);
+});
+
 test('a real kernel has its shapes and leads to the call that launched it', async ({ page }) => {
   await openFolder(page, corpus('torch-single-2026', 'input'));
   await showView(page, 'SQL');

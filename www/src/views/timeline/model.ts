@@ -15,6 +15,8 @@ import { Viewport } from './viewport';
 const ADDRESS_DELAY_MS = 200;
 /** Of the ranks that a finding names, so many are opened. */
 const SIDE_BY_SIDE = 2;
+/** The folded lanes of so few ranks would leave the screen empty, so the first is opened. */
+const FEW_RANKS = 4;
 const MAX_MARKS = 20;
 
 export interface Range {
@@ -39,7 +41,8 @@ export class Timeline {
   readonly order = computed(() => [...new Set([...this.#first.value, ...this.ranks.keys()])]);
   readonly pinned = computed(() => address.pinned.value.filter(([rank]) => this.ranks.has(rank)));
   readonly open = computed(() => {
-    const unasked = this.ranks.size === 1 ? this.order.value : this.#first.value.slice(0, SIDE_BY_SIDE);
+    const named = this.#first.value.slice(0, SIDE_BY_SIDE);
+    const unasked = named.length === 0 && this.ranks.size <= FEW_RANKS ? this.order.value.slice(0, 1) : named;
     return address.open.value?.filter((rank) => this.ranks.has(rank)) ?? unasked;
   });
   readonly layout = computed(() => layOut(this.order.value, this.open.value, this.pinned.value, this.lanes.value));
