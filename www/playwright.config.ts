@@ -5,7 +5,9 @@ export default defineConfig({
   testDir: 'tests',
   globalSetup: './tests/serve.ts',
   forbidOnly: true,
-  workers: 1,
+  fullyParallel: true,
+  // Half of the cores is the default, which leaves one of two idle.
+  workers: '100%',
   reporter: 'list',
   timeout: 120_000,
   expect: { timeout: 30_000 },

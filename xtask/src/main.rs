@@ -95,11 +95,9 @@ fn lint_rust() -> Result<()> {
     let mut lint_fuzzer = cargo();
     lint_fuzzer.args(["clippy", "--manifest-path", "fuzz/Cargo.toml", "--target-dir"]).arg(site::target());
     run(lint_fuzzer.args(["--", "-D", "warnings"]))?;
-    for package in ["npulens", "baselines"] {
-        let arguments = ["clippy", "-p", package, "--lib", "--target", setup::WASM_TARGET, "--", "-D", "warnings"];
-        run(setup::wasm_cargo()?.args(arguments))?;
-    }
-    Ok(())
+    let mut lint_wasm = setup::wasm_cargo()?;
+    lint_wasm.args(["clippy", "--workspace", "--exclude", "xtask", "--lib", "--target", setup::WASM_TARGET]);
+    run(lint_wasm.args(["--", "-D", "warnings"]))
 }
 
 fn test_rust() -> Result<()> {

@@ -14,6 +14,8 @@ use crate::{npm, root, run, www};
 
 /// Query planning recurses deeply, and the linker's default is 1 MiB.
 const STACK_BYTES: u32 = 8 << 20;
+/// Otherwise whole analyses are inlined into their one caller, and a browser takes twice as long to optimise them.
+const MAX_INLINED_FRAME_BYTES: u32 = 96;
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -64,7 +66,11 @@ pub fn compile(package: &str, profile: Profile) -> Result<PathBuf> {
     let target = target();
     let mut cargo = setup::wasm_cargo()?;
     cargo.args(["rustc", "-p", package, "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", name]);
-    run(cargo.arg("--target-dir").arg(&target).arg("--").arg(format!("-Clink-arg=-zstack-size={STACK_BYTES}")))?;
+    cargo.arg("--target-dir").arg(&target).arg("--").arg(format!("-Clink-arg=-zstack-size={STACK_BYTES}"));
+    if matches!(profile, Profile::Published) {
+        cargo.arg(format!("-Cllvm-args=-inline-max-stacksize={MAX_INLINED_FRAME_BYTES}"));
+    }
+    run(&mut cargo)?;
     Ok(target.join(WASM_TARGET).join(folder).join(format!("{package}.wasm")))
 }
 
