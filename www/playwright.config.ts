@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from '@playwright/test';
 import { CHROMIUM } from './tests/browsers';
 
@@ -6,8 +7,8 @@ export default defineConfig({
   globalSetup: './tests/serve.ts',
   forbidOnly: true,
   fullyParallel: true,
-  // Half of the cores is the default, which leaves one of two idle.
-  workers: '100%',
+  // The default, half of the cores, leaves one of two idle.
+  workers: Math.max(2, Math.floor(availableParallelism() / 2)),
   reporter: 'list',
   timeout: 120_000,
   expect: { timeout: 30_000 },

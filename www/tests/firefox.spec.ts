@@ -74,16 +74,21 @@ test('in Firefox, the example gives every view, and its finding leads to its evi
   await resultCells(page).toContain('5');
 });
 
-test('in Firefox, a large job is read by several workers', async ({ firefox: { page, workerStarts } }) => {
-  const table = kernelTable(3000, (index) => `${'long_name_'.repeat(100)}${index % 7}`);
-  const ranks = [0, 1, 2].map((rank) => `rank${rank}_ascend_pt`);
-  const files = ranks.map((rank) => [`${rank}/ASCEND_PROFILER_OUTPUT/kernel_details.csv`, table]);
-  const folder = folderOf('job', Object.fromEntries(files));
-  execFileSync('tar', ['cf', 'job.tar', ...ranks], { cwd: folder });
-  await openFile(page, join(folder, 'job.tar'));
-  await runQuery(page, 'SELECT SUM(dur_us) AS total FROM kernels GROUP BY rank');
-  await resultCells(page).toEqual(ranks.map(() => '4,501,500.000'));
-  expect(workerStarts.length).toBeGreaterThan(1);
+test.describe(() => {
+  // Under automation, and only then, Firefox 153 now and then never returns from `new Worker` in a worker, on any page.
+  test.describe.configure({ retries: 5, timeout: 45_000 });
+
+  test('in Firefox, a large job is read by several workers', async ({ firefox: { page, workerStarts } }) => {
+    const table = kernelTable(3000, (index) => `${'long_name_'.repeat(100)}${index % 7}`);
+    const ranks = [0, 1, 2].map((rank) => `rank${rank}_ascend_pt`);
+    const files = ranks.map((rank) => [`${rank}/ASCEND_PROFILER_OUTPUT/kernel_details.csv`, table]);
+    const folder = folderOf('job', Object.fromEntries(files));
+    execFileSync('tar', ['cf', 'job.tar', ...ranks], { cwd: folder });
+    await openFile(page, join(folder, 'job.tar'));
+    await runQuery(page, 'SELECT SUM(dur_us) AS total FROM kernels GROUP BY rank');
+    await resultCells(page).toEqual(ranks.map(() => '4,501,500.000'));
+    expect(workerStarts.length).toBeGreaterThan(1);
+  });
 });
 
 test('in Firefox, a cancelled query stops, and the same worker keeps the data', async ({ firefox }) => {
