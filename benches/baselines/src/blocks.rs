@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 use js_sys::Uint8Array;
 use web_sys::{Blob, FileReaderSync};
 
-/// As large as the page's own blocks.
+/// Each call of `FileReaderSync` costs as much as some hundred kilobytes.
 pub const BLOCK_BYTES: usize = 4 << 20;
 
 pub struct Blocks<'a> {

@@ -26,6 +26,10 @@ impl Bench {
                 let mut simulate = Command::new(&self.npulens);
                 run(simulate.args(["simulate", "-o"]).arg(&folder).args(options.split(' ')).stdout(Stdio::null()))?;
             }
+            // Otherwise the system writes them out during the measurement, on the same cores.
+            for file in entries(&folder).filter(|path| path.is_file()) {
+                fs::File::options().append(true).open(file)?.sync_all()?;
+            }
             fs::write(&stamp_file, stamp)?;
         }
         Ok(folder)
