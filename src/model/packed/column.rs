@@ -68,6 +68,7 @@ fn write(class: Class, rows: usize, words: &[&str], known: &[u8], mut numbers: V
             previous = number;
         }
     }
+    bytes.shrink_to_fit();
     bytes
 }
 

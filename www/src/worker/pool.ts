@@ -111,6 +111,8 @@ export class ReaderPool {
     const waiting = [...captures].sort((left, right) => (right[pass] ?? 0) - (left[pass] ?? 0));
     const readers = Math.min(captures.length, navigator.hardwareConcurrency, MAX_READERS);
     const failed: Capture[] = [];
+    // No pass follows the whole one, and the reader of a large trace may need the memory.
+    const endSpare = () => pass === 'whole' && this.end();
     const work = async () => {
       for (let capture = waiting.shift(); capture; capture = waiting.shift()) {
         const reader = this.#idle.pop() ?? (await startReader(this.#input));
@@ -125,10 +127,11 @@ export class ReaderPool {
         if (reader) this.#idle.push(reader);
         opening.accept(capture.index, read.summaries, read.details);
       }
-      // No pass follows this one, and the reader of a large trace may need the memory.
-      if (pass === 'whole') this.end();
+      endSpare();
     };
-    await Promise.all(Array.from({ length: readers }, work));
+    const working = Array.from({ length: readers }, work);
+    endSpare();
+    await Promise.all(working);
     return failed;
   }
 
