@@ -44,7 +44,7 @@ pub use notice::*;
 pub use op_results::*;
 pub use operator_times::*;
 pub use outside::*;
-pub use packed::{Class, DecodeError, PackedColumn, Stored, decode, encode};
+pub use packed::{Class, DecodeError, PackedColumn, Stored, decode, encode, encode_into};
 pub use rank::*;
 pub use report::*;
 pub use shared::*;

@@ -42,20 +42,17 @@ impl Summaries {
     }
 }
 
-/// One capture, encoded for a worker that shares no memory with its reader.
+/// One capture, for a worker that shares no memory with its reader.
 pub struct Handover {
     pub summaries: Vec<u8>,
-    /// One per rank.
-    pub details: Vec<Vec<u8>>,
+    /// One per rank, to be encoded straight into where it is kept.
+    pub details: Vec<Detail>,
 }
 
 impl Handover {
     pub fn of(capture: &Capture, pass: Pass) -> Handover {
         let (summaries, details) = summarised(capture, pass);
-        Handover {
-            summaries: encode(&summaries),
-            details: details.into_iter().flatten().map(|it| encode(&it)).collect(),
-        }
+        Handover { summaries: encode(&summaries), details: details.into_iter().flatten().collect() }
     }
 }
 

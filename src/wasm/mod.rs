@@ -4,6 +4,7 @@ mod blob;
 pub mod cancel;
 mod export;
 mod open;
+mod output;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

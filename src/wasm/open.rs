@@ -1,21 +1,32 @@
 //! From dropped files to a session, in one worker or with a pool of them.
 
+use std::io::Write;
+
 use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::Blob;
 
 use super::blob::{self, DroppedFile};
-use super::{Answer, PageSession, from_js, to_js};
+use super::{Answer, PageSession, from_js, output, to_js};
 use crate::calls::{CaptureSize, Failure};
 use crate::files::Tree;
 use crate::import::{Capture, CapturePlan, Pass};
-use crate::model::{decode, encode};
+use crate::model::{Detail, decode, encode, encode_into};
 use crate::session::{Handover, Loader, Selection};
 
 /// The encoded summaries of a capture, then the encoded detail of each of its ranks.
 fn hand_over(capture: &Capture, pass: JsValue) -> Result<Array, JsValue> {
-    let handover = Handover::of(capture, from_js(pass)?);
-    Ok([handover.summaries].into_iter().chain(handover.details).map(|bytes| Uint8Array::from(&bytes[..])).collect())
+    let Handover { summaries, details } = Handover::of(capture, from_js(pass)?);
+    let details = details.iter().map(|detail| blob_of(detail).map(JsValue::from));
+    [Ok(Uint8Array::from(&summaries[..]).into())].into_iter().chain(details).collect()
+}
+
+/// A blob lies outside every heap, and passes between workers uncopied.
+fn blob_of(detail: &Detail) -> Result<Blob, JsValue> {
+    let parts = Array::new();
+    let mut out = output::writer(&parts, &|| false);
+    encode_into(&mut out, detail).and_then(|()| out.flush()).map_err(JsError::from)?;
+    Blob::new_with_u8_array_sequence(&parts)
 }
 
 /// One run among the dropped files, on its way to being a session.

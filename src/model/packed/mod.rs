@@ -24,25 +24,12 @@ pub struct DecodeError(pub String);
 
 /// A rank, its detail or any other part of the model as bytes, uncompressed.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut output = TightOutput(Vec::new());
-    rmp_serde::encode::write_named(&mut output, value).expect("the model's types serialise");
-    output.0
+    rmp_serde::to_vec_named(value).expect("the model's types serialise")
 }
 
-/// Grows by an eighth. A rank's detail can take hundreds of megabytes, and WebAssembly never gives memory back.
-struct TightOutput(Vec<u8>);
-
-impl Write for TightOutput {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.spare_capacity_mut().len() < bytes.len() {
-            self.0.reserve_exact(bytes.len() + self.0.len() / 8);
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+/// As [`encode`], for a value that is too large to be held twice.
+pub fn encode_into(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
+    rmp_serde::encode::write_named(&mut out, value).map_err(io::Error::other)
 }
 
 /// The reverse of [`encode`]. It checks each table's shape, not its values: bytes from elsewhere are audited first.

@@ -4,6 +4,7 @@ use npulens::Session;
 use npulens::export::vendor::Folder;
 use npulens::files::{File, Tree};
 use npulens::import::{CapturePlan, Pass, from_disk};
+use npulens::model::encode;
 use npulens::session::{Handover, Loader, Selection};
 use npulens::simulate::{Fault, Format, Simulation, Spec};
 use tempfile::TempDir;
@@ -42,7 +43,7 @@ fn hand_over(to: &mut Loader, index: usize, pass: Pass) {
     let planned = &to.captures()[index];
     let capture = CapturePlan::of(planned).capture_in(&planned.files.iter().cloned().collect()).unwrap();
     let handover = Handover::of(&capture, pass);
-    let details = handover.details.into_iter().map(|bytes| File::in_memory("", bytes)).collect();
+    let details = handover.details.iter().map(|detail| File::in_memory("", encode(detail))).collect();
     to.accept(index, &handover.summaries, details).unwrap();
 }
 

@@ -11,11 +11,14 @@ declare module '#generated/npulens.js' {
   type Pass = import('./bindings').Pass;
   type OnRead = (path: string, bytes: number) => void;
 
+  /** A capture's encoded summaries, and the detail of each of its ranks. */
+  export type Handover = [summaries: Uint8Array<ArrayBuffer>, ...details: Blob[]];
+
   export class Opening {
     constructor(files: unknown[], run: string | null, onRead: OnRead);
     captures(): import('./bindings').CaptureSize[];
     plan(index: number): Uint8Array;
-    hand_over(index: number, pass: Pass): Uint8Array<ArrayBuffer>[];
+    hand_over(index: number, pass: Pass): Handover;
     accept(index: number, summaries: Uint8Array, details: Blob[]): void;
     lose(index: number): void;
     preview(): PageSession | undefined;
@@ -24,7 +27,7 @@ declare module '#generated/npulens.js' {
 
   export class CaptureReader {
     constructor(files: unknown[], readers: number, onRead: OnRead);
-    hand_over(plan: Uint8Array, pass: Pass): Uint8Array<ArrayBuffer>[];
+    hand_over(plan: Uint8Array, pass: Pass): Handover;
     free(): void;
   }
 }

@@ -1,7 +1,7 @@
 /** Reads a job's captures side by side, in workers that belong to the session's worker and end with it. */
 
 import { type Remote, wrap } from 'comlink';
-import type { Opening } from '#generated/npulens.js';
+import type { Handover, Opening } from '#generated/npulens.js';
 import type { CaptureSize, Pass } from './bindings';
 import type { DroppedFile, ReadProgress } from './calls';
 import type { WorkerApi } from './worker';
@@ -60,9 +60,8 @@ class Reader {
   }
 }
 
-/** A capture's detail goes into blobs, which lie outside every heap and pass between workers uncopied. */
-export function withBlobs([summaries = new Uint8Array(), ...details]: Uint8Array<ArrayBuffer>[]) {
-  return { summaries, details: details.map((bytes) => new Blob([bytes])) };
+export function namedParts([summaries, ...details]: Handover) {
+  return { summaries, details };
 }
 
 /** Finds the dropped files that are, or are archives of, the files at some paths. */
@@ -119,7 +118,7 @@ export class ReaderPool {
         const [files, plan] = [this.#filesOf(capture.paths), opening.plan(capture.index)];
         const read = reader
           ? await reader.handOver(files, readers, plan, pass).catch(() => reader.end())
-          : withBlobs(opening.hand_over(capture.index, pass));
+          : namedParts(opening.hand_over(capture.index, pass));
         if (!read) {
           failed.push(capture);
           continue;

@@ -5,7 +5,7 @@ import init, * as exported from '#generated/npulens.js';
 import type { Pass } from './bindings';
 import type { CallName, DroppedFile, ReadProgress } from './calls';
 import { open } from './opening';
-import { withBlobs } from './pool';
+import { namedParts } from './pool';
 import { preloadSmall } from './preload';
 
 type Functions = Record<string, ((...args: unknown[]) => unknown) | undefined>;
@@ -62,7 +62,7 @@ const api = {
       reader?.free();
       reader = new exported.CaptureReader(files ?? [], readers, onRead);
     }
-    const read = withBlobs(reader.hand_over(plan, pass));
+    const read = namedParts(reader.hand_over(plan, pass));
     return transfer(read, [read.summaries.buffer]);
   },
 
