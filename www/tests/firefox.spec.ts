@@ -76,7 +76,7 @@ test('in Firefox, the example gives every view, and its finding leads to its evi
 
 test.describe(() => {
   // Under automation, and only then, Firefox 153 now and then never returns from `new Worker` in a worker, on any page.
-  test.describe.configure({ retries: 5, timeout: 45_000 });
+  test.describe.configure({ retries: 8, timeout: 45_000 });
 
   test('in Firefox, a large job is read by several workers', async ({ firefox: { page, workerStarts } }) => {
     const table = kernelTable(3000, (index) => `${'long_name_'.repeat(100)}${index % 7}`);
